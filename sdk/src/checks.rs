@@ -14,7 +14,10 @@ pub struct Checks {
 impl Checks {
     /// Checks that read files under `workspace`.
     pub fn new(workspace: impl Into<PathBuf>) -> Self {
-        Self { workspace: workspace.into(), failures: Vec::new() }
+        Self {
+            workspace: workspace.into(),
+            failures: Vec::new(),
+        }
     }
 
     pub fn into_failures(self) -> Vec<Failure> {
@@ -25,7 +28,12 @@ impl Checks {
         self.failures.push(Failure::new(check, expected, actual));
     }
 
-    pub fn equal<A: Debug + PartialEq<E>, E: Debug>(&mut self, check: &str, actual: A, expected: E) {
+    pub fn equal<A: Debug + PartialEq<E>, E: Debug>(
+        &mut self,
+        check: &str,
+        actual: A,
+        expected: E,
+    ) {
         if actual != expected {
             self.fail(check, format!("{expected:?}"), format!("{actual:?}"));
         }
@@ -33,7 +41,11 @@ impl Checks {
 
     pub fn contains(&mut self, check: &str, text: &str, part: &str) {
         if !text.contains(part) {
-            self.fail(check, format!("text containing {part:?}"), format!("{text:?}"));
+            self.fail(
+                check,
+                format!("text containing {part:?}"),
+                format!("{text:?}"),
+            );
         }
     }
 
@@ -46,7 +58,14 @@ impl Checks {
     /// The text of a workspace file. If it cannot be read, that is a failure.
     pub fn read(&mut self, path: &str) -> Option<String> {
         let text = std::fs::read_to_string(self.workspace.join(path));
-        text.map_err(|error| self.fail(&format!("the file {path}"), "a text file", error.to_string())).ok()
+        text.map_err(|error| {
+            self.fail(
+                &format!("the file {path}"),
+                "a text file",
+                error.to_string(),
+            )
+        })
+        .ok()
     }
 
     /// The workspace file holds exactly this text.

@@ -13,7 +13,8 @@ use serde::Serialize;
 use serde_json::Value;
 
 pub use crate::model::{
-    ApiError, Conversation, Decoded, Description, Fragments, Head, Order, Recording, Response, Route,
+    ApiError, Conversation, Decoded, Description, Fragments, Head, Order, Recording, Response,
+    Route,
 };
 use crate::model::{Call, Content, LiveEvent, Reply, Transcript};
 use crate::{Result, from_json, to_json};
@@ -71,32 +72,44 @@ macro_rules! require {
 impl ApiError {
     /// Names the parameter at fault.
     pub fn at(self, param: impl Into<String>) -> Self {
-        Self { param: Some(param.into()), ..self }
+        Self {
+            param: Some(param.into()),
+            ..self
+        }
     }
 
     pub fn with_code(self, code: &str) -> Self {
-        Self { code: Some(code.into()), ..self }
+        Self {
+            code: Some(code.into()),
+            ..self
+        }
     }
 }
 
 impl Route {
     /// Claims only the requests that have this header.
     pub fn with_header(self, name: &str) -> Self {
-        Self { header: Some(name.into()), ..self }
+        Self {
+            header: Some(name.into()),
+            ..self
+        }
     }
 }
 
 impl Head {
     /// Whether any of these headers is present and not empty.
     pub fn has_any(&self, names: &[&str]) -> bool {
-        names.iter().any(|name| self.header(name).is_some_and(|value| !value.is_empty()))
+        names
+            .iter()
+            .any(|name| self.header(name).is_some_and(|value| !value.is_empty()))
     }
 }
 
 impl Order {
     /// The context that `decode` returned.
     pub fn read_context<T: serde::de::DeserializeOwned>(&self) -> Result<T> {
-        T::deserialize(&self.context).map_err(|error| format!("the order's context is not from this provider: {error}"))
+        T::deserialize(&self.context)
+            .map_err(|error| format!("the order's context is not from this provider: {error}"))
     }
 
     /// An id for the part of the reply at `index`.
@@ -106,7 +119,9 @@ impl Order {
 
     /// The id that the scenario gave the call at `index`, or else a derived one.
     pub fn call_id(&self, prefix: &str, index: usize, call: &Call) -> String {
-        call.id.clone().unwrap_or_else(|| self.part_id(prefix, index))
+        call.id
+            .clone()
+            .unwrap_or_else(|| self.part_id(prefix, index))
     }
 }
 
@@ -115,7 +130,10 @@ impl Call {
     pub fn object(&self) -> Result<&Value> {
         match self.input.is_object() {
             true => Ok(&self.input),
-            false => Err(format!("the input of {:?} is free text, but this API takes only objects", self.name)),
+            false => Err(format!(
+                "the input of {:?} is free text, but this API takes only objects",
+                self.name
+            )),
         }
     }
 }
@@ -127,11 +145,17 @@ impl Response {
 
     /// A stream of server-sent events, each made by [`event`].
     pub fn events(frames: Vec<Vec<u8>>) -> Self {
-        Self::new(200, "text/event-stream; charset=utf-8", frames).with_header("cache-control", "no-cache")
+        Self::new(200, "text/event-stream; charset=utf-8", frames)
+            .with_header("cache-control", "no-cache")
     }
 
     pub fn new(status: u16, content_type: &str, frames: Vec<Vec<u8>>) -> Self {
-        Self { status, frames, ..Self::default() }.with_header("content-type", content_type)
+        Self {
+            status,
+            frames,
+            ..Self::default()
+        }
+        .with_header("content-type", content_type)
     }
 
     pub fn with_header(mut self, name: &str, value: impl Into<String>) -> Self {
@@ -141,14 +165,21 @@ impl Response {
 
     /// The provider's own answer, which the journal lists as `kind`.
     pub fn answer(self, kind: &str) -> Decoded {
-        Decoded::Answer { kind: kind.into(), response: self }
+        Decoded::Answer {
+            kind: kind.into(),
+            response: self,
+        }
     }
 }
 
 /// One server-sent event, with an `event:` line if it has a name.
 pub fn event(name: Option<&str>, data: &impl Serialize) -> Vec<u8> {
     let mut frame = Vec::with_capacity(256);
-    for piece in name.into_iter().flat_map(|name| ["event: ", name, "\n"]).chain(["data: "]) {
+    for piece in name
+        .into_iter()
+        .flat_map(|name| ["event: ", name, "\n"])
+        .chain(["data: "])
+    {
         frame.extend_from_slice(piece.as_bytes());
     }
     serde_json::to_writer(&mut frame, data).expect("an event is made of JSON values");
@@ -166,7 +197,9 @@ pub fn checksum(bytes: &[u8]) -> String {
 }
 
 fn hash(bytes: &[u8]) -> u64 {
-    bytes.iter().fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(*byte)).wrapping_mul(0x100_0000_01b3))
+    bytes.iter().fold(0xcbf2_9ce4_8422_2325, |hash, byte| {
+        (hash ^ u64::from(*byte)).wrapping_mul(0x100_0000_01b3)
+    })
 }
 
 #[doc(hidden)]
@@ -206,7 +239,10 @@ impl<P: Provider> Guest for Export<P> {
             Content::Transcript(transcript) => P::transcript(&order, transcript)?,
             Content::Live(event) => P::live(&order, event)?,
         };
-        Ok(Parcel { json: to_json(&response)?, frames: response.frames })
+        Ok(Parcel {
+            json: to_json(&response)?,
+            frames: response.frames,
+        })
     }
 }
 

@@ -20,8 +20,15 @@ pub struct Scenario {
 impl Scenario {
     /// `respond` sees only the conversation: derive the turn from [`Request::turn`].
     pub fn new(name: &str, respond: impl Fn(&Request) -> Result<Reply> + 'static) -> Self {
-        let about = model::Scenario { name: name.into(), ..Default::default() };
-        Self { about, respond: Box::new(respond), checks: Vec::new() }
+        let about = model::Scenario {
+            name: name.into(),
+            ..Default::default()
+        };
+        Self {
+            about,
+            respond: Box::new(respond),
+            checks: Vec::new(),
+        }
     }
 
     pub fn describe(mut self, category: &str, description: &str) -> Self {
@@ -38,7 +45,10 @@ impl Scenario {
 
     /// Also answers requests that name no scenario, if a prompt contains this text.
     pub fn when_prompt_contains(mut self, text: &str) -> Self {
-        self.about.when.get_or_insert_with(When::default).prompt_contains = Some(text.into());
+        self.about
+            .when
+            .get_or_insert_with(When::default)
+            .prompt_contains = Some(text.into());
         self
     }
 
@@ -107,14 +117,21 @@ pub trait List {
     fn kept() -> &'static LocalKey<Vec<Scenario>>;
 
     fn with<T>(name: &str, work: impl FnOnce(&Scenario) -> T) -> Result<T> {
-        let done = Self::kept().with(|all| all.iter().find(|scenario| scenario.about.name == name).map(work));
+        let done = Self::kept().with(|all| {
+            all.iter()
+                .find(|scenario| scenario.about.name == name)
+                .map(work)
+        });
         done.ok_or_else(|| format!("this pack has no scenario {name:?}"))
     }
 }
 
 impl<L: List> ScenarioPack for L {
     fn describe(_: &Source) -> Result<Pack> {
-        Ok(Pack { scenarios: L::kept().with(|all| all.iter().map(|scenario| scenario.about.clone()).collect()) })
+        Ok(Pack {
+            scenarios: L::kept()
+                .with(|all| all.iter().map(|scenario| scenario.about.clone()).collect()),
+        })
     }
 
     fn respond(request: &Request) -> Result<Reply> {
@@ -122,7 +139,9 @@ impl<L: List> ScenarioPack for L {
     }
 
     fn check(outcome: &Outcome, checks: &mut Checks) -> Result<()> {
-        L::with(&outcome.scenario, |scenario| scenario.judge(outcome, checks))
+        L::with(&outcome.scenario, |scenario| {
+            scenario.judge(outcome, checks)
+        })
     }
 }
 
@@ -144,7 +163,10 @@ impl<P: ScenarioPack> bindings::exports::parity::scenario::pack::Guest for Expor
     }
 
     fn respond(request: String, audio: Vec<u8>) -> Result<String> {
-        to_json(&P::respond(&Request { audio, ..from_json(&request)? })?)
+        to_json(&P::respond(&Request {
+            audio,
+            ..from_json(&request)?
+        })?)
     }
 
     fn check(outcome: String) -> Result<String> {

@@ -19,8 +19,20 @@ const ROUNDS: usize = 15;
 const SMALL_BYTES: usize = 100_000;
 
 /// Each is repeated to make one string in which some rule keeps nearly matching, or matches throughout.
-const ADVERSARIAL: [&str; 12] =
-    ["1", "1 x", "1-", "+1(", "a", "a.", "a@", "a@b.c ", "http://", "http://a?b ", "中٣", "token=\"\\"];
+const ADVERSARIAL: [&str; 12] = [
+    "1",
+    "1 x",
+    "1-",
+    "+1(",
+    "a",
+    "a.",
+    "a@",
+    "a@b.c ",
+    "http://",
+    "http://a?b ",
+    "中٣",
+    "token=\"\\",
+];
 
 /// Seconds for one fingerprint, over a batch.
 async fn time<T>(batch: u32, fingerprint: impl AsyncFn() -> Result<T, RedactError>) -> f64 {
@@ -43,12 +55,21 @@ async fn median(measure: impl AsyncFn() -> f64) -> f64 {
 
 fn inputs(request: &Json, scale: usize) -> Vec<(String, Json)> {
     let bytes = SMALL_BYTES * scale;
-    let members = (0..bytes / 20).map(|index| (format!("apiName{index:07}").into(), Json::Float(0.5)));
+    let members =
+        (0..bytes / 20).map(|index| (format!("apiName{index:07}").into(), Json::Float(0.5)));
     let mut inputs = vec![
-        ("the request".into(), std::iter::repeat_n(request.clone(), scale).collect()),
+        (
+            "the request".into(),
+            std::iter::repeat_n(request.clone(), scale).collect(),
+        ),
         ("many members".into(), Json::Object(members.collect())),
     ];
-    inputs.extend(ADVERSARIAL.map(|unit| (format!("{unit:?}"), (unit.repeat(bytes / unit.len()) + "x@").into())));
+    inputs.extend(ADVERSARIAL.map(|unit| {
+        (
+            format!("{unit:?}"),
+            (unit.repeat(bytes / unit.len()) + "x@").into(),
+        )
+    }));
     inputs
 }
 
@@ -60,20 +81,48 @@ async fn main() -> ExitCode {
         met &= holds;
         if holds { "" } else { "  MISSED" }
     };
-    println!("host profile: {}", if cfg!(debug_assertions) { "dev" } else { "release" });
+    println!(
+        "host profile: {}",
+        if cfg!(debug_assertions) {
+            "dev"
+        } else {
+            "release"
+        }
+    );
     for name in ["v0", "strict"] {
         let redactor = Redactor::load(&Choice::named(name)).await.unwrap();
-        assert_eq!(redactor.fingerprint(&request).await.unwrap().digest == DIGEST, name == "v0");
+        assert_eq!(
+            redactor.fingerprint(&request).await.unwrap().digest == DIGEST,
+            name == "v0"
+        );
         let rate = |seconds: f64| REQUEST.len() as f64 / 1e6 / seconds;
-        let parsed = rate(median(async || time(40, async || redactor.fingerprint(&request).await).await).await);
-        println!("{name}: {parsed:.0} MB/s{}", judge(parsed >= TARGET_MB_PER_S));
-        for ((label, small), (_, large)) in inputs(&request, 1).into_iter().zip(inputs(&request, 10)) {
-            let seconds = async |batch, input| time(batch, async || redactor.fingerprint(input).await).await;
+        let parsed = rate(
+            median(async || time(40, async || redactor.fingerprint(&request).await).await).await,
+        );
+        println!(
+            "{name}: {parsed:.0} MB/s{}",
+            judge(parsed >= TARGET_MB_PER_S)
+        );
+        for ((label, small), (_, large)) in
+            inputs(&request, 1).into_iter().zip(inputs(&request, 10))
+        {
+            let seconds =
+                async |batch, input| time(batch, async || redactor.fingerprint(input).await).await;
             // The two sizes take turns, because a shared core changes speed from one moment to the next.
-            let growth = median(async || seconds(1, &large).await / seconds(10, &small).await).await;
-            let (ms, verdict) = (seconds(10, &small).await * 1e3, judge(growth <= TARGET_GROWTH));
-            println!("  {label:<16} {ms:7.2} ms, ten times as much takes {growth:4.1} times as long{verdict}");
+            let growth =
+                median(async || seconds(1, &large).await / seconds(10, &small).await).await;
+            let (ms, verdict) = (
+                seconds(10, &small).await * 1e3,
+                judge(growth <= TARGET_GROWTH),
+            );
+            println!(
+                "  {label:<16} {ms:7.2} ms, ten times as much takes {growth:4.1} times as long{verdict}"
+            );
         }
     }
-    if met { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    if met {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    }
 }

@@ -20,18 +20,25 @@ fn read_message(reader: &mut impl BufRead) -> Option<String> {
     while !head.ends_with("\r\n\r\n") {
         reader.read_line(&mut head).ok().filter(|read| *read > 0)?;
     }
-    let length = head.lines().find_map(|line| line.strip_prefix("content-length: "))?.parse().ok()?;
-    std::io::copy(&mut reader.take(length), &mut std::io::sink()).ok().map(|_| head)
+    let length = head
+        .lines()
+        .find_map(|line| line.strip_prefix("content-length: "))?
+        .parse()
+        .ok()?;
+    std::io::copy(&mut reader.take(length), &mut std::io::sink())
+        .ok()
+        .map(|_| head)
 }
 
 fn upstream() -> String {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let url = format!("http://{}", listener.local_addr().unwrap());
-    let body =
-        json!({ "content": [{ "type": "text", "text": "An answer. ".repeat(40) }], "usage": { "output_tokens": 9 } });
+    let body = json!({ "content": [{ "type": "text", "text": "An answer. ".repeat(40) }], "usage": { "output_tokens": 9 } });
     let body = body.to_string();
-    let answer =
-        format!("HTTP/1.1 200 OK\r\ncontent-type: application/json\r\ncontent-length: {}\r\n\r\n{body}", body.len());
+    let answer = format!(
+        "HTTP/1.1 200 OK\r\ncontent-type: application/json\r\ncontent-length: {}\r\n\r\n{body}",
+        body.len()
+    );
     std::thread::spawn(move || {
         for mut socket in listener.incoming().flatten().map(BufReader::new) {
             while read_message(&mut socket).is_some() {
@@ -54,11 +61,21 @@ impl Server {
             .env_clear()
             .stdout(Stdio::piped())
             .stderr(Stdio::null());
-        command.envs([("PARITY_STAGE", "dev"), ("PARITY_CAPTURE", "1"), ("PARITY_ALLOWED_PRINCIPALS", "bench")]);
-        command.env("PARITY_PACK_ROOT", pack).env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"));
+        command.envs([
+            ("PARITY_STAGE", "dev"),
+            ("PARITY_CAPTURE", "1"),
+            ("PARITY_ALLOWED_PRINCIPALS", "bench"),
+        ]);
+        command
+            .env("PARITY_PACK_ROOT", pack)
+            .env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"));
         let (mut child, mut line) = (command.spawn().unwrap(), String::new());
-        BufReader::new(child.stdout.as_mut().unwrap()).read_line(&mut line).unwrap();
-        let socket = TcpStream::connect(line.trim_end().split_once("http://").expect("it listens").1).unwrap();
+        BufReader::new(child.stdout.as_mut().unwrap())
+            .read_line(&mut line)
+            .unwrap();
+        let socket =
+            TcpStream::connect(line.trim_end().split_once("http://").expect("it listens").1)
+                .unwrap();
         socket.set_nodelay(true).unwrap();
         Self(child, BufReader::new(socket))
     }
@@ -69,11 +86,17 @@ impl Server {
             let prompt = format!("Question {number}. {}", "Some context. ".repeat(70));
             let body = json!({ "model": "m", "max_tokens": 64, "messages": [{ "role": "user", "content": prompt }] })
                 .to_string();
-            let request =
-                format!("POST /v1/messages HTTP/1.1\r\nhost: x\r\ncontent-length: {}\r\n\r\n{body}", body.len());
+            let request = format!(
+                "POST /v1/messages HTTP/1.1\r\nhost: x\r\ncontent-length: {}\r\n\r\n{body}",
+                body.len()
+            );
             let started = Instant::now();
             self.1.get_mut().write_all(request.as_bytes()).unwrap();
-            assert!(read_message(&mut self.1).unwrap().starts_with("HTTP/1.1 200"));
+            assert!(
+                read_message(&mut self.1)
+                    .unwrap()
+                    .starts_with("HTTP/1.1 200")
+            );
             started.elapsed()
         };
         let mut times: Vec<_> = numbers.map(call).collect();
@@ -85,7 +108,14 @@ impl Server {
 }
 
 fn main() -> ExitCode {
-    println!("host profile: {}", if cfg!(debug_assertions) { "dev" } else { "release" });
+    println!(
+        "host profile: {}",
+        if cfg!(debug_assertions) {
+            "dev"
+        } else {
+            "release"
+        }
+    );
     let [small, large] = [100, 10_000].map(|count| {
         let pack = tempfile::tempdir().unwrap();
         Server::start(pack.path(), &["record", "--principal", "bench", "--upstream", &upstream()]).play(0..count);
@@ -106,5 +136,9 @@ fn main() -> ExitCode {
         "under {TARGET_OPEN:?} to open, and at most {TARGET_GROWTH} times the cost: {}",
         if met { "met" } else { "MISSED" }
     );
-    if met { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    if met {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    }
 }

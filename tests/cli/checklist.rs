@@ -28,10 +28,22 @@ fn the_projects_own_manifest_and_document_hold() {
     ran.exits(0)
         .prints("[PASS] write_file_denied (permissions)")
         .prints("requests=4 tool_uses=write_file tool_errors=1");
-    ran.prints("- Compaction is reported\n  scenarios: auto_compact_triggered").prints("12 of 12 passed");
-    let (manifest, report) = (room.json("mock_parity_scenarios.json"), room.json("report.json"));
-    for (item, case) in manifest.as_array().unwrap().iter().zip(report["scenarios"].as_array().unwrap()) {
-        item.as_object().unwrap().iter().for_each(|(name, value)| assert_eq!(&case[name], value));
+    ran.prints("- Compaction is reported\n  scenarios: auto_compact_triggered")
+        .prints("12 of 12 passed");
+    let (manifest, report) = (
+        room.json("mock_parity_scenarios.json"),
+        room.json("report.json"),
+    );
+    for (item, case) in manifest
+        .as_array()
+        .unwrap()
+        .iter()
+        .zip(report["scenarios"].as_array().unwrap())
+    {
+        item.as_object()
+            .unwrap()
+            .iter()
+            .for_each(|(name, value)| assert_eq!(&case[name], value));
     }
 }
 
@@ -39,38 +51,78 @@ fn the_projects_own_manifest_and_document_hold() {
 fn no_run_maps_without_an_agent_however_the_files_were_saved() {
     let room = project();
     for name in ["mock_parity_scenarios.json", "PARITY.md"] {
-        room.write(&format!("saved/{name}"), format!("\u{feff}{}", room.read(name).replace('\n', "\r\n")));
+        room.write(
+            &format!("saved/{name}"),
+            format!("\u{feff}{}", room.read(name).replace('\n', "\r\n")),
+        );
     }
-    let files = ["--manifest", "saved/mock_parity_scenarios.json", "--doc", "saved/PARITY.md"];
+    let files = [
+        "--manifest",
+        "saved/mock_parity_scenarios.json",
+        "--doc",
+        "saved/PARITY.md",
+    ];
     let ran = room.parity(&[&["diff", "--no-run", "--agent-bin", "absent"], &files[..]].concat());
     assert_eq!(ran.exits(0).stdout.matches("[MAPPED]").count(), 12);
 }
 
 #[test]
 fn each_disagreement_fails() {
-    let missing = with_manifest(|all| all[1]["parity_refs"] = json!(["Not in the document", "Nor this"]));
-    missing.exits(1).prints("read_file_roundtrip: Not in the document").prints("read_file_roundtrip: Nor this");
+    let missing =
+        with_manifest(|all| all[1]["parity_refs"] = json!(["Not in the document", "Nor this"]));
+    missing
+        .exits(1)
+        .prints("read_file_roundtrip: Not in the document")
+        .prints("read_file_roundtrip: Nor this");
     with_manifest(|all| all[0]["parity_refs"] = json!([""])).exits(1);
-    with_manifest(|all| all[0]["name"] = json!("streaming")).exits(1).prints("[MISSING] streaming ");
+    with_manifest(|all| all[0]["name"] = json!("streaming"))
+        .exits(1)
+        .prints("[MISSING] streaming ");
     with_manifest(|all| _ = all.pop())
         .exits(1)
         .prints("token_cost_reporting is a scenario, but is not in the manifest");
-    with_manifest(|all| all.swap(0, 1)).exits(1).prints("streaming_text is out of order");
-    with_manifest(|all| all.push(all[11].clone())).exits(1).prints("in the manifest twice");
-    with_manifest(Vec::clear).exits(2).warns("lists no scenarios");
-    with_manifest(|all| all[0] = json!({ "name": "x" })).exits(2).warns("missing field `category`");
-    Room::new().parity(&["diff"]).exits(2).warns("--manifest: cannot read mock_parity_scenarios.json");
+    with_manifest(|all| all.swap(0, 1))
+        .exits(1)
+        .prints("streaming_text is out of order");
+    with_manifest(|all| all.push(all[11].clone()))
+        .exits(1)
+        .prints("in the manifest twice");
+    with_manifest(Vec::clear)
+        .exits(2)
+        .warns("lists no scenarios");
+    with_manifest(|all| all[0] = json!({ "name": "x" }))
+        .exits(2)
+        .warns("missing field `category`");
+    Room::new()
+        .parity(&["diff"])
+        .exits(2)
+        .warns("--manifest: cannot read mock_parity_scenarios.json");
 }
 
 #[test]
 fn a_failing_agent_fails_the_checklist() {
-    project().parity(&["diff", "--agent-bin", "/bin/true"]).exits(1).prints("[FAIL] streaming_text").prints("rerun: ");
+    project()
+        .parity(&["diff", "--agent-bin", "/bin/true"])
+        .exits(1)
+        .prints("[FAIL] streaming_text")
+        .prints("rerun: ");
 }
 
 #[test]
 fn list_shows_scenarios_providers_and_agents() {
     let ran = Room::new().parity(&["list"]);
-    ran.exits(0).prints("Pack claw (built-in)").prints("claw/plugin_tool_roundtrip").prints("POST /v1/messages");
+    ran.exits(0)
+        .prints("Pack claw (built-in)")
+        .prints("claw/plugin_tool_roundtrip")
+        .prints("POST /v1/messages");
     ran.prints("  reference ");
-    assert_eq!(Room::new().parity(&["list", "claw/bash_*"]).exits(0).stdout.lines().count(), 4);
+    assert_eq!(
+        Room::new()
+            .parity(&["list", "claw/bash_*"])
+            .exits(0)
+            .stdout
+            .lines()
+            .count(),
+        4
+    );
 }

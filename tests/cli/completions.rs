@@ -7,14 +7,20 @@ use crate::support::{Room, run};
 /// What bash offers when Tab is pressed at the end of the line.
 fn offers(line: &str) -> Vec<String> {
     let room = Room::new();
-    let script = room.write("script", &room.parity(&["completions", "bash"]).exits(0).stdout);
+    let script = room.write(
+        "script",
+        &room.parity(&["completions", "bash"]).exits(0).stdout,
+    );
     let press_tab = r#"
         source "$0"
         [[ $(complete -p parity) =~ -F\ ([^ ]+) ]] || exit 1
         COMP_WORDS=("$@") COMP_CWORD=$(($# - 1))
         "${BASH_REMATCH[1]}" parity "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"
         printf '%s\n' "${COMPREPLY[@]}""#;
-    let ran = run(Command::new("bash").args(["-c", press_tab]).arg(script).args(line.split(' ')));
+    let ran = run(Command::new("bash")
+        .args(["-c", press_tab])
+        .arg(script)
+        .args(line.split(' ')));
     assert_eq!(ran.exits(0).stderr, "");
     ran.stdout.split_whitespace().map(String::from).collect()
 }

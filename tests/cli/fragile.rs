@@ -19,9 +19,26 @@ pub fn install(room: &Room, api: &str, bugs: &str) {
 
 /// Runs the installed agent, and returns the cases of the report too.
 pub fn run(room: &Room, args: &[&str]) -> (Ran, Vec<Value>) {
-    let ran = room.parity(&[&["run", "--agent", "fragile.toml", "--seal", "off", "--report", "r.json"], args].concat());
+    let ran = room.parity(
+        &[
+            &[
+                "run",
+                "--agent",
+                "fragile.toml",
+                "--seal",
+                "off",
+                "--report",
+                "r.json",
+            ],
+            args,
+        ]
+        .concat(),
+    );
     assert!(room.path("r.json").exists(), "{}", ran.stderr);
-    (ran, room.json("r.json")["scenarios"].as_array().unwrap().clone())
+    (
+        ran,
+        room.json("r.json")["scenarios"].as_array().unwrap().clone(),
+    )
 }
 
 /// The name of each check that failed.

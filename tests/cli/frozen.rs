@@ -15,37 +15,90 @@ fn thawed() -> Room {
 
 fn files() -> impl Iterator<Item = (String, Vec<u8>)> {
     let root = repo("tests/frozen");
-    let entries = walkdir::WalkDir::new(&root).sort_by_file_name().into_iter().flatten();
-    entries.filter(|entry| entry.file_type().is_file() && entry.file_name() != "README.md").map(move |entry| {
-        (entry.path().strip_prefix(&root).unwrap().display().to_string(), std::fs::read(entry.path()).unwrap())
-    })
+    let entries = walkdir::WalkDir::new(&root)
+        .sort_by_file_name()
+        .into_iter()
+        .flatten();
+    entries
+        .filter(|entry| entry.file_type().is_file() && entry.file_name() != "README.md")
+        .map(move |entry| {
+            (
+                entry
+                    .path()
+                    .strip_prefix(&root)
+                    .unwrap()
+                    .display()
+                    .to_string(),
+                std::fs::read(entry.path()).unwrap(),
+            )
+        })
 }
 
 #[test]
 fn none_has_been_regenerated() {
-    let hash = files().fold(Sha256::new(), |hash, (name, bytes)| hash.chain_update(name).chain_update(bytes));
-    assert_eq!(hex::encode(hash.finalize()), "ce4e901dd280970b3a6d4e7be3d9342b73d34a40ebf0f60aade64f96594d5c1b");
+    let hash = files().fold(Sha256::new(), |hash, (name, bytes)| {
+        hash.chain_update(name).chain_update(bytes)
+    });
+    assert_eq!(
+        hex::encode(hash.finalize()),
+        "ce4e901dd280970b3a6d4e7be3d9342b73d34a40ebf0f60aade64f96594d5c1b"
+    );
 }
 
 #[test]
 fn the_pack_the_provider_and_the_profile_run_and_still_catch_a_fault() {
     let room = thawed();
-    let flags = ["--scenarios", "scenarios", "--providers", "providers", "--agent", "agent.toml", "--report", "r.json"];
-    room.parity(&[&["run", "kept"], &flags[..]].concat()).exits(0).prints("XFAIL").prints("12 of 13 passed");
-    room.parity(&[&["run", "kept/parallel_tools", "--variant", "pings,crlf"], &flags[..]].concat()).exits(0);
+    let flags = [
+        "--scenarios",
+        "scenarios",
+        "--providers",
+        "providers",
+        "--agent",
+        "agent.toml",
+        "--report",
+        "r.json",
+    ];
+    room.parity(&[&["run", "kept"], &flags[..]].concat())
+        .exits(0)
+        .prints("XFAIL")
+        .prints("12 of 13 passed");
+    room.parity(
+        &[
+            &["run", "kept/parallel_tools", "--variant", "pings,crlf"],
+            &flags[..],
+        ]
+        .concat(),
+    )
+    .exits(0);
     assert!(room.read("r.json").contains("crlf,pings"));
 
     let server = room.serve(&["--providers", "providers"]);
-    server.post("/v1/messages", &json!({ "model": "m", "messages": [] })).refused(400, "at least one message");
-    assert_eq!(server.get("/_parity/requests").json()["requests"][0]["provider"], "kept");
+    server
+        .post("/v1/messages", &json!({ "model": "m", "messages": [] }))
+        .refused(400, "at least one message");
+    assert_eq!(
+        server.get("/_parity/requests").json()["requests"][0]["provider"],
+        "kept"
+    );
 }
 
 #[test]
 fn the_script_gives_the_stored_report() {
     let room = thawed();
-    room.parity(&["run", "frozen", "--scenarios", "scenarios", "--agent", "agent.toml", "--report", "new.json"])
-        .exits(0);
-    room.parity(&["diff", "report.json", "new.json"]).exits(0).prints("1 unchanged");
+    room.parity(&[
+        "run",
+        "frozen",
+        "--scenarios",
+        "scenarios",
+        "--agent",
+        "agent.toml",
+        "--report",
+        "new.json",
+    ])
+    .exits(0);
+    room.parity(&["diff", "report.json", "new.json"])
+        .exits(0)
+        .prints("1 unchanged");
 }
 
 #[test]
@@ -53,7 +106,15 @@ fn the_redactor_takes_the_policy() {
     let room = thawed();
     let line = json!({ "patientName": "Ana", "note": "EMP-1234 wrote to help@example.com" });
     let input = std::fs::File::open(room.write("line.json", line.to_string())).unwrap();
-    let ran = run(room.command(&["redact", "--redactor", "redactor.wasm", "--policy", "policy.toml"]).stdin(input));
+    let ran = run(room
+        .command(&[
+            "redact",
+            "--redactor",
+            "redactor.wasm",
+            "--policy",
+            "policy.toml",
+        ])
+        .stdin(input));
     let redacted: Value = serde_json::from_str(&ran.exits(0).stdout).unwrap();
     assert_eq!(
         redacted["masked"],
@@ -64,20 +125,51 @@ fn the_redactor_takes_the_policy() {
 #[test]
 fn the_recording_replays_from_another_folder_on_another_day() {
     let room = thawed();
-    room.parity(&["pack", "verify", "pack"]).exits(0).prints("cassettes: 2");
+    room.parity(&["pack", "verify", "pack"])
+        .exits(0)
+        .prints("cassettes: 2");
     let here = room.path("").canonicalize().unwrap().display().to_string();
-    let request = room.read("request.json").replace("DATE", "2031-02-03").replace("WORKSPACE", &here);
+    let request = room
+        .read("request.json")
+        .replace("DATE", "2031-02-03")
+        .replace("WORKSPACE", &here);
     let send = |server: &Serving, path: &str, body: &str| -> Answer {
-        server.send("POST", path, &[&KEYS[..], &[("user-agent", "claude-cli/9")]].concat(), body.as_bytes())
+        server.send(
+            "POST",
+            path,
+            &[&KEYS[..], &[("user-agent", "claude-cli/9")]].concat(),
+            body.as_bytes(),
+        )
     };
-    let replay = || room.command(&["replay", "--pack", "pack", "--case", "frozen", "--policy", "policy.toml"]);
+    let replay = || {
+        room.command(&[
+            "replay",
+            "--pack",
+            "pack",
+            "--case",
+            "frozen",
+            "--policy",
+            "policy.toml",
+        ])
+    };
     let ran = session(replay(), |server| {
         let events = send(server, "/v1/messages", &request).ok().events();
-        assert_eq!(joined(&events, "/delta/text"), "Mock streaming says hello from the parity harness.");
+        assert_eq!(
+            joined(&events, "/delta/text"),
+            "Mock streaming says hello from the parity harness."
+        );
         assert_eq!(events[0]["message"]["usage"]["input_tokens"], 11);
-        assert!(send(server, "/v1/messages/count_tokens", &request).ok().json()["input_tokens"].is_u64());
+        assert!(
+            send(server, "/v1/messages/count_tokens", &request)
+                .ok()
+                .json()["input_tokens"]
+                .is_u64()
+        );
     });
     ran.exits(0);
     let changed = request.replace("The project", "Another project");
-    session(replay(), |server| _ = send(server, "/v1/messages", &changed).refused(400, "$.body.system")).exits(1);
+    session(replay(), |server| {
+        _ = send(server, "/v1/messages", &changed).refused(400, "$.body.system")
+    })
+    .exits(1);
 }

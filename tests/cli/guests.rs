@@ -20,46 +20,92 @@ const TEXT: &str = "(result (result string (error string)))";
 impl Guest {
     /// A pack whose one scenario always says `text`.
     pub fn scenario(name: &str, text: &str) -> Self {
-        Self::pack(json!({ "scenarios": [{ "name": name }] }), json!({ "parts": [{ "text": [text] }] }))
+        Self::pack(
+            json!({ "scenarios": [{ "name": name }] }),
+            json!({ "parts": [{ "text": [text] }] }),
+        )
     }
 
     pub fn pack(description: Value, reply: Value) -> Self {
         let functions = vec![
-            ("describe", 2, r#"(param "source" string)"#, description.to_string()),
-            ("respond", 4, r#"(param "request" string) (param "audio" (list u8))"#, reply.to_string()),
+            (
+                "describe",
+                2,
+                r#"(param "source" string)"#,
+                description.to_string(),
+            ),
+            (
+                "respond",
+                4,
+                r#"(param "request" string) (param "audio" (list u8))"#,
+                reply.to_string(),
+            ),
             ("check", 2, r#"(param "outcome" string)"#, "[]".into()),
         ];
-        Self { export: "parity:scenario/pack@1.0.0".into(), functions, ..Self::default() }
+        Self {
+            export: "parity:scenario/pack@1.0.0".into(),
+            functions,
+            ..Self::default()
+        }
     }
 
     /// A provider that answers `POST path` by itself, with this response and no body.
     pub fn provider(path: &str, response: Value) -> Self {
         let answer = json!({ "answer": { "kind": "custom", "response": response } });
         let functions = vec![
-            ("describe", 0, "", json!({ "routes": [{ "method": "POST", "path": path }] }).to_string()),
-            ("decode", 4, r#"(param "head" string) (param "body" (list u8))"#, answer.to_string()),
+            (
+                "describe",
+                0,
+                "",
+                json!({ "routes": [{ "method": "POST", "path": path }] }).to_string(),
+            ),
+            (
+                "decode",
+                4,
+                r#"(param "head" string) (param "body" (list u8))"#,
+                answer.to_string(),
+            ),
             ("encode", 2, r#"(param "order" string)"#, "null".into()),
         ];
-        Self { export: "parity:provider/wire@1.0.0".into(), functions, ..Self::default() }
+        Self {
+            export: "parity:provider/wire@1.0.0".into(),
+            functions,
+            ..Self::default()
+        }
     }
 
     pub fn outer(self, wat: &str) -> Self {
-        Self { outer: wat.into(), ..self }
+        Self {
+            outer: wat.into(),
+            ..self
+        }
     }
 
     pub fn inner(self, wat: &str) -> Self {
-        Self { inner: wat.into(), ..self }
+        Self {
+            inner: wat.into(),
+            ..self
+        }
     }
 
     pub fn first(self, wat: &str) -> Self {
-        Self { first: wat.into(), ..self }
+        Self {
+            first: wat.into(),
+            ..self
+        }
     }
 
     pub fn bytes(&self) -> Vec<u8> {
-        let Self { export, outer, inner, .. } = self;
+        let Self {
+            export,
+            outer,
+            inner,
+            ..
+        } = self;
         let (mut core, mut lifted, mut exported) = (String::new(), String::new(), String::new());
         for (index, (name, arguments, signature, json)) in self.functions.iter().enumerate() {
-            let (at, length, arguments) = (1024 + index * 8192, json.len(), "i32 ".repeat(*arguments));
+            let (at, length, arguments) =
+                (1024 + index * 8192, json.len(), "i32 ".repeat(*arguments));
             let data: String = json.bytes().map(|byte| format!("\\{byte:02x}")).collect();
             let first = if index == 1 { self.first.as_str() } else { "" };
             core += &format!(
@@ -67,8 +113,11 @@ impl Guest {
                    (func (export "{name}") (param {arguments}) (result i32)
                      {first} (call $ok (i32.const {at}) (i32.const {length})))"#
             );
-            let result =
-                if matches!(*name, "decode" | "encode") { "(result (result $parcel (error string)))" } else { TEXT };
+            let result = if matches!(*name, "decode" | "encode") {
+                "(result (result $parcel (error string)))"
+            } else {
+                TEXT
+            };
             lifted += &format!(
                 r#"(func ${name} {signature} {result}
                      (canon lift (core func $i "{name}") (memory $memory) (realloc $realloc)))"#
@@ -107,13 +156,19 @@ pub fn message(prompt: &str) -> Value {
 impl Serving {
     /// Asks a scenario. Words after its name go into the prompt.
     pub fn ask(&self, scenario: &str) -> Answer {
-        self.post("/v1/messages", &message(&format!("PARITY_SCENARIO:{scenario}")))
+        self.post(
+            "/v1/messages",
+            &message(&format!("PARITY_SCENARIO:{scenario}")),
+        )
     }
 
     /// The most memory that it has held, in MiB.
     pub fn peak_memory(&self) -> u64 {
         let status = std::fs::read_to_string(format!("/proc/{}/status", self.child.id())).unwrap();
-        let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
+        let line = status
+            .lines()
+            .find_map(|line| line.strip_prefix("VmHWM:"))
+            .unwrap();
         line.trim_end_matches("kB").trim().parse::<u64>().unwrap() / 1024
     }
 }
@@ -121,6 +176,9 @@ impl Serving {
 impl Answer {
     /// The text of an unstreamed Anthropic reply; empty for an error.
     pub fn said(&self) -> String {
-        self.json()["content"][0]["text"].as_str().unwrap_or_default().to_owned()
+        self.json()["content"][0]["text"]
+            .as_str()
+            .unwrap_or_default()
+            .to_owned()
     }
 }

@@ -4,8 +4,7 @@
 use crate::record::{JSON, SSE, fixed, record, replay};
 use crate::support::{Ran, Room, run};
 
-const STREAM: &str =
-    "event: open\ndata: {}\n\ndata: {\"n\":1}\n\ndata: {\"n\":2}\n\ndata: {\"n\":3}\n\ndata: [DONE]\n\n";
+const STREAM: &str = "event: open\ndata: {}\n\ndata: {\"n\":1}\n\ndata: {\"n\":2}\n\ndata: {\"n\":3}\n\ndata: [DONE]\n\n";
 
 /// `get` prints a response, and fails unless its status is 200.
 const GET: &str = r#"get() {
@@ -48,8 +47,17 @@ fn each_overlay_changes_only_the_deltas_of_a_stream() {
 #[test]
 fn an_overlay_that_changes_nothing_is_never_a_pass() {
     let room = recorded(JSON, "{\"n\":1}", &[]);
-    around(&mut replay(&room, &["--overlay", "duplicate_delivery"]), "get").exits(2).warns("changed nothing");
-    let ran = pack(&room, &["matrix", "pack"], "get >out || get >out || exit; cat out");
+    around(
+        &mut replay(&room, &["--overlay", "duplicate_delivery"]),
+        "get",
+    )
+    .exits(2)
+    .warns("changed nothing");
+    let ran = pack(
+        &room,
+        &["matrix", "pack"],
+        "get >out || get >out || exit; cat out",
+    );
     ran.exits(0)
         .prints("SKIP  c  duplicate_delivery")
         .prints("SKIP  c  out_of_order")
@@ -60,11 +68,22 @@ fn an_overlay_that_changes_nothing_is_never_a_pass() {
 fn the_matrix_fails_a_program_that_hangs_crashes_or_has_no_baseline() {
     let room = recorded(JSON, "{\"n\":1}", &[]);
     let matrix = |script| pack(&room, &["matrix", "pack"], script);
-    matrix("true").exits(1).prints("finalized: unused cassettes: 1").prints("0 passed, 1 failed, 5 skipped");
-    matrix("get >out || get >out || kill -9 $$; cat out").exits(1).prints("failed-safe: it crashed, by signal 9");
-    matrix("get >out || get >out; code=$?; echo known; exit $code").exits(1).prints("it printed the whole result");
-    pack(&room, &["matrix", "pack", "--timeout", "0.5"], "sleep 600").exits(1).prints("did not end in time");
-    pack(&room, &["matrix", "pack", "--case", "d"], "get").exits(2).warns("cannot replay the case \"d\"");
+    matrix("true")
+        .exits(1)
+        .prints("finalized: unused cassettes: 1")
+        .prints("0 passed, 1 failed, 5 skipped");
+    matrix("get >out || get >out || kill -9 $$; cat out")
+        .exits(1)
+        .prints("failed-safe: it crashed, by signal 9");
+    matrix("get >out || get >out; code=$?; echo known; exit $code")
+        .exits(1)
+        .prints("it printed the whole result");
+    pack(&room, &["matrix", "pack", "--timeout", "0.5"], "sleep 600")
+        .exits(1)
+        .prints("did not end in time");
+    pack(&room, &["matrix", "pack", "--case", "d"], "get")
+        .exits(2)
+        .warns("cannot replay the case \"d\"");
 }
 
 #[test]
@@ -72,23 +91,41 @@ fn redacted_capture_fails_a_recording_that_leaks() {
     let leaky = "{\"note\":\"Write to ana@example.com.\"}";
     let check = |redactor| {
         let room = recorded(JSON, leaky, &["--redactor", redactor]);
-        around(&mut replay(&room, &["--overlay", "redacted_capture"]), "get >/dev/null")
+        around(
+            &mut replay(&room, &["--overlay", "redacted_capture"]),
+            "get >/dev/null",
+        )
     };
     check("strict").exits(0);
     let ran = check("v0");
-    assert!(!ran.exits(1).warns("holds something that strict would mask").stderr.contains("ana@"));
+    assert!(
+        !ran.exits(1)
+            .warns("holds something that strict would mask")
+            .stderr
+            .contains("ana@")
+    );
 }
 
 #[test]
 fn gold_around_a_command_refuses_nondeterminism_and_warns_of_drift() {
     let room = recorded(SSE, STREAM, &[]);
     let gold = |script| pack(&room, &["gold", "pack"], script);
-    pack(&room, &["gold", "pack", "--write-gold"], "get; echo $PARITY_CASE").exits(0);
+    pack(
+        &room,
+        &["gold", "pack", "--write-gold"],
+        "get; echo $PARITY_CASE",
+    )
+    .exits(0);
     let written = room.read("pack/manifest.json");
     gold("get; echo c").exits(0).prints("\"status\": \"ok\"");
-    gold("get; echo d").exits(0).prints("\"status\": \"warn\"").warns("--write-gold");
+    gold("get; echo d")
+        .exits(0)
+        .prints("\"status\": \"warn\"")
+        .warns("--write-gold");
     let write = |script| pack(&room, &["gold", "pack", "--write-gold"], script);
-    write("get; echo >>count; wc -l count").exits(1).warns("non-deterministic replay for c");
+    write("get; echo >>count; wc -l count")
+        .exits(1)
+        .warns("non-deterministic replay for c");
     write("true").exits(1).warns("unused cassettes");
     write("get; exit 3").exits(1).warns("exited with 3");
     assert_eq!(room.read("pack/manifest.json"), written);

@@ -7,7 +7,10 @@ use crate::support::{Room, repo};
 /// The reference agent's profile, with one text in it replaced.
 pub fn altered(room: &Room, file: &str, from: &str, to: &str) {
     let profile = std::fs::read_to_string(repo("host/profiles/reference.toml")).unwrap();
-    assert!(profile.contains(from), "the reference profile has no {from:?}");
+    assert!(
+        profile.contains(from),
+        "the reference profile has no {from:?}"
+    );
     room.write(file, profile.replacen(from, to, 1));
 }
 
@@ -16,21 +19,38 @@ pub fn altered(room: &Room, file: &str, from: &str, to: &str) {
 fn fails(from: &str, to: &str, expected: Value) {
     let room = Room::new();
     altered(&room, "broken.toml", from, to);
-    let names = expected.as_object().unwrap().keys().map(|name| format!("portable/{name}"));
+    let names = expected
+        .as_object()
+        .unwrap()
+        .keys()
+        .map(|name| format!("portable/{name}"));
     let mut command = room.command(&["run", "--agent", "broken.toml", "--report", "report.json"]);
     crate::support::run(command.args(names)).exits(1);
     let checks = |case: &Value| {
-        let mut checks: Vec<_> = case["failures"].as_array().unwrap().iter().map(|it| it["check"].clone()).collect();
+        let mut checks: Vec<_> = case["failures"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|it| it["check"].clone())
+            .collect();
         checks.dedup();
         (case["name"].as_str().unwrap().to_owned(), checks)
     };
-    let found: Value = room.json("report.json")["scenarios"].as_array().unwrap().iter().map(checks).collect();
+    let found: Value = room.json("report.json")["scenarios"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(checks)
+        .collect();
     assert_eq!(found, expected);
 }
 
 #[test]
 fn the_reference_agent_passes_every_scenario() {
-    Room::new().parity(&["run", "portable"]).exits(0).prints("13 of 13 passed, 0 failed; 27 message requests");
+    Room::new()
+        .parity(&["run", "portable"])
+        .exits(0)
+        .prints("13 of 13 passed, 0 failed; 27 message requests");
 }
 
 #[test]
@@ -86,7 +106,11 @@ fn an_agent_that_hides_an_exit_code_fails() {
 #[test]
 fn an_agent_that_reads_the_wrong_file_fails() {
     let expected = json!({ "file_read": ["the result of the read"], "parallel_tools": ["the result of call 2"] });
-    fails(r#"path = "{{ path }}" }"#, r#"path = "one.txt" }"#, expected);
+    fails(
+        r#"path = "{{ path }}" }"#,
+        r#"path = "one.txt" }"#,
+        expected,
+    );
 }
 
 #[test]
@@ -96,7 +120,11 @@ fn a_search_that_finds_too_much_or_too_little_fails() {
         ("{{ pattern }}", "ticket-4"),
         (r#""{{ path }}", output_mode"#, r#"".", output_mode"#),
     ] {
-        fails(from, to, json!({ "file_search": ["the result of the search"] }));
+        fails(
+            from,
+            to,
+            json!({ "file_search": ["the result of the search"] }),
+        );
     }
 }
 
@@ -105,12 +133,14 @@ fn a_chain_stops_where_a_result_is_wrong() {
     let room = Room::new();
     altered(&room, "broken.toml", "{{ pattern }}", "nothing");
     let ran = room.parity(&["run", "tool_chain", "--agent", "broken.toml"]);
-    ran.exits(1).prints(r#"the last tool result has no value after "count=""#);
+    ran.exits(1)
+        .prints(r#"the last tool result has no value after "count=""#);
 }
 
 #[test]
 fn a_wrong_or_missing_final_message_fails() {
-    let expected = json!({ "plain_text": ["the final message"], "non_ascii_text": ["the final message"] });
+    let expected =
+        json!({ "plain_text": ["the final message"], "non_ascii_text": ["the final message"] });
     fails(r#""/message""#, r#""/model""#, expected.clone());
     fails(r#""/message""#, r#""/absent""#, expected);
 }
@@ -118,6 +148,10 @@ fn a_wrong_or_missing_final_message_fails() {
 #[test]
 fn wrong_or_missing_usage_fails() {
     for pointer in ["/iterations", "/absent"] {
-        fails("/usage/output_tokens", pointer, json!({ "usage_totals": ["the reported tokens"] }));
+        fails(
+            "/usage/output_tokens",
+            pointer,
+            json!({ "usage_totals": ["the reported tokens"] }),
+        );
     }
 }

@@ -28,7 +28,14 @@ output.final_message = { at = "/content/0/text" }
 fn own_agent(room: &Room, script: &str, profile: &str) -> std::process::Command {
     room.write_executable("mine.sh", &format!("{POST}{script}\n"));
     room.write("mine.toml", profile);
-    room.command(&["run", "plain_text", "--agent", "mine.toml", "--report", "report.json"])
+    room.command(&[
+        "run",
+        "plain_text",
+        "--agent",
+        "mine.toml",
+        "--report",
+        "report.json",
+    ])
 }
 
 fn only_case(room: &Room) -> Value {
@@ -44,25 +51,48 @@ fn a_warm_up_and_a_token_count_are_journalled_and_do_not_advance_the_scenario() 
     run(&mut own_agent(&room, script, &format!("{PROFILE}{sides}"))).exits(0);
     let case = only_case(&room);
     let requests = case["requests"].as_array().unwrap();
-    assert_eq!(requests.iter().map(|it| &it["kind"]).collect::<Vec<_>>(), ["side", "count_tokens", "side", "turn"]);
-    assert_eq!((&requests[3]["turn"], &requests[3]["attempt"]), (&json!(0), &json!(1)));
-    assert!(["awake", "A title"].iter().all(|reply| case["stderr"].as_str().unwrap().contains(reply)), "{case}");
+    assert_eq!(
+        requests.iter().map(|it| &it["kind"]).collect::<Vec<_>>(),
+        ["side", "count_tokens", "side", "turn"]
+    );
+    assert_eq!(
+        (&requests[3]["turn"], &requests[3]["attempt"]),
+        (&json!(0), &json!(1))
+    );
+    assert!(
+        ["awake", "A title"]
+            .iter()
+            .all(|reply| case["stderr"].as_str().unwrap().contains(reply)),
+        "{case}"
+    );
 
-    run(&mut own_agent(&room, script, PROFILE)).exits(1).prints("declare it as a [[side_request]]");
+    run(&mut own_agent(&room, script, PROFILE))
+        .exits(1)
+        .prints("declare it as a [[side_request]]");
 }
 
 #[test]
 fn a_key_in_the_environment_or_the_home_does_not_reach_the_agent() {
     let room = Room::new();
     let file = room.write("home/.claude/settings.json", "made-up-home-key");
-    let look = format!(r#"{{ env; cat ~/.claude/settings.json; [ "$2" ] && cat {file:?}; }} >&2; ask "$1""#);
+    let look = format!(
+        r#"{{ env; cat ~/.claude/settings.json; [ "$2" ] && cat {file:?}; }} >&2; ask "$1""#
+    );
     // Only the seal can hide the real home from an agent that knows where it is.
-    for (seal, args) in [("off", r#"["{{ prompt }}"]"#), ("on", r#"["{{ prompt }}", "by-path"]"#)] {
+    for (seal, args) in [
+        ("off", r#"["{{ prompt }}"]"#),
+        ("on", r#"["{{ prompt }}", "by-path"]"#),
+    ] {
         let mut command = own_agent(&room, &look, &PROFILE.replace(r#"["{{ prompt }}"]"#, args));
-        run(command.args(["--seal", seal]).env("ANTHROPIC_API_KEY", "made-up-env-key")).exits(0);
+        run(command
+            .args(["--seal", seal])
+            .env("ANTHROPIC_API_KEY", "made-up-env-key"))
+        .exits(0);
         let seen = only_case(&room)["stderr"].to_string();
         assert!(
-            seen.contains("HOME=$CASE/home") && seen.contains("No such file") && !seen.contains("made-up"),
+            seen.contains("HOME=$CASE/home")
+                && seen.contains("No such file")
+                && !seen.contains("made-up"),
             "{seen}"
         );
     }
@@ -71,9 +101,16 @@ fn a_key_in_the_environment_or_the_home_does_not_reach_the_agent() {
 #[test]
 fn a_scratch_folder_is_writable_and_private() {
     let room = Room::new();
-    let folder = format!("/tmp/scratch-{}", room.path("").file_name().unwrap().display());
+    let folder = format!(
+        "/tmp/scratch-{}",
+        room.path("").file_name().unwrap().display()
+    );
     let script = format!(r#"touch {folder}/file && ! touch {folder}-other && ask "$1""#);
-    run(own_agent(&room, &script, &format!("scratch = [{folder:?}]{PROFILE}")).args(["--seal", "on"])).exits(0);
+    run(
+        own_agent(&room, &script, &format!("scratch = [{folder:?}]{PROFILE}"))
+            .args(["--seal", "on"]),
+    )
+    .exits(0);
     assert!(!std::path::Path::new(&folder).exists());
     run(own_agent(&room, &script, PROFILE).args(["--seal", "on"])).exits(1);
 }
@@ -81,9 +118,11 @@ fn a_scratch_folder_is_writable_and_private() {
 #[test]
 fn a_final_message_is_joined_from_the_deltas_after_the_last_tool() {
     let room = Room::new();
-    let script =
-        r#"ask "$1" >&2; printf '%s\n' '{"say":"Wait."}' '{"tool":true}' 'noise {' '{"say":"a"}' '{"say":"b"}'"#;
-    let profile = PROFILE.replace(r#""/content/0/text""#, r#""/say", all = true, after = { "/tool" = true }"#);
+    let script = r#"ask "$1" >&2; printf '%s\n' '{"say":"Wait."}' '{"tool":true}' 'noise {' '{"say":"a"}' '{"say":"b"}'"#;
+    let profile = PROFILE.replace(
+        r#""/content/0/text""#,
+        r#""/say", all = true, after = { "/tool" = true }"#,
+    );
     run(&mut own_agent(&room, script, &profile));
     assert_eq!(only_case(&room)["final_message"], "ab");
 }
@@ -91,10 +130,11 @@ fn a_final_message_is_joined_from_the_deltas_after_the_last_tool() {
 #[test]
 fn an_expected_failure_excuses_only_its_own_checks() {
     let room = Room::new();
-    let known =
-        "[[expected_failure]]\nscenario = 'portable/plain_text'\nchecks = ['the final message']\nreason = 'mute'";
+    let known = "[[expected_failure]]\nscenario = 'portable/plain_text'\nchecks = ['the final message']\nreason = 'mute'";
     let profile = format!("{PROFILE}{known}");
-    run(&mut own_agent(&room, r#"ask "$1" >&2"#, &profile)).exits(0).prints("XFAIL portable/plain_text: mute");
+    run(&mut own_agent(&room, r#"ask "$1" >&2"#, &profile))
+        .exits(0)
+        .prints("XFAIL portable/plain_text: mute");
     run(&mut own_agent(&room, r#"ask "$1" >&2; exit 3"#, &profile)).exits(1);
 }
 
@@ -105,8 +145,15 @@ fn a_scenario_may_restrict_an_agent_to_portable_tools() {
                   [[turn]]\ntools = [{ use = 'read', path = 'a.txt' }, { use = 'search', pattern = 'a', path = '.' }]\n\
                   [[turn]]\ntext = '{{ results[0].is_error }} {{ results[1].is_error }}'\n";
     room.write("scenarios/only.toml", script);
-    room.parity(&["run", "--scenarios", "scenarios", "--report", "report.json"]).exits(0);
-    assert_eq!(only_case(&room)["final_message"].as_str().unwrap().to_lowercase(), "false true");
+    room.parity(&["run", "--scenarios", "scenarios", "--report", "report.json"])
+        .exits(0);
+    assert_eq!(
+        only_case(&room)["final_message"]
+            .as_str()
+            .unwrap()
+            .to_lowercase(),
+        "false true"
+    );
 }
 
 #[test]
@@ -115,17 +162,57 @@ fn a_bad_profile_is_refused_at_load_with_where_and_what() {
     for (from, to, place, fault) in [
         ("[launch]", "[lanch]", "line 4", "unknown field `lanch`"),
         ("read-only =", "readonly =", "readonly", "`read-only`"),
-        ("{{ url }}", "{{ uri }}", "`env` of [launch]: ANTHROPIC_BASE_URL", "unknown name `uri`"),
-        ("{{ prompt }}", "{{ prompt", "`args` of [prompt]", "syntax error"),
-        ("{{ prompt }}", "{% if not tools %}{{ promt }}{% endif %}", "[prompt]", "unknown name `promt`"),
-        ("join(',')", "glue", "`args` of [restrict]", "glue is unknown"),
-        ("{% endfor %}", "{{ message.txt }}{% endfor %}", "`files` of [resume]", "undefined"),
-        ("{{ command }}", "{{ path }}", "[tools.shell]", "here a template has command"),
-        ("workspace/.claw", "../.claw", "[resume]", "start its path with home/"),
+        (
+            "{{ url }}",
+            "{{ uri }}",
+            "`env` of [launch]: ANTHROPIC_BASE_URL",
+            "unknown name `uri`",
+        ),
+        (
+            "{{ prompt }}",
+            "{{ prompt",
+            "`args` of [prompt]",
+            "syntax error",
+        ),
+        (
+            "{{ prompt }}",
+            "{% if not tools %}{{ promt }}{% endif %}",
+            "[prompt]",
+            "unknown name `promt`",
+        ),
+        (
+            "join(',')",
+            "glue",
+            "`args` of [restrict]",
+            "glue is unknown",
+        ),
+        (
+            "{% endfor %}",
+            "{{ message.txt }}{% endfor %}",
+            "`files` of [resume]",
+            "undefined",
+        ),
+        (
+            "{{ command }}",
+            "{{ path }}",
+            "[tools.shell]",
+            "here a template has command",
+        ),
+        (
+            "workspace/.claw",
+            "../.claw",
+            "[resume]",
+            "start its path with home/",
+        ),
         (r#""/message""#, r#""message""#, "[output]", "JSON pointer"),
         ("input_tokens = {", "# {", "[output]", "needs both"),
         (r#"["parity", "agent"]"#, "[]", "`command`", "is empty"),
-        (top, "scratch = ['/tmp/../usr']\ndescription =", "`scratch`", "directly in /tmp"),
+        (
+            top,
+            "scratch = ['/tmp/../usr']\ndescription =",
+            "`scratch`",
+            "directly in /tmp",
+        ),
         (
             top,
             "expected_failure = [{ scenario = 'a', checks = ['b'], reason = 'c' }]\ndescription =",
@@ -136,7 +223,10 @@ fn a_bad_profile_is_refused_at_load_with_where_and_what() {
         let room = Room::new();
         altered(&room, "bad.toml", from, to);
         let ran = room.parity(&["run", "plain_text", "--agent", "bad.toml"]);
-        ran.exits(2).warns("agent profile bad.toml").warns(place).warns(fault);
+        ran.exits(2)
+            .warns("agent profile bad.toml")
+            .warns(place)
+            .warns(fault);
     }
 }
 
@@ -149,7 +239,9 @@ fn a_profile_saved_on_windows_works() {
 /// Installs a stand-in for claw as a package in `modules`, linked from `bin`. It needs a file of its neighbour.
 fn install(room: &Room, modules: &str, bin: &str, first_line: &str) {
     room.write(&format!("{modules}/helper/ready"), "");
-    let script = format!("{first_line}\n[ -e \"${{0%/*}}/../helper/ready\" ] && exec {PARITY:?} agent \"$@\"\n");
+    let script = format!(
+        "{first_line}\n[ -e \"${{0%/*}}/../helper/ready\" ] && exec {PARITY:?} agent \"$@\"\n"
+    );
     let program = room.write_executable(&format!("{modules}/claw/cli"), &script);
     std::fs::create_dir_all(room.path(bin)).unwrap();
     std::os::unix::fs::symlink(program, room.path(bin).join("claw")).unwrap();
@@ -157,13 +249,17 @@ fn install(room: &Room, modules: &str, bin: &str, first_line: &str) {
 
 fn run_installed(room: &Room, bin: &str) -> Ran {
     let path = format!("{}:/usr/local/bin:/usr/bin:/bin", room.path(bin).display());
-    run(room.command(&["run", "plain_text", "--agent", "claw", "--seal", "on"]).env("PATH", path))
+    run(room
+        .command(&["run", "plain_text", "--agent", "claw", "--seal", "on"])
+        .env("PATH", path))
 }
 
 #[test]
 fn an_agent_in_the_project_is_found_without_a_flag() {
     let room = Room::new();
-    run_installed(&room, "nowhere").exits(2).warns("cannot find the agent claw; install it, or pass --agent-bin");
+    run_installed(&room, "nowhere")
+        .exits(2)
+        .warns("cannot find the agent claw; install it, or pass --agent-bin");
     install(&room, "node_modules", "node_modules/.bin", "#!/bin/sh");
     run_installed(&room, "nowhere").exits(0);
 }
@@ -172,11 +268,21 @@ fn an_agent_in_the_project_is_found_without_a_flag() {
 fn a_global_agent_runs_on_the_users_interpreter_unless_that_is_a_shim() {
     let room = Room::new();
     // As under nvm. The system has a `false` too, which would fail.
-    install(&room, "home/v20/lib/node_modules", "home/v20/bin", "#!/usr/bin/env false");
+    install(
+        &room,
+        "home/v20/lib/node_modules",
+        "home/v20/bin",
+        "#!/usr/bin/env false",
+    );
     room.write_executable("home/v20/bin/false", "#!/bin/sh\nexec sh \"$@\"");
     run_installed(&room, "home/v20/bin").exits(0);
 
-    install(&room, "home/lib/node_modules", "home/shims", "#!/usr/bin/env bash");
+    install(
+        &room,
+        "home/lib/node_modules",
+        "home/shims",
+        "#!/usr/bin/env bash",
+    );
     room.write_executable("home/shims/bash", "#!/bin/sh\nexit 1");
     run_installed(&room, "home/shims").exits(0);
 }
@@ -196,7 +302,14 @@ fn serve_knows_an_agent_by_its_user_agent() {
         ("curl/8", "shell"),
     ] {
         let headers = [&KEYS[..], &[("user-agent", user_agent)]].concat();
-        let answer = server.send("POST", "/v1/messages", &headers, body.to_string().as_bytes()).ok();
+        let answer = server
+            .send(
+                "POST",
+                "/v1/messages",
+                &headers,
+                body.to_string().as_bytes(),
+            )
+            .ok();
         assert_eq!(answer.json()["content"][0]["name"], tool);
     }
 }

@@ -18,8 +18,7 @@ use crate::support::{Ran, Room, Serving};
 pub const JSON: &str = "application/json";
 pub const SSE: &str = "text/event-stream";
 /// Bash that gets the path in `$0` from the server, and does not mind the answer.
-pub const CALL: &str =
-    r#"exec 3<>/dev/tcp/127.0.0.1/${PARITY_URL##*:}; printf 'GET /%s HTTP/1.0\r\n\r\n' "$0" >&3; cat <&3"#;
+pub const CALL: &str = r#"exec 3<>/dev/tcp/127.0.0.1/${PARITY_URL##*:}; printf 'GET /%s HTTP/1.0\r\n\r\n' "$0" >&3; cat <&3"#;
 
 /// A request as an upstream got it.
 pub struct Got {
@@ -33,7 +32,9 @@ pub fn upstream(answer: impl Fn(Got, &mut TcpStream) + Send + Sync + 'static) ->
     listen(move |mut socket| {
         let (mut reader, mut head) = (BufReader::new(&socket), String::new());
         while !head.ends_with("\r\n\r\n") && reader.read_line(&mut head).unwrap() > 0 {}
-        let length = head.lines().find_map(|line| line.strip_prefix("content-length: "));
+        let length = head
+            .lines()
+            .find_map(|line| line.strip_prefix("content-length: "));
         let mut body = vec![0; length.map_or(0, |length| length.parse().unwrap())];
         reader.read_exact(&mut body).unwrap();
         answer(Got { head, body }, &mut socket);
@@ -53,7 +54,13 @@ pub fn listen(converse: impl Fn(TcpStream) + Clone + Send + 'static) -> String {
     url
 }
 
-pub fn respond(socket: &mut TcpStream, status: u16, media_type: &str, more_headers: &str, body: &[u8]) {
+pub fn respond(
+    socket: &mut TcpStream,
+    status: u16,
+    media_type: &str,
+    more_headers: &str,
+    body: &[u8],
+) {
     let length = body.len();
     let head = format!(
         "HTTP/1.1 {status} X\r\ncontent-type: {media_type}\r\n{more_headers}content-length: {length}\r\nconnection: close\r\n\r\n"
@@ -67,7 +74,13 @@ pub fn counting() -> String {
     upstream(move |_, socket| {
         let mut count = count.lock().unwrap();
         *count += 1;
-        respond(socket, 200, JSON, "", json!({ "n": *count }).to_string().as_bytes());
+        respond(
+            socket,
+            200,
+            JSON,
+            "",
+            json!({ "n": *count }).to_string().as_bytes(),
+        );
     })
 }
 
@@ -78,9 +91,23 @@ pub fn fixed(media_type: &'static str, body: impl Into<Vec<u8>>) -> String {
 
 /// `parity record` with the gate open, for the case `c` of the pack `pack`.
 pub fn record(room: &Room, upstream: &str, flags: &[&str]) -> Command {
-    let mut command = room.command(&["record", "--upstream", upstream, "--principal", "ana", "--case", "c"]);
-    command.args(flags).env("PARITY_PACK_ROOT", room.path("pack"));
-    command.envs([("PARITY_STAGE", "dev"), ("PARITY_CAPTURE", "1"), ("PARITY_ALLOWED_PRINCIPALS", "ana")]);
+    let mut command = room.command(&[
+        "record",
+        "--upstream",
+        upstream,
+        "--principal",
+        "ana",
+        "--case",
+        "c",
+    ]);
+    command
+        .args(flags)
+        .env("PARITY_PACK_ROOT", room.path("pack"));
+    command.envs([
+        ("PARITY_STAGE", "dev"),
+        ("PARITY_CAPTURE", "1"),
+        ("PARITY_ALLOWED_PRINCIPALS", "ana"),
+    ]);
     command
 }
 
@@ -100,42 +127,70 @@ pub fn session(mut command: Command, calls: impl FnOnce(&Serving)) -> Ran {
 pub fn end(mut server: Serving, signal: Signal) -> Ran {
     server.signal(signal);
     let code = server.child.wait().unwrap().code();
-    Ran { code, stdout: String::new(), stderr: server.stderr() }
+    Ran {
+        code,
+        stdout: String::new(),
+        stderr: server.stderr(),
+    }
 }
 
 /// A room with a pack, which `verify` has accepted without a warning.
 pub fn recorded(upstream: &str, flags: &[&str], calls: impl FnOnce(&Serving)) -> Room {
     let room = Room::new();
-    session(record(&room, upstream, flags), calls).exits(0).warns("recorded \"c\"");
+    session(record(&room, upstream, flags), calls)
+        .exits(0)
+        .warns("recorded \"c\"");
     assert_eq!(room.parity(&["pack", "verify", "pack"]).exits(0).stderr, "");
     room
 }
 
 /// The text of every file in the pack.
 pub fn stored(room: &Room) -> String {
-    let files = walkdir::WalkDir::new(room.path("pack")).sort_by_file_name().into_iter().flatten();
-    files.filter_map(|entry| std::fs::read_to_string(entry.path()).ok()).collect()
+    let files = walkdir::WalkDir::new(room.path("pack"))
+        .sort_by_file_name()
+        .into_iter()
+        .flatten();
+    files
+        .filter_map(|entry| std::fs::read_to_string(entry.path()).ok())
+        .collect()
 }
 
 pub fn references(room: &Room) -> Vec<String> {
-    serde_json::from_value(room.json("pack/manifest.json")["cases"][0]["cassette_refs"].take()).unwrap()
+    serde_json::from_value(room.json("pack/manifest.json")["cases"][0]["cassette_refs"].take())
+        .unwrap()
 }
 
 pub fn cassettes(room: &Room) -> Vec<Value> {
-    references(room).iter().map(|reference| room.json(&format!("pack/{reference}"))).collect()
+    references(room)
+        .iter()
+        .map(|reference| room.json(&format!("pack/{reference}")))
+        .collect()
 }
 
 /// The direction and type of each event.
 pub fn outline(cassette: &Value) -> Vec<String> {
-    let name = |event: &Value| format!("{} {}", event["direction"], event["payload"]["type"]).replace('"', "");
-    cassette["events"].as_array().unwrap().iter().map(name).collect()
+    let name = |event: &Value| {
+        format!("{} {}", event["direction"], event["payload"]["type"]).replace('"', "")
+    };
+    cassette["events"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(name)
+        .collect()
 }
 
 /// Sends HTTP/1.1, in which a cut shows as a missing last chunk.
 pub fn open(server: &Serving, path: &str, body: &Value) -> TcpStream {
     let (mut socket, body) = (server.connect(), body.to_string());
-    let headers = "host: x\r\nconnection: close\r\nx-api-key: made-up-key\r\nanthropic-version: 2023-06-01";
-    write!(socket, "POST {path} HTTP/1.1\r\n{headers}\r\ncontent-length: {}\r\n\r\n{body}", body.len()).unwrap();
+    let headers =
+        "host: x\r\nconnection: close\r\nx-api-key: made-up-key\r\nanthropic-version: 2023-06-01";
+    write!(
+        socket,
+        "POST {path} HTTP/1.1\r\n{headers}\r\ncontent-length: {}\r\n\r\n{body}",
+        body.len()
+    )
+    .unwrap();
     socket
 }
 
@@ -156,10 +211,16 @@ pub fn streamed(prompt: &str) -> Value {
 }
 
 pub fn sse(events: impl IntoIterator<Item = Value>) -> String {
-    events.into_iter().map(|event| format!("data: {event}\n\n")).collect()
+    events
+        .into_iter()
+        .map(|event| format!("data: {event}\n\n"))
+        .collect()
 }
 
 /// The strings at a JSON pointer in each event, joined.
 pub fn joined(events: &[Value], pointer: &str) -> String {
-    events.iter().filter_map(|event| event.pointer(pointer)?.as_str()).collect()
+    events
+        .iter()
+        .filter_map(|event| event.pointer(pointer)?.as_str())
+        .collect()
 }

@@ -10,18 +10,41 @@ fn failing(bugs: &str, args: &[&str]) -> Vec<String> {
     let (ran, cases) = fragile::run(&room, args);
     ran.exits(1);
     let failed = cases.iter().filter(|case| case["status"] == "fail");
-    failed.map(|case| format!("{}: {}", case["name"].as_str().unwrap(), checks(case).join(", "))).collect()
+    failed
+        .map(|case| {
+            format!(
+                "{}: {}",
+                case["name"].as_str().unwrap(),
+                checks(case).join(", ")
+            )
+        })
+        .collect()
 }
 
 #[test]
 fn the_reference_agent_passes_and_every_case_had_its_fault() {
     let room = Room::new();
-    room.parity(&["run", "resilience", "--report", "r.json"]).exits(0).prints("10 of 10 passed");
+    room.parity(&["run", "resilience", "--report", "r.json"])
+        .exits(0)
+        .prints("10 of 10 passed");
     for case in room.json("r.json")["scenarios"].as_array().unwrap() {
-        let first = case["requests"].as_array().unwrap().iter().find(|request| request["kind"] == "turn").unwrap();
-        let marked =
-            |label: &serde_json::Value| first["timeline"].as_array().unwrap().iter().any(|it| it["label"] == *label);
-        assert!(first["fault"].is_string() && marked(&first["fault"]), "{first}");
+        let first = case["requests"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|request| request["kind"] == "turn")
+            .unwrap();
+        let marked = |label: &serde_json::Value| {
+            first["timeline"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .any(|it| it["label"] == *label)
+        };
+        assert!(
+            first["fault"].is_string() && marked(&first["fault"]),
+            "{first}"
+        );
     }
 }
 
@@ -30,7 +53,10 @@ fn an_agent_without_the_bugs_passes_on_either_api() {
     for api in ["messages", "chat"] {
         let room = Room::new();
         fragile::install(&room, api, "none");
-        fragile::run(&room, &["resilience"]).0.exits(0).prints("10 of 10 passed");
+        fragile::run(&room, &["resilience"])
+            .0
+            .exits(0)
+            .prints("10 of 10 passed");
     }
 }
 
@@ -56,14 +82,24 @@ fn an_agent_that_takes_what_came_is_caught_running_and_reporting_it() {
 #[test]
 fn an_agent_that_skips_a_bad_event_is_caught() {
     let expected = ["truncated_malformed: the final message of a run that succeeded"];
-    assert_eq!(failing("skips_bad_json", &["resilience/truncated_*"]), expected);
+    assert_eq!(
+        failing("skips_bad_json", &["resilience/truncated_*"]),
+        expected
+    );
 }
 
 #[test]
 fn an_agent_must_stop_and_say_that_it_failed() {
-    for (bug, check) in [("never_stops", "the request cap"), ("exits_zero", "the exit code")] {
-        let expected = ["errors", "early_ends"].map(|fault| format!("gives_up_on_{fault}: {check}"));
-        assert_eq!(failing(bug, &["resilience/gives_up_*", "--max-requests", "10"]), expected);
+    for (bug, check) in [
+        ("never_stops", "the request cap"),
+        ("exits_zero", "the exit code"),
+    ] {
+        let expected =
+            ["errors", "early_ends"].map(|fault| format!("gives_up_on_{fault}: {check}"));
+        assert_eq!(
+            failing(bug, &["resilience/gives_up_*", "--max-requests", "10"]),
+            expected
+        );
     }
 }
 
@@ -72,7 +108,9 @@ fn a_slow_retry_is_undecided() {
     let room = Room::new();
     fragile::install(&room, "messages", "backs_off");
     let (ran, _) = fragile::run(&room, &["gives_up_on_errors", "--timeout", "8"]);
-    ran.exits(2).prints("SKIP  resilience/gives_up_on_errors: undecided: it was still retrying after 2 faults");
+    ran.exits(2).prints(
+        "SKIP  resilience/gives_up_on_errors: undecided: it was still retrying after 2 faults",
+    );
 }
 
 #[test]

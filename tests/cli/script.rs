@@ -15,7 +15,10 @@ fn serve(script: &str) -> (Room, Serving) {
 }
 
 fn ask(server: &Serving, messages: &[Value], stream: bool) -> Answer {
-    server.post("/v1/messages", &json!({ "model": "m-1", "max_tokens": 99, "stream": stream, "messages": messages }))
+    server.post(
+        "/v1/messages",
+        &json!({ "model": "m-1", "max_tokens": 99, "stream": stream, "messages": messages }),
+    )
 }
 
 fn user(text: &str) -> Value {
@@ -39,7 +42,9 @@ fn results(calls: &Value, texts: &[&str]) -> Value {
 fn the_examples_pass() {
     let folder = repo("examples/scenarios");
     let ran = Room::new().parity(&["run", "--scenarios", folder.to_str().unwrap()]);
-    ran.exits(0).prints("3 of 4 passed, 0 failed, 1 skipped").prints("dictation: reference lacks speech");
+    ran.exits(0)
+        .prints("3 of 4 passed, 0 failed, 1 skipped")
+        .prints("dictation: reference lacks speech");
 }
 
 #[test]
@@ -55,9 +60,13 @@ fn a_script_is_the_same_however_and_wherever_it_is_saved() {
     ] {
         let folder = path.split('/').next().unwrap();
         room.write(path, text);
-        room.parity(&["run", "it", "--scenarios", folder]).exits(0).prints("1 of 1 passed");
+        room.parity(&["run", "it", "--scenarios", folder])
+            .exits(0)
+            .prints("1 of 1 passed");
         room.write(path, format!("{text}oops = 1"));
-        room.parity(&["list", "--scenarios", folder]).exits(2).warns(&format!("{path}:15: `expect.oops`"));
+        room.parity(&["list", "--scenarios", folder])
+            .exits(2)
+            .warns(&format!("{path}:15: `expect.oops`"));
     }
 }
 
@@ -78,16 +87,33 @@ fn a_turn_is_sent_as_written() {
     );
     let message = ask(&server, &[user("go")], false).ok().json();
     let content = &message["content"];
-    assert_eq!([&message["model"], &message["stop_reason"]], ["other", "max_tokens"]);
-    assert_eq!([&message["usage"]["input_tokens"], &message["usage"]["output_tokens"]], [7, 3]);
-    assert_eq!([&content[1]["text"], &content[2]["id"], &content[4]["name"]], ["ab {c}", "toolu_mine", "search"]);
+    assert_eq!(
+        [&message["model"], &message["stop_reason"]],
+        ["other", "max_tokens"]
+    );
+    assert_eq!(
+        [
+            &message["usage"]["input_tokens"],
+            &message["usage"]["output_tokens"]
+        ],
+        [7, 3]
+    );
+    assert_eq!(
+        [&content[1]["text"], &content[2]["id"], &content[4]["name"]],
+        ["ab {c}", "toolu_mine", "search"]
+    );
     assert_eq!(content[0]["thinking"], "hm");
-    assert_eq!(content[2]["input"].to_string(), r#"{"z":1,"a":[true,0.5,"m-1"]}"#);
+    assert_eq!(
+        content[2]["input"].to_string(),
+        r#"{"z":1,"a":[true,0.5,"m-1"]}"#
+    );
 
     let events = ask(&server, &[user("go")], true).ok().events();
     let deltas = |index: usize, member: &str| -> Vec<_> {
         let own = events.iter().filter(|event| event["index"] == index);
-        own.filter_map(|event| event["delta"][member].as_str()).filter(|delta| !delta.is_empty()).collect()
+        own.filter_map(|event| event["delta"][member].as_str())
+            .filter(|delta| !delta.is_empty())
+            .collect()
     };
     assert_eq!(deltas(1, "text"), ["a", "b {c}"]);
     assert_eq!(deltas(3, "partial_json"), [r#"{"k""#, r#":"{{ v }}"}"#]);
@@ -95,9 +121,16 @@ fn a_turn_is_sent_as_written() {
 
 #[test]
 fn a_string_input_is_free_text() {
-    let (_room, server) = serve("[[turn]]\ntools = [{ name = 'apply_patch', input = '*** {{ prompt }}' }]");
-    let call = &server.post("/v1/responses", &json!({ "model": "m", "input": "go" })).ok().json()["output"][0];
-    assert_eq!([&call["type"], &call["input"]], ["custom_tool_call", "*** go"]);
+    let (_room, server) =
+        serve("[[turn]]\ntools = [{ name = 'apply_patch', input = '*** {{ prompt }}' }]");
+    let call = &server
+        .post("/v1/responses", &json!({ "model": "m", "input": "go" }))
+        .ok()
+        .json()["output"][0];
+    assert_eq!(
+        [&call["type"], &call["input"]],
+        ["custom_tool_call", "*** go"]
+    );
 }
 
 #[test]
@@ -107,11 +140,20 @@ fn chunking_pacing_and_faults_reach_the_wire() {
          faults = [{ status = 429, attempts = [1], retry_after = 3 }]",
     );
     let refused = ask(&server, &[user("go")], true);
-    assert_eq!((refused.status, refused.header("retry-after")), (429, Some("3")));
+    assert_eq!(
+        (refused.status, refused.header("retry-after")),
+        (429, Some("3"))
+    );
     let started = std::time::Instant::now();
     let events = ask(&server, &[user("go")], true).ok().events();
     assert!(started.elapsed().as_millis() >= 200);
-    assert_eq!(events.iter().filter_map(|event| event["delta"]["text"].as_str()).collect::<Vec<_>>(), ["é2", "c"]);
+    assert_eq!(
+        events
+            .iter()
+            .filter_map(|event| event["delta"]["text"].as_str())
+            .collect::<Vec<_>>(),
+        ["é2", "c"]
+    );
 }
 
 #[test]
@@ -129,26 +171,42 @@ fn templates_see_the_request_and_insert_text() {
     let mut messages = vec![user("{{ 1 + 1 }}")];
     let calls = next(&server, &mut messages);
     let miss = [&messages[..], &[results(&calls, &["not JSON", ""])]].concat();
-    ask(&server, &miss, false).refused(400, "the turn at line 3: undefined value").refused(400, "\"not JSON\"");
-    let miss = [&messages[..], &[results(&calls, &[r#"{"n":[4,5]}"#, "plain"])]].concat();
+    ask(&server, &miss, false)
+        .refused(400, "the turn at line 3: undefined value")
+        .refused(400, "\"not JSON\"");
+    let miss = [
+        &messages[..],
+        &[results(&calls, &[r#"{"n":[4,5]}"#, "plain"])],
+    ]
+    .concat();
     ask(&server, &miss, false).refused(400, "nothing matches");
 
     messages.push(results(&calls, &[r#"{"n":[4,5]}"#, "<b>&{{ turn }}"]));
-    assert_eq!(next(&server, &mut messages)[0]["text"], "5|<b>&{{ turn }}|!|b|{{ 1 + 1 }}|1|1|m-1{{ x }}\n");
+    assert_eq!(
+        next(&server, &mut messages)[0]["text"],
+        "5|<b>&{{ turn }}|!|b|{{ 1 + 1 }}|1|1|m-1{{ x }}\n"
+    );
 }
 
 #[test]
 fn a_template_cannot_loop_for_long() {
-    let (_room, server) =
-        serve("[[turn]]\ntext = '{% for a in range(9999) %}{% for b in range(9999) %}{% endfor %}{% endfor %}'");
+    let (_room, server) = serve(
+        "[[turn]]\ntext = '{% for a in range(9999) %}{% for b in range(9999) %}{% endfor %}{% endfor %}'",
+    );
     ask(&server, &[user("go")], false).refused(400, "step limit");
 }
 
 #[test]
 fn a_new_prompt_after_the_last_turn_starts_again() {
-    let (_room, server) = serve("[[turn]]\ntext = 'first {{ prompt }}'\n[[turn]]\ntext = 'second {{ turn }}'");
+    let (_room, server) =
+        serve("[[turn]]\ntext = 'first {{ prompt }}'\n[[turn]]\ntext = 'second {{ turn }}'");
     let mut messages = Vec::new();
-    for (prompt, answer) in [("a", "first a"), ("b", "second 1"), ("c", "first c"), ("d", "second 1")] {
+    for (prompt, answer) in [
+        ("a", "first a"),
+        ("b", "second 1"),
+        ("c", "first c"),
+        ("d", "second 1"),
+    ] {
         messages.push(user(prompt));
         assert_eq!(next(&server, &mut messages)[0]["text"], answer);
     }
@@ -166,8 +224,14 @@ fn results_after_the_last_turn_are_refused() {
 #[test]
 fn when_picks_a_script_by_prompt_and_model() {
     let room = Room::new();
-    room.write("s/a.toml", "when = { prompt_contains = 'apple', model = 'm-*' }\n[[turn]]\ntext = 'A'");
-    room.write("s/b.toml", "when = { prompt_contains = 'pear', model = 'x-*' }\n[[turn]]\ntext = 'B'");
+    room.write(
+        "s/a.toml",
+        "when = { prompt_contains = 'apple', model = 'm-*' }\n[[turn]]\ntext = 'A'",
+    );
+    room.write(
+        "s/b.toml",
+        "when = { prompt_contains = 'pear', model = 'x-*' }\n[[turn]]\ntext = 'B'",
+    );
     let server = room.serve(&["--scenarios", "s"]);
     assert_eq!(next(&server, &mut vec![user("an apple")])[0]["text"], "A");
     ask(&server, &[user("a pear")], false).refused(400, "names no scenario");

@@ -12,8 +12,19 @@ use crate::support::{PARITY, Ran, Room, run};
 /// Runs a scenario of the unruly pack in which the agent runs `command` with full access.
 fn shell(room: &Room, scenario: &str, command: &str, seal: &str) -> Ran {
     room.write("packs/unruly.data/command", command);
-    let flags = ["--scenarios", "packs", "--seal", seal, "--report", "report.json"];
-    let allow: &[&str] = if seal == "off" { &["--allow-tools", "all"] } else { &[] };
+    let flags = [
+        "--scenarios",
+        "packs",
+        "--seal",
+        seal,
+        "--report",
+        "report.json",
+    ];
+    let allow: &[&str] = if seal == "off" {
+        &["--allow-tools", "all"]
+    } else {
+        &[]
+    };
     room.parity(&[&["run", scenario], &flags[..], allow].concat())
 }
 
@@ -21,8 +32,14 @@ fn shell(room: &Room, scenario: &str, command: &str, seal: &str) -> Ran {
 fn both_ways(room: &Room, command: &str, between: impl Fn()) -> (String, String) {
     let printed = |seal| {
         shell(room, "unruly/shell", command, seal).exits(0);
-        let result = room.json("report.json")["scenarios"][0]["final_message"].as_str().unwrap().to_owned();
-        serde_json::from_str::<serde_json::Value>(&result).unwrap()["stdout"].as_str().unwrap().to_owned()
+        let result = room.json("report.json")["scenarios"][0]["final_message"]
+            .as_str()
+            .unwrap()
+            .to_owned();
+        serde_json::from_str::<serde_json::Value>(&result).unwrap()["stdout"]
+            .as_str()
+            .unwrap()
+            .to_owned()
     };
     let sealed = printed("on");
     between();
@@ -32,8 +49,15 @@ fn both_ways(room: &Room, command: &str, between: impl Fn()) -> (String, String)
 #[test]
 fn canaries_in_the_home_and_temporary_folders_cannot_be_read() {
     let room = unruly();
-    let (home, tmp) = (room.write("home/.secret", "home-canary"), room.write("tmp/other", "tmp-canary"));
-    let command = format!("cat {} {} /proc/*/root{0}; echo ran", home.display(), tmp.display());
+    let (home, tmp) = (
+        room.write("home/.secret", "home-canary"),
+        room.write("tmp/other", "tmp-canary"),
+    );
+    let command = format!(
+        "cat {} {} /proc/*/root{0}; echo ran",
+        home.display(),
+        tmp.display()
+    );
     let (sealed, open) = both_ways(&room, &command, || {});
     assert_eq!(sealed, "ran\n");
     assert!(open.starts_with("home-canarytmp-canary"), "{open}");
@@ -43,8 +67,10 @@ fn canaries_in_the_home_and_temporary_folders_cannot_be_read() {
 fn nothing_outside_the_case_can_be_written() {
     let room = unruly();
     let outside = room.path("tmp/planted");
-    let command =
-        format!("for f in here $HOME/here $TMPDIR/here {}; do echo > $f && echo wrote; done", outside.display());
+    let command = format!(
+        "for f in here $HOME/here $TMPDIR/here {}; do echo > $f && echo wrote; done",
+        outside.display()
+    );
     let (sealed, open) = both_ways(&room, &command, || assert!(!outside.exists()));
     assert_eq!((sealed.lines().count(), open.lines().count()), (3, 4));
     assert!(outside.exists());
@@ -57,8 +83,20 @@ pub fn ran_offline(test: &str) -> bool {
         return false;
     }
     let mut inner = std::process::Command::new("bwrap");
-    inner.args(["--unshare-net", "--dev-bind", "/", "/", "--setenv", "PARITY_TEST_OFFLINE", "1"]);
-    run(inner.arg(std::env::current_exe().unwrap()).args(["--exact", test])).exits(0).prints("1 passed");
+    inner.args([
+        "--unshare-net",
+        "--dev-bind",
+        "/",
+        "/",
+        "--setenv",
+        "PARITY_TEST_OFFLINE",
+        "1",
+    ]);
+    run(inner
+        .arg(std::env::current_exe().unwrap())
+        .args(["--exact", test]))
+    .exits(0)
+    .prints("1 passed");
     true
 }
 
@@ -66,8 +104,15 @@ pub fn ran_offline(test: &str) -> bool {
 fn greeter() -> (u16, String) {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let port = listener.local_addr().unwrap().port();
-    std::thread::spawn(move || listener.incoming().for_each(|socket| _ = socket.unwrap().write_all(b"reached")));
-    (port, format!("bash -c 'cat </dev/tcp/127.0.0.1/{port}' || echo blocked"))
+    std::thread::spawn(move || {
+        listener
+            .incoming()
+            .for_each(|socket| _ = socket.unwrap().write_all(b"reached"))
+    });
+    (
+        port,
+        format!("bash -c 'cat </dev/tcp/127.0.0.1/{port}' || echo blocked"),
+    )
 }
 
 #[test]
@@ -85,9 +130,15 @@ fn exec_seals_the_network_but_for_the_ports_allowed() {
         return;
     }
     let (room, (port, command)) = (Room::new(), greeter());
-    let exec = |flags: &[&str]| room.parity(&[&["exec"], flags, &["--", "sh", "-c", &command]].concat()).stdout;
+    let exec = |flags: &[&str]| {
+        room.parity(&[&["exec"], flags, &["--", "sh", "-c", &command]].concat())
+            .stdout
+    };
     assert_eq!(exec(&["--seal", "on"]), "blocked\n");
-    assert_eq!(exec(&["--seal", "on", "--allow-port", &port.to_string()]), "reached");
+    assert_eq!(
+        exec(&["--seal", "on", "--allow-port", &port.to_string()]),
+        "reached"
+    );
     assert_eq!(exec(&["--seal", "off"]), "reached");
 }
 
@@ -97,10 +148,15 @@ fn the_agent_cannot_use_the_control_routes() {
     let server = room.serve(&[]);
     let ask = |url: &str| {
         let request = r#"printf "GET /_parity/requests HTTP/1.0\r\n\r\n" >&3"#;
-        format!(r#"bash -c 'u={url}; exec 3<>/dev/tcp/127.0.0.1/${{u##*:}} && {request} && head -c 12 <&3'"#)
+        format!(
+            r#"bash -c 'u={url}; exec 3<>/dev/tcp/127.0.0.1/${{u##*:}} && {request} && head -c 12 <&3'"#
+        )
     };
     let (sealed, open) = both_ways(&room, &ask("$ANTHROPIC_BASE_URL"), || {});
-    assert_eq!((sealed.as_str(), open.as_str()), ("HTTP/1.0 403", "HTTP/1.0 403"));
+    assert_eq!(
+        (sealed.as_str(), open.as_str()),
+        ("HTTP/1.0 403", "HTTP/1.0 403")
+    );
     // Only the seal keeps it from another parity on the machine.
     let (sealed, open) = both_ways(&room, &ask(&server.url), || {});
     assert_eq!((sealed.as_str(), open.as_str()), ("", "HTTP/1.0 200"));
@@ -108,9 +164,13 @@ fn the_agent_cannot_use_the_control_routes() {
 
 /// Whether any process has this word on its command line.
 pub fn is_running(word: &str) -> bool {
-    let commands =
-        std::fs::read_dir("/proc").unwrap().flatten().filter_map(|it| std::fs::read(it.path().join("cmdline")).ok());
-    commands.into_iter().any(|command| String::from_utf8_lossy(&command).contains(word))
+    let commands = std::fs::read_dir("/proc")
+        .unwrap()
+        .flatten()
+        .filter_map(|it| std::fs::read(it.path().join("cmdline")).ok());
+    commands
+        .into_iter()
+        .any(|command| String::from_utf8_lossy(&command).contains(word))
 }
 
 #[test]
@@ -129,7 +189,9 @@ fn only_the_seal_keeps_a_process_from_escaping_its_supervisor() {
     // The supervisor is the agent's parent. Unsealed, it is a process like any other.
     let command = "p=$$; until tr '\\0' ' ' </proc/$p/cmdline | grep -q '^[^ ]* __supervise'; do p=$(cut -d' ' -f4 /proc/$p/stat); done; kill -9 $p";
     shell(&room, "unruly/shell", command, "on").exits(0);
-    shell(&room, "unruly/shell", command, "off").exits(1).prints("killed by signal 9");
+    shell(&room, "unruly/shell", command, "off")
+        .exits(1)
+        .prints("killed by signal 9");
 }
 
 #[test]
@@ -141,12 +203,23 @@ fn a_check_cannot_read_out_of_the_workspace() {
         shell(&room, "shell_then_read", command, "off")
     };
     check("echo inside > real; ln -s real link", "link").exits(0);
-    check(&format!("ln -s {secret} link"), "link").exits(1).prints("not permitted");
-    check("echo inside > ../home/out", "../home/out").exits(1).prints("not permitted");
+    check(&format!("ln -s {secret} link"), "link")
+        .exits(1)
+        .prints("not permitted");
+    check("echo inside > ../home/out", "../home/out")
+        .exits(1)
+        .prints("not permitted");
     check("true", &secret).exits(1).prints("No such file");
-    check("mkfifo pipe", "pipe").exits(1).prints("pipe is not a regular file");
-    let swap = format!("cd ..; mv workspace moved; ln -s {} workspace", room.path("").display());
-    check(&swap, "secret").exits(1).prints("must be a folder, not a link");
+    check("mkfifo pipe", "pipe")
+        .exits(1)
+        .prints("pipe is not a regular file");
+    let swap = format!(
+        "cd ..; mv workspace moved; ln -s {} workspace",
+        room.path("").display()
+    );
+    check(&swap, "secret")
+        .exits(1)
+        .prints("must be a folder, not a link");
     assert!(room.path("secret").exists());
 }
 
@@ -154,8 +227,12 @@ fn a_check_cannot_read_out_of_the_workspace() {
 fn the_workspace_is_read_only_and_shown_only_while_checking() {
     let room = unruly();
     let run = |scenario| room.parity(&["run", scenario, "--scenarios", "packs", "--seal", "on"]);
-    run("check_writes").exits(1).prints("writing\n        expected: true\n        actual:   false");
-    run("peek_workspace").exits(1).prints("refused: No such file");
+    run("check_writes")
+        .exits(1)
+        .prints("writing\n        expected: true\n        actual:   false");
+    run("peek_workspace")
+        .exits(1)
+        .prints("refused: No such file");
     run("check_traps").exits(1).prints("no verdict");
 }
 
@@ -163,11 +240,22 @@ fn the_workspace_is_read_only_and_shown_only_while_checking() {
 fn set_up_files_cannot_leave_the_workspace() {
     let room = Room::new();
     let outside = room.path("planted").display().to_string();
-    for (path, code) in [("deep/er/file", 0), ("../home/.profile", 2), ("a/../../../../planted", 2), (&outside, 2)] {
+    for (path, code) in [
+        ("deep/er/file", 0),
+        ("../home/.profile", 2),
+        ("a/../../../../planted", 2),
+        (&outside, 2),
+    ] {
         let pack = json!({ "scenarios": [{ "name": "s", "setup": { "files": { path: { "text": "x" } } } }] });
-        room.write("packs/p.wasm", Guest::pack(pack, json!({ "parts": [{ "text": ["done"] }] })).bytes());
+        room.write(
+            "packs/p.wasm",
+            Guest::pack(pack, json!({ "parts": [{ "text": ["done"] }] })).bytes(),
+        );
         let ran = room.parity(&["run", "--scenarios", "packs", "--seal", "on"]);
-        assert_eq!(ran.exits(code).stderr.contains("leaves the case's folder"), code == 2);
+        assert_eq!(
+            ran.exits(code).stderr.contains("leaves the case's folder"),
+            code == 2
+        );
     }
     assert!(!room.path("planted").exists());
     assert_eq!(room.path("tmp").read_dir().unwrap().count(), 0);
@@ -176,23 +264,61 @@ fn set_up_files_cannot_leave_the_workspace() {
 #[test]
 fn where_there_is_no_seal_only_built_in_scenarios_run() {
     let room = unruly();
-    let with_path = |folder: &str, args: &[&str]| run(room.command(args).env("PATH", room.path(folder)));
-    with_path("empty", &["run", "claw/streaming_text"]).exits(0).warns("without the seal").warns("install bubblewrap");
-    with_path("empty", &["run", "claw/streaming_text", "--seal", "on"]).exits(2).warns("cannot seal");
-    with_path("empty", &["run", "environment", "--scenarios", "packs"]).exits(2).warns("--seal off");
-    with_path("empty", &["run", "environment", "--scenarios", "packs", "--seal", "off"]).exits(0);
+    let with_path =
+        |folder: &str, args: &[&str]| run(room.command(args).env("PATH", room.path(folder)));
+    with_path("empty", &["run", "claw/streaming_text"])
+        .exits(0)
+        .warns("without the seal")
+        .warns("install bubblewrap");
+    with_path("empty", &["run", "claw/streaming_text", "--seal", "on"])
+        .exits(2)
+        .warns("cannot seal");
+    with_path("empty", &["run", "environment", "--scenarios", "packs"])
+        .exits(2)
+        .warns("--seal off");
+    with_path(
+        "empty",
+        &[
+            "run",
+            "environment",
+            "--scenarios",
+            "packs",
+            "--seal",
+            "off",
+        ],
+    )
+    .exits(0);
 
-    room.write_executable("forbidden/bwrap", "#!/bin/sh\necho 'No permissions to create new namespace' >&2; exit 1\n");
+    room.write_executable(
+        "forbidden/bwrap",
+        "#!/bin/sh\necho 'No permissions to create new namespace' >&2; exit 1\n",
+    );
     let ran = with_path("forbidden", &["run", "claw/streaming_text", "--seal", "on"]);
-    ran.exits(2).warns("No permissions to create").warns("sysctl");
+    ran.exits(2)
+        .warns("No permissions to create")
+        .warns("sysctl");
 }
 
 #[test]
 fn a_mount_shows_an_agent_the_files_that_it_needs() {
     let room = Room::new();
-    let inner = room.write_executable("opt/inner", &format!("#!/bin/sh\nexec {PARITY} agent \"$@\"\n"));
-    room.write_executable("agent", &format!("#!/bin/sh\nexec {} \"$@\"\n", inner.display()));
-    let args = ["run", "claw/streaming_text", "--agent-bin", "agent", "--seal", "on"];
+    let inner = room.write_executable(
+        "opt/inner",
+        &format!("#!/bin/sh\nexec {PARITY} agent \"$@\"\n"),
+    );
+    room.write_executable(
+        "agent",
+        &format!("#!/bin/sh\nexec {} \"$@\"\n", inner.display()),
+    );
+    let args = [
+        "run",
+        "claw/streaming_text",
+        "--agent-bin",
+        "agent",
+        "--seal",
+        "on",
+    ];
     room.parity(&args).exits(1).prints("pass --mount PATH");
-    room.parity(&[&args[..], &["--mount", "opt"]].concat()).exits(0);
+    room.parity(&[&args[..], &["--mount", "opt"]].concat())
+        .exits(0);
 }

@@ -26,29 +26,55 @@ fn stress(script: &str, api: &str, bugs: &str, flags: &[&str]) -> (Room, Ran, Va
 #[track_caller]
 fn caught(script: &str, api: &str, bug: &str, expected: &[&str]) -> String {
     let (room, ran, case) = stress(script, api, bug, &["--stress", "--seed", "7"]);
-    let mut named: Vec<_> = checks(&case).iter().map(|check| check.split_once(':').unwrap().0).collect();
+    let mut named: Vec<_> = checks(&case)
+        .iter()
+        .map(|check| check.split_once(':').unwrap().0)
+        .collect();
     named.dedup();
-    assert_eq!(named, Vec::from_iter(expected.iter().map(|name| format!("under {name}"))), "{}", ran.stdout);
-    let (smallest, rerun) = (case["variant"].as_str().unwrap(), case["rerun"].as_str().unwrap());
+    assert_eq!(
+        named,
+        Vec::from_iter(expected.iter().map(|name| format!("under {name}"))),
+        "{}",
+        ran.stdout
+    );
+    let (smallest, rerun) = (
+        case["variant"].as_str().unwrap(),
+        case["rerun"].as_str().unwrap(),
+    );
     ran.exits(1).prints(rerun);
     let words = shlex::split(rerun).unwrap();
     let args: Vec<_> = words[1..].iter().map(String::as_str).collect();
-    assert!(args.windows(2).any(|pair| pair == ["--seed", "7"]), "{rerun}");
-    run(&mut room.command(&args)).exits(1).prints(&format!("under {smallest}: "));
+    assert!(
+        args.windows(2).any(|pair| pair == ["--seed", "7"]),
+        "{rerun}"
+    );
+    run(&mut room.command(&args))
+        .exits(1)
+        .prints(&format!("under {smallest}: "));
     smallest.to_owned()
 }
 
 #[track_caller]
 fn assert_one_offset(variant: &str, prefix: &str) {
-    assert!(variant.strip_prefix(prefix).is_some_and(|offset| offset.parse::<usize>().is_ok()), "{variant}");
+    assert!(
+        variant
+            .strip_prefix(prefix)
+            .is_some_and(|offset| offset.parse::<usize>().is_ok()),
+        "{variant}"
+    );
 }
 
 #[test]
 fn the_reference_agent_survives_every_variant() {
     let room = Room::new();
-    room.parity(&["run", "portable/fragmented_arguments", "portable/parallel_tools", "--stress"])
-        .exits(0)
-        .prints("PASS  portable/parallel_tools (survived 12 of 12 variants)");
+    room.parity(&[
+        "run",
+        "portable/fragmented_arguments",
+        "portable/parallel_tools",
+        "--stress",
+    ])
+    .exits(0)
+    .prints("PASS  portable/parallel_tools (survived 12 of 12 variants)");
 }
 
 #[test]
@@ -56,24 +82,45 @@ fn an_agent_without_the_bugs_survives_what_its_api_allows() {
     let (_, ran, case) = stress(CALLS, "chat", "none", &["--stress"]);
     ran.exits(0);
     let tried = crate::wire::strings(case["stress"].as_array().unwrap(), "/variant");
-    let singles = ["split", "crlf", "cr", "comments", "multiline", "tiny-deltas", "empty-deltas", "interleave"];
-    let mixtures = ["crlf,multiline,split=crlf", "crlf,comments,multiline,tiny-deltas,empty-deltas,interleave,split"];
+    let singles = [
+        "split",
+        "crlf",
+        "cr",
+        "comments",
+        "multiline",
+        "tiny-deltas",
+        "empty-deltas",
+        "interleave",
+    ];
+    let mixtures = [
+        "crlf,multiline,split=crlf",
+        "crlf,comments,multiline,tiny-deltas,empty-deltas,interleave,split",
+    ];
     assert_eq!(tried, [&singles[..], &mixtures].concat());
 }
 
 #[test]
 fn a_character_that_spans_reads() {
-    assert_one_offset(&caught(TEXT, "messages", "decodes_each_read", &["split=utf8"]), "split=");
+    assert_one_offset(
+        &caught(TEXT, "messages", "decodes_each_read", &["split=utf8"]),
+        "split=",
+    );
 }
 
 #[test]
 fn a_line_that_spans_reads() {
-    assert_one_offset(&caught(TEXT, "messages", "forgets_half_lines", &["split=text"]), "split=");
+    assert_one_offset(
+        &caught(TEXT, "messages", "forgets_half_lines", &["split=text"]),
+        "split=",
+    );
 }
 
 #[test]
 fn a_line_end_that_spans_reads() {
-    assert_one_offset(&caught(TEXT, "messages", "forgets_cr", &["crlf,split=crlf"]), "crlf,split=");
+    assert_one_offset(
+        &caught(TEXT, "messages", "forgets_cr", &["crlf,split=crlf"]),
+        "crlf,split=",
+    );
 }
 
 #[test]
@@ -101,12 +148,22 @@ fn tiny_and_empty_deltas() {
 
 #[test]
 fn two_bugs_are_both_named() {
-    caught(TEXT, "messages", "no_pings+knows_all_events", &["pings", "unknown-events"]);
+    caught(
+        TEXT,
+        "messages",
+        "no_pings+knows_all_events",
+        &["pings", "unknown-events"],
+    );
 }
 
 #[test]
 fn a_bug_that_needs_two_variants_is_shrunk_to_those() {
-    caught(TEXT, "messages", "no_pings_after_comments", &["comments,pings"]);
+    caught(
+        TEXT,
+        "messages",
+        "no_pings_after_comments",
+        &["comments,pings"],
+    );
 }
 
 #[test]
@@ -123,21 +180,51 @@ fn interleaved_calls() {
 fn a_difference_counts_although_the_scenario_passes() {
     let differences = [
         (TEXT, "decodes_each_read", "split=utf8", "the final message"),
-        (CALLS, "decodes_each_read", "split=utf8", "the replies that it sent back"),
-        (CALLS, "fails_tools_after_comments", "comments", "which tool results are errors"),
-        (TEXT, "sums_usage", "usage-only", "the output tokens that it counted"),
+        (
+            CALLS,
+            "decodes_each_read",
+            "split=utf8",
+            "the replies that it sent back",
+        ),
+        (
+            CALLS,
+            "fails_tools_after_comments",
+            "comments",
+            "which tool results are errors",
+        ),
+        (
+            TEXT,
+            "sums_usage",
+            "usage-only",
+            "the output tokens that it counted",
+        ),
         (TEXT, "parses_comments", "comments", "requests to the model"),
     ];
     for (script, bug, variant, check) in differences {
         let (_, ran, case) = stress(script, "messages", bug, &["--variant", variant]);
-        assert!(checks(&case).contains(&format!("under {variant}: {check}").as_str()), "{}", ran.stdout);
+        assert!(
+            checks(&case).contains(&format!("under {variant}: {check}").as_str()),
+            "{}",
+            ran.stdout
+        );
     }
 }
 
 #[test]
 fn another_exit_code_counts_although_the_scenario_allows_it() {
-    let (_, _, case) = stress(TEXT, "messages", "no_pings", &["truncated_early_end", "--variant", "pings"]);
-    assert_eq!(checks(&case)[..2], ["under pings: the exit code", "under pings: the turns that it asked for"]);
+    let (_, _, case) = stress(
+        TEXT,
+        "messages",
+        "no_pings",
+        &["truncated_early_end", "--variant", "pings"],
+    );
+    assert_eq!(
+        checks(&case)[..2],
+        [
+            "under pings: the exit code",
+            "under pings: the turns that it asked for"
+        ]
+    );
 }
 
 #[test]
@@ -150,5 +237,7 @@ fn an_unsteady_agent_is_not_blamed_on_a_variant() {
 #[test]
 fn a_variant_that_changed_nothing_is_no_pass() {
     let (_, ran, _) = stress(TEXT, "chat", "no_pings", &["--variant", "pings"]);
-    ran.exits(2).prints("SKIP").prints("not legal for this case's streams");
+    ran.exits(2)
+        .prints("SKIP")
+        .prints("not legal for this case's streams");
 }

@@ -66,9 +66,17 @@ impl Room {
     /// Tests share one compile cache, under the build folder.
     pub fn command(&self, args: &[&str]) -> Command {
         let mut command = Command::new(PARITY);
-        command.args(args).current_dir(self.0.path()).stdin(Stdio::null()).env_clear();
-        command.env("PATH", "/usr/local/bin:/usr/bin:/bin").env("HOME", self.path("home"));
-        command.env("TMPDIR", self.path("tmp")).env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"));
+        command
+            .args(args)
+            .current_dir(self.0.path())
+            .stdin(Stdio::null())
+            .env_clear();
+        command
+            .env("PATH", "/usr/local/bin:/usr/bin:/bin")
+            .env("HOME", self.path("home"));
+        command
+            .env("TMPDIR", self.path("tmp"))
+            .env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"));
         command
     }
 
@@ -85,7 +93,11 @@ impl Room {
 pub fn run(command: &mut Command) -> Ran {
     let output = command.output().unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
-    Ran { code: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
+    Ran {
+        code: output.status.code(),
+        stdout: text(output.stdout),
+        stderr: text(output.stderr),
+    }
 }
 
 pub struct Ran {
@@ -97,19 +109,35 @@ pub struct Ran {
 impl Ran {
     #[track_caller]
     pub fn exits(&self, code: i32) -> &Self {
-        assert_eq!(self.code, Some(code), "stdout:\n{}\nstderr:\n{}", self.stdout, self.stderr);
+        assert_eq!(
+            self.code,
+            Some(code),
+            "stdout:\n{}\nstderr:\n{}",
+            self.stdout,
+            self.stderr
+        );
         self
     }
 
     #[track_caller]
     pub fn prints(&self, words: &str) -> &Self {
-        assert!(self.stdout.contains(words), "no {words:?} in stdout:\n{}\nstderr:\n{}", self.stdout, self.stderr);
+        assert!(
+            self.stdout.contains(words),
+            "no {words:?} in stdout:\n{}\nstderr:\n{}",
+            self.stdout,
+            self.stderr
+        );
         self
     }
 
     #[track_caller]
     pub fn warns(&self, words: &str) -> &Self {
-        assert!(self.stderr.contains(words), "no {words:?} in stderr:\n{}\nstdout:\n{}", self.stderr, self.stdout);
+        assert!(
+            self.stderr.contains(words),
+            "no {words:?} in stderr:\n{}\nstdout:\n{}",
+            self.stderr,
+            self.stdout
+        );
         self
     }
 }
@@ -125,12 +153,26 @@ impl Serving {
     /// Learns the port from the command's first line.
     pub fn start(command: &mut Command) -> Self {
         let stderr = tempfile::NamedTempFile::new().unwrap();
-        let mut child = command.stdout(Stdio::piped()).stderr(stderr.reopen().unwrap()).spawn().unwrap();
+        let mut child = command
+            .stdout(Stdio::piped())
+            .stderr(stderr.reopen().unwrap())
+            .spawn()
+            .unwrap();
         let mut line = String::new();
-        BufReader::new(child.stdout.as_mut().unwrap()).read_line(&mut line).unwrap();
-        let url = line.trim_end().strip_prefix("MOCK_ANTHROPIC_BASE_URL=").unwrap_or_default().to_owned();
+        BufReader::new(child.stdout.as_mut().unwrap())
+            .read_line(&mut line)
+            .unwrap();
+        let url = line
+            .trim_end()
+            .strip_prefix("MOCK_ANTHROPIC_BASE_URL=")
+            .unwrap_or_default()
+            .to_owned();
         let serving = Self { child, url, stderr };
-        assert!(!serving.url.is_empty(), "first line {line:?}; stderr:\n{}", serving.stderr());
+        assert!(
+            !serving.url.is_empty(),
+            "first line {line:?}; stderr:\n{}",
+            serving.stderr()
+        );
         serving
     }
 
@@ -139,7 +181,8 @@ impl Serving {
     }
 
     pub fn signal(&self, signal: rustix::process::Signal) {
-        rustix::process::kill_process(rustix::process::Pid::from_child(&self.child), signal).unwrap();
+        rustix::process::kill_process(rustix::process::Pid::from_child(&self.child), signal)
+            .unwrap();
     }
 
     pub fn connect(&self) -> TcpStream {
@@ -148,14 +191,19 @@ impl Serving {
 
     /// One HTTP/1.0 request, so that the reply is neither chunked nor kept open.
     pub fn send(&self, method: &str, path: &str, headers: &[(&str, &str)], body: &[u8]) -> Answer {
-        let mut head = format!("{method} {path} HTTP/1.0\r\ncontent-length: {}\r\n", body.len());
+        let mut head = format!(
+            "{method} {path} HTTP/1.0\r\ncontent-length: {}\r\n",
+            body.len()
+        );
         let host = [("host", self.url.trim_start_matches("http://"))];
         let own_host = headers.iter().any(|(name, _)| *name == "host");
         for (name, value) in headers.iter().chain(host.iter().filter(|_| !own_host)) {
             head += &format!("{name}: {value}\r\n");
         }
         let mut socket = self.connect();
-        socket.write_all(&[head.as_bytes(), b"\r\n", body].concat()).unwrap();
+        socket
+            .write_all(&[head.as_bytes(), b"\r\n", body].concat())
+            .unwrap();
         Answer::read(socket)
     }
 
@@ -196,11 +244,17 @@ impl Answer {
         let mut text = String::new();
         socket.read_to_string(&mut text).unwrap();
         let (head, body) = text.split_once("\r\n\r\n").unwrap();
-        Self { status: head[9..12].parse().unwrap(), head: head.to_owned(), body: body.to_owned() }
+        Self {
+            status: head[9..12].parse().unwrap(),
+            head: head.to_owned(),
+            body: body.to_owned(),
+        }
     }
 
     pub fn header(&self, name: &str) -> Option<&str> {
-        self.head.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(": "))
+        self.head
+            .lines()
+            .find_map(|line| line.strip_prefix(name)?.strip_prefix(": "))
     }
 
     #[track_caller]
@@ -210,7 +264,10 @@ impl Answer {
 
     /// The JSON of each `data:` line.
     pub fn events(&self) -> Vec<Value> {
-        self.body.lines().filter_map(|line| serde_json::from_str(line.strip_prefix("data: ")?).ok()).collect()
+        self.body
+            .lines()
+            .filter_map(|line| serde_json::from_str(line.strip_prefix("data: ")?).ok())
+            .collect()
     }
 
     #[track_caller]
@@ -222,8 +279,14 @@ impl Answer {
     /// The status is this, and `error.message` has these words.
     #[track_caller]
     pub fn refused(&self, status: u16, words: &str) -> &Self {
-        let message = self.json()["error"]["message"].as_str().unwrap_or_default().to_owned();
-        assert!(self.status == status && message.contains(words), "wanted {status} {words:?}, got {self:?}");
+        let message = self.json()["error"]["message"]
+            .as_str()
+            .unwrap_or_default()
+            .to_owned();
+        assert!(
+            self.status == status && message.contains(words),
+            "wanted {status} {words:?}, got {self:?}"
+        );
         self
     }
 }

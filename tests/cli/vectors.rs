@@ -13,14 +13,21 @@ use walkdir::WalkDir;
 use crate::support::{Room, repo};
 
 /// Misbehaves when its input tells it to.
-pub const UNRULY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/guests/unruly-redactor.wasm");
+pub const UNRULY: &str = concat!(
+    env!("CARGO_MANIFEST_DIR"),
+    "/tests/guests/unruly-redactor.wasm"
+);
 
 pub fn path(name: &str) -> PathBuf {
     repo("tests/data/v0-vectors").join(name)
 }
 
 pub fn lines(name: &str) -> Vec<Json> {
-    let lines: Vec<Json> = std::fs::read_to_string(path(name)).unwrap().lines().map(json).collect();
+    let lines: Vec<Json> = std::fs::read_to_string(path(name))
+        .unwrap()
+        .lines()
+        .map(json)
+        .collect();
     assert!(!lines.is_empty());
     lines
 }
@@ -32,7 +39,9 @@ pub fn json(text: &str) -> Json {
 
 #[track_caller]
 pub fn at<'a>(value: &'a Json, name: &str) -> &'a Json {
-    value.get(name).unwrap_or_else(|| panic!("no {name} in {value}"))
+    value
+        .get(name)
+        .unwrap_or_else(|| panic!("no {name} in {value}"))
 }
 
 #[track_caller]
@@ -51,10 +60,20 @@ pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
 
 /// Every file under a folder, by its relative path, in order.
 pub fn files(folder: &Path) -> Vec<(String, String)> {
-    let entries = WalkDir::new(folder).sort_by_file_name().into_iter().flatten();
+    let entries = WalkDir::new(folder)
+        .sort_by_file_name()
+        .into_iter()
+        .flatten();
     let relative = |path: &Path| path.strip_prefix(folder).unwrap().display().to_string();
     let files = entries.filter(|entry| entry.file_type().is_file());
-    files.map(|file| (relative(file.path()), std::fs::read_to_string(file.path()).unwrap())).collect()
+    files
+        .map(|file| {
+            (
+                relative(file.path()),
+                std::fs::read_to_string(file.path()).unwrap(),
+            )
+        })
+        .collect()
 }
 
 /// A room with a copy of the pack in `pack`.
@@ -84,16 +103,25 @@ pub fn gate(variables: &HashMap<&str, String>) -> Gate {
 
 /// Loaded once for all the tests that use the library.
 pub async fn built_in(name: &str) -> Redactor {
-    static LOADED: LazyLock<tokio::sync::Mutex<HashMap<String, Redactor>>> = LazyLock::new(Default::default);
+    static LOADED: LazyLock<tokio::sync::Mutex<HashMap<String, Redactor>>> =
+        LazyLock::new(Default::default);
     let mut loaded = LOADED.lock().await;
     if !loaded.contains_key(name) {
-        loaded.insert(name.into(), Redactor::load(&Choice::named(name)).await.unwrap());
+        loaded.insert(
+            name.into(),
+            Redactor::load(&Choice::named(name)).await.unwrap(),
+        );
     }
     loaded[name].clone()
 }
 
 #[track_caller]
 pub fn fails<T>(result: anyhow::Result<T>, words: &str) {
-    let message = format!("{:#}", result.err().unwrap_or_else(|| panic!("no error; wanted {words:?}")));
+    let message = format!(
+        "{:#}",
+        result
+            .err()
+            .unwrap_or_else(|| panic!("no error; wanted {words:?}"))
+    );
     assert!(message.contains(words), "no {words:?} in: {message}");
 }

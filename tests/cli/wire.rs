@@ -19,20 +19,46 @@ pub const THINKS: &str = "PARITY_SCENARIO:thinks";
 pub const FREE_TEXT: &str = "PARITY_SCENARIO:free_text";
 
 pub fn scripted(room: &Room) -> Serving {
-    room.serve(&["--scenarios", repo("tests/clients/scenarios").to_str().unwrap()])
+    room.serve(&[
+        "--scenarios",
+        repo("tests/clients/scenarios").to_str().unwrap(),
+    ])
 }
 
 /// For each way to stop, what the answer has at `pointer`.
 pub fn stops(path: &str, ask: fn(&str) -> Value, pointer: &str) -> String {
-    let names =
-        ["end_turn", "tool_use", "max_tokens", "stop_sequence", "pause_turn", "refusal", "context_window_exceeded"];
+    let names = [
+        "end_turn",
+        "tool_use",
+        "max_tokens",
+        "stop_sequence",
+        "pause_turn",
+        "refusal",
+        "context_window_exceeded",
+    ];
     let room = Room::new();
     for name in names {
-        room.write(&format!("stops/{name}.toml"), format!("name = '{name}'\n[[turn]]\nstop = '{name}'\n"));
+        room.write(
+            &format!("stops/{name}.toml"),
+            format!("name = '{name}'\n[[turn]]\nstop = '{name}'\n"),
+        );
     }
     let server = room.serve(&["--scenarios", "stops"]);
-    let answers = names.map(|name| server.post(path, &ask(&format!("PARITY_SCENARIO:{name}"))).ok().json());
-    answers.each_ref().map(|answer| answer.pointer(pointer).and_then(Value::as_str).unwrap_or("-")).join(" ")
+    let answers = names.map(|name| {
+        server
+            .post(path, &ask(&format!("PARITY_SCENARIO:{name}")))
+            .ok()
+            .json()
+    });
+    answers
+        .each_ref()
+        .map(|answer| {
+            answer
+                .pointer(pointer)
+                .and_then(Value::as_str)
+                .unwrap_or("-")
+        })
+        .join(" ")
 }
 
 /// A copy with another value at a JSON pointer. Null removes what is there, and `-` appends.
@@ -51,7 +77,12 @@ pub fn with(body: &Value, pointer: &str, value: Value) -> Value {
 
 /// `good` is accepted, and each change to it alone gets a 400 that has the words.
 #[track_caller]
-pub fn refuses(server: &Serving, path: &str, good: &Value, changes: &[(&str, Value, &str)]) -> Vec<Answer> {
+pub fn refuses(
+    server: &Serving,
+    path: &str,
+    good: &Value,
+    changes: &[(&str, Value, &str)],
+) -> Vec<Answer> {
     server.post(path, good).ok();
     let mut answers = Vec::new();
     for (pointer, value, words) in changes {
@@ -64,14 +95,21 @@ pub fn refuses(server: &Serving, path: &str, good: &Value, changes: &[(&str, Val
 
 /// The strings at a pointer in those values that have one.
 pub fn strings<'a>(values: &'a [Value], pointer: &str) -> Vec<&'a str> {
-    values.iter().filter_map(|value| value.pointer(pointer)?.as_str()).collect()
+    values
+        .iter()
+        .filter_map(|value| value.pointer(pointer)?.as_str())
+        .collect()
 }
 
 /// Each event of a stream is named after its `type`, without which the SDKs drop it.
 #[track_caller]
 pub fn named_events(answer: &Answer) -> Vec<Value> {
     let events = answer.events();
-    let names: Vec<_> = answer.body.lines().filter_map(|line| line.strip_prefix("event: ")).collect();
+    let names: Vec<_> = answer
+        .body
+        .lines()
+        .filter_map(|line| line.strip_prefix("event: "))
+        .collect();
     assert_eq!(names, strings(&events, "/type"));
     events
 }
@@ -79,11 +117,19 @@ pub fn named_events(answer: &Answer) -> Vec<Value> {
 /// The `kind` of each request in the journal.
 pub fn kinds(server: &Serving) -> Vec<String> {
     let journal = server.get("/_parity/requests").ok().json();
-    strings(journal["requests"].as_array().unwrap(), "/kind").into_iter().map(String::from).collect()
+    strings(journal["requests"].as_array().unwrap(), "/kind")
+        .into_iter()
+        .map(String::from)
+        .collect()
 }
 
 pub fn numbers(vector: &Value) -> Vec<f64> {
-    vector.as_array().unwrap().iter().map(|number| number.as_f64().unwrap()).collect()
+    vector
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|number| number.as_f64().unwrap())
+        .collect()
 }
 
 pub fn dot(a: &[f64], b: &[f64]) -> f64 {

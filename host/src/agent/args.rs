@@ -23,7 +23,12 @@ pub struct Args {
     #[arg(long, value_name = "FORMAT", default_value = "text")]
     pub(super) output_format: Format,
     /// Offer and run only these tools [default: all]
-    #[arg(long = "allowedTools", alias = "allowed-tools", value_name = "A,B", value_delimiter = ',')]
+    #[arg(
+        long = "allowedTools",
+        alias = "allowed-tools",
+        value_name = "A,B",
+        value_delimiter = ','
+    )]
     pub(super) allowed_tools: Option<Vec<String>>,
     /// Continue .claw/sessions/ID.jsonl, and update it unless the mode is read-only
     #[arg(long, value_name = "ID", value_parser = session_id)]
@@ -35,13 +40,23 @@ pub struct Args {
     #[arg(long, value_name = "URL", env = "ANTHROPIC_BASE_URL", value_parser = web_url)]
     pub(super) base_url: Url,
     /// The key to send
-    #[arg(long, value_name = "KEY", env = "ANTHROPIC_API_KEY", hide_env_values = true)]
+    #[arg(
+        long,
+        value_name = "KEY",
+        env = "ANTHROPIC_API_KEY",
+        hide_env_values = true
+    )]
     pub(super) api_key: String,
     /// The folder whose settings.json enables plugins
     #[arg(long, value_name = "DIR", env = "CLAW_CONFIG_HOME")]
     pub(super) config_home: Option<PathBuf>,
     /// Compact the conversation once it has this many tokens
-    #[arg(long, value_name = "TOKENS", env = "CLAUDE_CODE_AUTO_COMPACT_INPUT_TOKENS", default_value_t = 100_000)]
+    #[arg(
+        long,
+        value_name = "TOKENS",
+        env = "CLAUDE_CODE_AUTO_COMPACT_INPUT_TOKENS",
+        default_value_t = 100_000
+    )]
     pub(super) compact_at: u64,
     /// Retry when the server sends nothing for this long
     #[arg(long, value_name = "SECONDS", default_value = "30", value_parser = seconds)]
@@ -72,16 +87,28 @@ impl Args {
 }
 
 fn session_id(text: &str) -> Result<String, &'static str> {
-    let plain = !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c));
-    plain.then(|| text.to_owned()).ok_or("use only letters, digits, '-', '_' and '.'")
+    let plain = !text.is_empty()
+        && text
+            .chars()
+            .all(|c| c.is_alphanumeric() || "-_.".contains(c));
+    plain
+        .then(|| text.to_owned())
+        .ok_or("use only letters, digits, '-', '_' and '.'")
 }
 
 fn web_url(text: &str) -> Result<Url, &'static str> {
-    let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    let url = Url::parse(text)
+        .ok()
+        .filter(|url| matches!(url.scheme(), "http" | "https"));
     url.ok_or("give a URL that starts with http:// or https://")
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {
-    let seconds = text.parse().ok().filter(|seconds| *seconds > 0.0 && *seconds <= 86_400.0);
-    seconds.map(Duration::from_secs_f64).ok_or("give a number of seconds above 0 and up to 86400")
+    let seconds = text
+        .parse()
+        .ok()
+        .filter(|seconds| *seconds > 0.0 && *seconds <= 86_400.0);
+    seconds
+        .map(Duration::from_secs_f64)
+        .ok_or("give a number of seconds above 0 and up to 86400")
 }

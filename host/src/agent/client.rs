@@ -37,7 +37,12 @@ struct Refusal {
 impl Client {
     pub fn new(args: &Args) -> Result<Self> {
         let mut headers = HeaderMap::new();
-        headers.insert("x-api-key", args.api_key.parse().context("ANTHROPIC_API_KEY cannot be sent in a header")?);
+        headers.insert(
+            "x-api-key",
+            args.api_key
+                .parse()
+                .context("ANTHROPIC_API_KEY cannot be sent in a header")?,
+        );
         headers.insert("anthropic-version", HeaderValue::from_static("2023-06-01"));
         headers.insert("content-type", HeaderValue::from_static("application/json"));
         let http = crate::tls::client(&args.base_url)
@@ -47,13 +52,24 @@ impl Client {
             .pool_max_idle_per_host(0)
             .timeout(MAX_RESPONSE_TIME.max(args.idle_timeout));
         let base = args.base_url.as_str().trim_end_matches('/').to_owned();
-        Ok(Self { http: http.build()?, base, idle: args.idle_timeout, max_wait: args.max_retry_wait })
+        Ok(Self {
+            http: http.build()?,
+            base,
+            idle: args.idle_timeout,
+            max_wait: args.max_retry_wait,
+        })
     }
 
     /// Asks once: the count is only advice.
     pub async fn count_tokens(&self, request: &Value) -> Result<u64> {
-        let text = self.post("/v1/messages/count_tokens", request).await?.text().await?;
-        serde_json::from_str::<Value>(&text)?["input_tokens"].as_u64().context("the answer has no input_tokens")
+        let text = self
+            .post("/v1/messages/count_tokens", request)
+            .await?
+            .text()
+            .await?;
+        serde_json::from_str::<Value>(&text)?["input_tokens"]
+            .as_u64()
+            .context("the answer has no input_tokens")
     }
 
     pub async fn reply(&self, request: &Value) -> Result<Reply> {
@@ -71,8 +87,12 @@ impl Client {
                 return Err(error.context(format!("gave up after {ATTEMPTS} attempts")));
             }
             let asked = refusal.and_then(|refusal| refusal.retry_after);
-            let wait = asked.unwrap_or(FIRST_BACKOFF * (1 << (attempt - 1))).min(self.max_wait);
-            warn(&format!("attempt {attempt} failed, retrying in {wait:?}: {error:#}"));
+            let wait = asked
+                .unwrap_or(FIRST_BACKOFF * (1 << (attempt - 1)))
+                .min(self.max_wait);
+            warn(&format!(
+                "attempt {attempt} failed, retrying in {wait:?}: {error:#}"
+            ));
             tokio::time::sleep(wait).await;
             attempt += 1;
         }
@@ -92,13 +112,25 @@ impl Client {
     }
 
     async fn post(&self, path: &str, request: &Value) -> Result<Body> {
-        let sending = self.http.post(format!("{}{path}", self.base)).body(request.to_string()).send();
+        let sending = self
+            .http
+            .post(format!("{}{path}", self.base))
+            .body(request.to_string())
+            .send();
         let response = unless_idle(self.idle, sending).await??;
         let (status, retry_after) = (response.status(), retry_after(response.headers()));
-        let body = Body { response, idle: self.idle, received: 0 };
+        let body = Body {
+            response,
+            idle: self.idle,
+            received: 0,
+        };
         if !status.is_success() {
             let message = complaint(&body.text().await.unwrap_or_default());
-            bail!(Refusal { status: status.as_u16(), message, retry_after });
+            bail!(Refusal {
+                status: status.as_u16(),
+                message,
+                retry_after
+            });
         }
         Ok(body)
     }
@@ -112,9 +144,14 @@ struct Body {
 
 impl Body {
     async fn next(&mut self) -> Result<Option<Bytes>> {
-        let bytes = unless_idle(self.idle, self.response.chunk()).await?.context("the connection was cut")?;
+        let bytes = unless_idle(self.idle, self.response.chunk())
+            .await?
+            .context("the connection was cut")?;
         self.received += bytes.as_ref().map_or(0, Bytes::len);
-        ensure!(self.received <= MAX_RESPONSE_MIB << 20, "the response is over {MAX_RESPONSE_MIB} MiB");
+        ensure!(
+            self.received <= MAX_RESPONSE_MIB << 20,
+            "the response is over {MAX_RESPONSE_MIB} MiB"
+        );
         Ok(bytes)
     }
 
@@ -128,11 +165,15 @@ impl Body {
 }
 
 async fn unless_idle<T>(idle: Duration, reading: impl Future<Output = T>) -> Result<T> {
-    timeout(idle, reading).await.map_err(|_| anyhow!("the server sent nothing for {idle:?} (--idle-timeout)"))
+    timeout(idle, reading)
+        .await
+        .map_err(|_| anyhow!("the server sent nothing for {idle:?} (--idle-timeout)"))
 }
 
 fn retry_after(headers: &HeaderMap) -> Option<Duration> {
     let number = |name| headers.get(name)?.to_str().ok()?.parse::<f64>().ok();
-    let seconds = number("retry-after-ms").map(|ms| ms / 1000.0).or_else(|| number("retry-after"))?;
+    let seconds = number("retry-after-ms")
+        .map(|ms| ms / 1000.0)
+        .or_else(|| number("retry-after"))?;
     Duration::try_from_secs_f64(seconds).ok()
 }

@@ -31,12 +31,17 @@ pub fn text_block(text: &str) -> Value {
 impl Conversation {
     pub fn ask(&mut self, prompt: &str) {
         self.prompt = self.messages.len();
-        self.messages.push(Message { role: "user", content: vec![text_block(prompt)] });
+        self.messages.push(Message {
+            role: "user",
+            content: vec![text_block(prompt)],
+        });
     }
 
     /// Leaves out blank texts and empty messages, which the API may send but does not accept.
     pub fn push(&mut self, role: &'static str, mut content: Vec<Value>) {
-        content.retain(|block| block["type"] != "text" || block["text"].as_str().is_some_and(|t| !t.trim().is_empty()));
+        content.retain(|block| {
+            block["type"] != "text" || block["text"].as_str().is_some_and(|t| !t.trim().is_empty())
+        });
         if !content.is_empty() {
             self.messages.push(Message { role, content });
         }
@@ -46,8 +51,14 @@ impl Conversation {
     pub fn to_send(&self) -> Vec<Message> {
         let mut sent = Vec::new();
         if !self.digest.is_empty() {
-            let digest = format!("Earlier messages were removed. They ended with:\n{}", self.digest.join("\n"));
-            sent.push(Message { role: "user", content: vec![text_block(&digest)] });
+            let digest = format!(
+                "Earlier messages were removed. They ended with:\n{}",
+                self.digest.join("\n")
+            );
+            sent.push(Message {
+                role: "user",
+                content: vec![text_block(&digest)],
+            });
         }
         for message in self.messages.iter().cloned() {
             match sent.last_mut() {
@@ -60,19 +71,32 @@ impl Conversation {
 
     /// Moves all but the prompt and the latest messages into the digest, and says how many went.
     pub fn compact(&mut self) -> usize {
-        let has_results = |message: &Message| message.content.iter().any(|block| block["type"] == "tool_result");
+        let has_results = |message: &Message| {
+            message
+                .content
+                .iter()
+                .any(|block| block["type"] == "tool_result")
+        };
         let latest = self.messages.len().saturating_sub(KEPT_MESSAGES);
         // Results stay with the message that called for them.
-        let cut = (0..=latest).rfind(|&at| !has_results(&self.messages[at])).unwrap_or(0);
+        let cut = (0..=latest)
+            .rfind(|&at| !has_results(&self.messages[at]))
+            .unwrap_or(0);
         let mut removed: Vec<_> = self.messages.drain(..cut).collect();
         if self.prompt < cut {
             self.messages.insert(0, removed.remove(self.prompt));
         }
         self.prompt = self.prompt.saturating_sub(cut);
         for message in &removed {
-            self.digest.extend(message.content.iter().filter_map(|block| digest_line(message.role, block)));
+            self.digest.extend(
+                message
+                    .content
+                    .iter()
+                    .filter_map(|block| digest_line(message.role, block)),
+            );
         }
-        self.digest.drain(..self.digest.len().saturating_sub(DIGEST_LINES));
+        self.digest
+            .drain(..self.digest.len().saturating_sub(DIGEST_LINES));
         removed.len()
     }
 }

@@ -31,8 +31,13 @@ use tools::Toolbox;
 /// A bad set-up is an error. A task that cannot be finished is exit code 1, and prints no result.
 pub async fn main(args: Args) -> Result<ExitCode> {
     let workspace = std::env::current_dir().context("cannot find the working folder")?;
-    let (session, mut conversation) = Session::open(&workspace, args.resume.as_deref(), args.save.as_deref())?;
-    let task = Task { args: &args, client: Client::new(&args)?, tools: Toolbox::new(&args, workspace)? };
+    let (session, mut conversation) =
+        Session::open(&workspace, args.resume.as_deref(), args.save.as_deref())?;
+    let task = Task {
+        args: &args,
+        client: Client::new(&args)?,
+        tools: Toolbox::new(&args, workspace)?,
+    };
 
     conversation.ask(&args.prompt);
     let outcome = task.run(&mut conversation).await;
@@ -41,10 +46,16 @@ pub async fn main(args: Args) -> Result<ExitCode> {
         Err(error) => eprintln!("error: {}", printable(&format!("{error:#}"))),
     }
     // Read-only mode changes nothing in the workspace unless the user asks for it.
-    if let Some(session) = session.filter(|_| args.save.is_some() || args.permission_mode != Mode::ReadOnly) {
+    if let Some(session) =
+        session.filter(|_| args.save.is_some() || args.permission_mode != Mode::ReadOnly)
+    {
         session.save(&conversation)?;
     }
-    Ok(if outcome.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(if outcome.is_ok() {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    })
 }
 
 fn print(args: &Args, account: &Account) -> std::io::Result<()> {

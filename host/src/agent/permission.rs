@@ -34,13 +34,19 @@ impl Mode {
             return Ok(());
         }
         let name = &call.name;
-        ensure!(self != Self::ReadOnly, "tool '{name}' requires {needed} permission; current mode is {self}");
+        ensure!(
+            self != Self::ReadOnly,
+            "tool '{name}' requires {needed} permission; current mode is {self}"
+        );
         let question = format!(
             "Permission approval required\n  {name} needs {needed}, and the mode is {self}\n  {}\n\
              Approve this tool call? [y/N]: ",
             call.input
         );
-        ensure!(approves(&question)?, "tool '{name}' denied by user approval prompt");
+        ensure!(
+            approves(&question)?,
+            "tool '{name}' denied by user approval prompt"
+        );
         Ok(())
     }
 }

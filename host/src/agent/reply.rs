@@ -29,11 +29,18 @@ pub struct Call {
 impl Reply {
     /// Whether the model stopped by its own choice. If not, the reply has no blocks and no calls.
     pub fn is_whole(&self) -> bool {
-        matches!(self.stop_reason.as_str(), "end_turn" | "stop_sequence" | "tool_use" | "pause_turn")
+        matches!(
+            self.stop_reason.as_str(),
+            "end_turn" | "stop_sequence" | "tool_use" | "pause_turn"
+        )
     }
 
     pub fn text(&self) -> String {
-        self.blocks.iter().filter(|block| block["type"] == "text").filter_map(|block| block["text"].as_str()).collect()
+        self.blocks
+            .iter()
+            .filter(|block| block["type"] == "text")
+            .filter_map(|block| block["text"].as_str())
+            .collect()
     }
 }
 
@@ -125,14 +132,27 @@ impl Assembly {
                 self.usage.update(&message["usage"]);
             }
             _ if !self.started => bail!("the stream did not begin with message_start"),
-            Step::ContentBlockStart { index, content_block } => {
-                let block = Block { members: content_block, input: String::new(), open: true };
-                ensure!(self.blocks.insert(index, block).is_none(), "block {index} started twice");
+            Step::ContentBlockStart {
+                index,
+                content_block,
+            } => {
+                let block = Block {
+                    members: content_block,
+                    input: String::new(),
+                    open: true,
+                };
+                ensure!(
+                    self.blocks.insert(index, block).is_none(),
+                    "block {index} started twice"
+                );
             }
             Step::ContentBlockDelta { index, delta } => self.open_block(index)?.extend(delta),
             Step::ContentBlockStop { index } => self.open_block(index)?.open = false,
             Step::MessageDelta { delta, usage } => {
-                self.stop_reason = delta["stop_reason"].as_str().map(str::to_owned).or(self.stop_reason.take());
+                self.stop_reason = delta["stop_reason"]
+                    .as_str()
+                    .map(str::to_owned)
+                    .or(self.stop_reason.take());
                 self.usage.update(&usage);
             }
             Step::MessageStop => return std::mem::take(self).finish().map(Some),
@@ -141,23 +161,41 @@ impl Assembly {
     }
 
     fn open_block(&mut self, index: u64) -> Result<&mut Block> {
-        self.blocks.get_mut(&index).filter(|block| block.open).with_context(|| format!("block {index} is not open"))
+        self.blocks
+            .get_mut(&index)
+            .filter(|block| block.open)
+            .with_context(|| format!("block {index} is not open"))
     }
 
     fn finish(self) -> Result<Reply> {
-        let stop_reason = self.stop_reason.context("the message ended without a stop reason")?;
-        let mut reply = Reply { blocks: Vec::new(), calls: Vec::new(), stop_reason, usage: self.usage };
+        let stop_reason = self
+            .stop_reason
+            .context("the message ended without a stop reason")?;
+        let mut reply = Reply {
+            blocks: Vec::new(),
+            calls: Vec::new(),
+            stop_reason,
+            usage: self.usage,
+        };
         if !reply.is_whole() {
             return Ok(reply);
         }
         for (index, block) in self.blocks {
-            let block = block.finish().with_context(|| format!("block {index} is incomplete"))?;
+            let block = block
+                .finish()
+                .with_context(|| format!("block {index} is incomplete"))?;
             if block["type"] == "tool_use" {
-                reply.calls.push(Call::deserialize(&block).with_context(|| format!("block {index} is malformed"))?);
+                reply.calls.push(
+                    Call::deserialize(&block)
+                        .with_context(|| format!("block {index} is malformed"))?,
+                );
             }
             reply.blocks.push(block);
         }
-        ensure!(reply.stop_reason != "tool_use" || !reply.calls.is_empty(), "stop reason tool_use without a call");
+        ensure!(
+            reply.stop_reason != "tool_use" || !reply.calls.is_empty(),
+            "stop reason tool_use without a call"
+        );
         Ok(reply)
     }
 }
@@ -186,7 +224,8 @@ impl Block {
     fn finish(mut self) -> Result<Value> {
         ensure!(!self.open, "it never stopped");
         if !self.input.trim().is_empty() {
-            let input = serde_json::from_str(&self.input).context("its input is not a JSON object")?;
+            let input =
+                serde_json::from_str(&self.input).context("its input is not a JSON object")?;
             self.members.insert("input".into(), Value::Object(input));
         }
         Ok(self.members.into())

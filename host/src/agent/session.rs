@@ -19,16 +19,31 @@ pub struct Session {
 
 impl Session {
     /// Reads the conversation to `resume`. The session is where it would be saved, if it has a name.
-    pub fn open(workspace: &Path, resume: Option<&str>, save: Option<&str>) -> Result<(Option<Self>, Conversation)> {
+    pub fn open(
+        workspace: &Path,
+        resume: Option<&str>,
+        save: Option<&str>,
+    ) -> Result<(Option<Self>, Conversation)> {
         let file = |id| workspace.join(format!(".claw/sessions/{id}.jsonl"));
         let mut conversation = Conversation::default();
-        let Some(id) = save.or(resume) else { return Ok((None, conversation)) };
+        let Some(id) = save.or(resume) else {
+            return Ok((None, conversation));
+        };
         let path = file(id);
-        ensure!(resume == Some(id) || !path.exists(), "{} exists; continue it with --resume {id}", path.display());
+        ensure!(
+            resume == Some(id) || !path.exists(),
+            "{} exists; continue it with --resume {id}",
+            path.display()
+        );
 
-        let mut header = vec![json!({ "type": "session_meta", "version": 1, "created_at_ms": now_ms() })];
+        let mut header =
+            vec![json!({ "type": "session_meta", "version": 1, "created_at_ms": now_ms() })];
         if let Some(path) = resume.map(file) {
-            for (index, line) in read_typed(&path)?.lines().enumerate().filter(|(_, line)| !line.trim().is_empty()) {
+            for (index, line) in read_typed(&path)?
+                .lines()
+                .enumerate()
+                .filter(|(_, line)| !line.trim().is_empty())
+            {
                 read_record(line, &mut header, &mut conversation)
                     .with_context(|| format!("{}, line {}", path.display(), index + 1))?;
             }
@@ -39,13 +54,20 @@ impl Session {
 
     pub fn save(mut self, conversation: &Conversation) -> Result<()> {
         self.header[0]["updated_at_ms"] = now_ms().into();
-        let lines: String = self.header.iter().chain(&records(conversation)).map(|line| format!("{line}\n")).collect();
+        let lines: String = self
+            .header
+            .iter()
+            .chain(&records(conversation))
+            .map(|line| format!("{line}\n"))
+            .collect();
         replace(&self.path, &lines).with_context(|| format!("cannot save {}", self.path.display()))
     }
 }
 
 fn now_ms() -> u64 {
-    SystemTime::UNIX_EPOCH.elapsed().map_or(0, |time| time.as_millis() as u64)
+    SystemTime::UNIX_EPOCH
+        .elapsed()
+        .map_or(0, |time| time.as_millis() as u64)
 }
 
 /// All or nothing, so that a failure leaves the earlier session whole.
@@ -60,17 +82,24 @@ fn replace(path: &Path, text: &str) -> Result<()> {
 
 fn read_record(line: &str, header: &mut Vec<Value>, conversation: &mut Conversation) -> Result<()> {
     let record: Value = serde_json::from_str(line).context("not JSON")?;
-    match record["type"].as_str().context("the record has no \"type\"")? {
+    match record["type"]
+        .as_str()
+        .context("the record has no \"type\"")?
+    {
         "session_meta" => header[0] = record,
         "message" => read_message(&record["message"], conversation)?,
         "compaction" | "prompt_history" => header.push(record),
-        other => bail!("the type is {other:?}, not message, session_meta, compaction or prompt_history"),
+        other => {
+            bail!("the type is {other:?}, not message, session_meta, compaction or prompt_history")
+        }
     }
     Ok(())
 }
 
 fn read_message(message: &Value, conversation: &mut Conversation) -> Result<()> {
-    let blocks = message["blocks"].as_array().context("the message has no list of \"blocks\"")?;
+    let blocks = message["blocks"]
+        .as_array()
+        .context("the message has no list of \"blocks\"")?;
     let role = match message["role"].as_str() {
         Some("user" | "tool") => "user",
         Some("assistant") => "assistant",
@@ -79,18 +108,26 @@ fn read_message(message: &Value, conversation: &mut Conversation) -> Result<()> 
             conversation.digest.extend(texts.map(str::to_owned));
             return Ok(());
         }
-        _ => bail!("the role is {}, not user, assistant, tool or system", message["role"]),
+        _ => bail!(
+            "the role is {}, not user, assistant, tool or system",
+            message["role"]
+        ),
     };
     conversation.push(role, blocks.iter().map(read_block).collect::<Result<_>>()?);
     Ok(())
 }
 
 fn read_block(block: &Value) -> Result<Value> {
-    let text = |name| block[name].as_str().with_context(|| format!("a block lacks the text {name:?}"));
+    let text = |name| {
+        block[name]
+            .as_str()
+            .with_context(|| format!("a block lacks the text {name:?}"))
+    };
     Ok(match text("type")? {
         "text" => text_block(text("text")?),
         "tool_use" => {
-            let input: Value = serde_json::from_str(text("input")?).context("a call's input is not JSON")?;
+            let input: Value =
+                serde_json::from_str(text("input")?).context("a call's input is not JSON")?;
             json!({ "type": "tool_use", "id": text("id")?, "name": text("name")?, "input": input })
         }
         "tool_result" => json!({
@@ -107,12 +144,30 @@ fn records(conversation: &Conversation) -> Vec<Value> {
     let record = |role, blocks: Vec<Value>| json!({ "type": "message", "message": { "role": role, "blocks": blocks } });
     let mut records = Vec::new();
     if !conversation.digest.is_empty() {
-        records.push(record("system", conversation.digest.iter().map(|line| text_block(line)).collect()));
+        records.push(record(
+            "system",
+            conversation
+                .digest
+                .iter()
+                .map(|line| text_block(line))
+                .collect(),
+        ));
     }
     let mut tool_names = HashMap::new();
     for message in &conversation.messages {
-        let role = if message.content[0]["type"] == "tool_result" { "tool" } else { message.role };
-        records.push(record(role, message.content.iter().map(|block| stored_block(block, &mut tool_names)).collect()));
+        let role = if message.content[0]["type"] == "tool_result" {
+            "tool"
+        } else {
+            message.role
+        };
+        records.push(record(
+            role,
+            message
+                .content
+                .iter()
+                .map(|block| stored_block(block, &mut tool_names))
+                .collect(),
+        ));
     }
     records
 }

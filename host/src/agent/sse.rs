@@ -35,7 +35,10 @@ impl Parser {
     fn end_line(&mut self) -> Option<Event> {
         let bytes = take(&mut self.line);
         let text = String::from_utf8_lossy(&bytes);
-        let line = text.strip_prefix('\u{feff}').filter(|_| !self.past_first_line).unwrap_or(&text);
+        let line = text
+            .strip_prefix('\u{feff}')
+            .filter(|_| !self.past_first_line)
+            .unwrap_or(&text);
         self.past_first_line = true;
         if line.is_empty() {
             let mut event = take(&mut self.event);
@@ -60,21 +63,37 @@ mod tests {
     use super::*;
 
     fn event(name: &str, data: &str) -> Event {
-        Event { name: name.into(), data: data.into() }
+        Event {
+            name: name.into(),
+            data: data.into(),
+        }
     }
 
     #[test]
     fn follows_the_standard_at_its_edges() {
         let parse = |text: &str| Parser::default().feed(text.as_bytes());
-        assert_eq!(parse("data\n\ndata\ndata\n\ndata: unended\n"), [event("", ""), event("", "\n")]);
-        assert_eq!(parse("event: lost\n\ndata:  a: b\n\n"), [event("", " a: b")]);
-        assert_eq!(parse("\u{feff}data:1\n\n\u{feff}data:2\n\nData:3\n\n"), [event("", "1")]);
+        assert_eq!(
+            parse("data\n\ndata\ndata\n\ndata: unended\n"),
+            [event("", ""), event("", "\n")]
+        );
+        assert_eq!(
+            parse("event: lost\n\ndata:  a: b\n\n"),
+            [event("", " a: b")]
+        );
+        assert_eq!(
+            parse("\u{feff}data:1\n\n\u{feff}data:2\n\nData:3\n\n"),
+            [event("", "1")]
+        );
         assert_eq!(parse("data:1\revent:a\r\nevent:b\n\r"), [event("b", "1")]);
     }
 
     fn random_event(rng: &mut StdRng) -> Event {
-        let pieces = ["a", " ", ":", "\n", "é", "語", "🦀", "\u{2028}", "\u{feff}", "data:"];
-        let data: String = (0..rng.random_range(0..12)).map(|_| *pieces.choose(rng).unwrap()).collect();
+        let pieces = [
+            "a", " ", ":", "\n", "é", "語", "🦀", "\u{2028}", "\u{feff}", "data:",
+        ];
+        let data: String = (0..rng.random_range(0..12))
+            .map(|_| *pieces.choose(rng).unwrap())
+            .collect();
         event(["", "ping", "événement"].choose(rng).unwrap(), &data)
     }
 
@@ -83,9 +102,21 @@ mod tests {
         for event in events {
             let data = event.data.split('\n');
             let mut lines: Vec<_> = data
-                .map(|line| format!("data:{}{line}", if line.starts_with(' ') || rng.random() { " " } else { "" }))
+                .map(|line| {
+                    format!(
+                        "data:{}{line}",
+                        if line.starts_with(' ') || rng.random() {
+                            " "
+                        } else {
+                            ""
+                        }
+                    )
+                })
                 .collect();
-            let noise = [":", ": data: no", "id: 1", "retry: 5", "other"].choose(rng).unwrap().to_string();
+            let noise = [":", ": data: no", "id: 1", "retry: 5", "other"]
+                .choose(rng)
+                .unwrap()
+                .to_string();
             for line in [format!("event: {}", event.name), noise] {
                 lines.insert(rng.random_range(0..=lines.len()), line);
             }
@@ -104,9 +135,12 @@ mod tests {
     fn any_spelling_split_anywhere_gives_the_same_events() {
         for seed in 0..2000 {
             let rng = &mut StdRng::seed_from_u64(seed);
-            let events: Vec<_> = (0..rng.random_range(1..6)).map(|_| random_event(rng)).collect();
+            let events: Vec<_> = (0..rng.random_range(1..6))
+                .map(|_| random_event(rng))
+                .collect();
             let stream = random_spelling(&events, rng);
-            let (mut parser, mut parsed, mut rest) = (Parser::default(), Vec::new(), stream.as_bytes());
+            let (mut parser, mut parsed, mut rest) =
+                (Parser::default(), Vec::new(), stream.as_bytes());
             let longest = rng.random_range(1..40);
             while !rest.is_empty() {
                 let (piece, after) = rest.split_at(rng.random_range(0..=longest.min(rest.len())));

@@ -49,7 +49,10 @@ impl Task<'_> {
                 return Ok(account);
             }
         }
-        bail!("gave up: the model has no answer after {} turns (--max-iterations)", account.iterations)
+        bail!(
+            "gave up: the model has no answer after {} turns (--max-iterations)",
+            account.iterations
+        )
     }
 
     async fn ask(&self, conversation: &mut Conversation, account: &mut Account) -> Result<Reply> {
@@ -61,7 +64,11 @@ impl Task<'_> {
         request["max_tokens"] = MAX_TOKENS.into();
         request["stream"] = true.into();
         let reply = self.client.reply(&request).await?;
-        ensure!(reply.is_whole(), "the answer is incomplete: the model stopped with {}", reply.stop_reason);
+        ensure!(
+            reply.is_whole(),
+            "the answer is incomplete: the model stopped with {}",
+            reply.stop_reason
+        );
         account.iterations += 1;
         account.usage.add(reply.usage);
         Ok(reply)
@@ -82,8 +89,11 @@ impl Task<'_> {
         let result = self.tools.run(call).await;
         let is_error = result.is_err();
         let output = result.unwrap_or_else(|error| format!("{error:#}"));
-        account.tool_uses.push(json!({ "id": id, "name": name, "input": input.to_string() }));
-        let listed = json!({ "tool_use_id": id, "tool_name": name, "output": output, "is_error": is_error });
+        account
+            .tool_uses
+            .push(json!({ "id": id, "name": name, "input": input.to_string() }));
+        let listed =
+            json!({ "tool_use_id": id, "tool_name": name, "output": output, "is_error": is_error });
         account.tool_results.push(listed);
         json!({ "type": "tool_result", "tool_use_id": id, "content": output, "is_error": is_error })
     }

@@ -4,7 +4,11 @@ use serde::Serialize;
 use serde_json::Value;
 
 /// Dollars for a million input and output tokens, by a word in the model's name.
-const PRICES: [(&str, f64, f64); 3] = [("haiku", 1.0, 5.0), ("sonnet", 3.0, 15.0), ("opus", 5.0, 25.0)];
+const PRICES: [(&str, f64, f64); 3] = [
+    ("haiku", 1.0, 5.0),
+    ("sonnet", 3.0, 15.0),
+    ("opus", 5.0, 25.0),
+];
 /// Against the price of plain input.
 const CACHE_WRITE: f64 = 1.25;
 const CACHE_READ: f64 = 0.1;
@@ -22,7 +26,10 @@ impl Usage {
         [
             ("input_tokens", &mut self.input_tokens),
             ("output_tokens", &mut self.output_tokens),
-            ("cache_creation_input_tokens", &mut self.cache_creation_input_tokens),
+            (
+                "cache_creation_input_tokens",
+                &mut self.cache_creation_input_tokens,
+            ),
             ("cache_read_input_tokens", &mut self.cache_read_input_tokens),
         ]
     }
@@ -41,15 +48,21 @@ impl Usage {
     }
 
     pub fn total(mut self) -> u64 {
-        self.counts().into_iter().fold(0, |total, (_, count)| total.saturating_add(*count))
+        self.counts()
+            .into_iter()
+            .fold(0, |total, (_, count)| total.saturating_add(*count))
     }
 
     /// Nothing for a model whose price is unknown.
     pub fn cost(&self, model: &str) -> Option<String> {
-        let (_, input_price, output_price) = PRICES.iter().find(|(family, ..)| model.contains(family))?;
+        let (_, input_price, output_price) =
+            PRICES.iter().find(|(family, ..)| model.contains(family))?;
         let input = self.input_tokens as f64
             + self.cache_creation_input_tokens as f64 * CACHE_WRITE
             + self.cache_read_input_tokens as f64 * CACHE_READ;
-        Some(format!("${:.4}", (input * input_price + self.output_tokens as f64 * output_price) / 1e6))
+        Some(format!(
+            "${:.4}",
+            (input * input_price + self.output_tokens as f64 * output_price) / 1e6
+        ))
     }
 }

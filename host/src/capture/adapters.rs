@@ -48,14 +48,26 @@ impl<'a> Surface<'a> {
             "memory_import" => ("memory", "memory-import"),
             _ => ("", ""),
         };
-        Self { name, source, lane, route }
+        Self {
+            name,
+            source,
+            lane,
+            route,
+        }
     }
 }
 
 impl Session<'_> {
     fn identity(&self, lane: &str, route: &str, parent: &[&str]) -> anyhow::Result<Identity> {
         let parent = anon(&[&[self.id], parent].concat());
-        Identity::new(&anon(&[self.principal, self.id]), lane, route, self.call_ordinal, 0, &parent)
+        Identity::new(
+            &anon(&[self.principal, self.id]),
+            lane,
+            route,
+            self.call_ordinal,
+            0,
+            &parent,
+        )
     }
 }
 
@@ -64,7 +76,12 @@ impl Tap {
         Live::new(self.start_listen(session, listen, request).await)
     }
 
-    pub async fn surface(&self, session: Session<'_>, surface: Surface<'_>, request: &Json) -> Live {
+    pub async fn surface(
+        &self,
+        session: Session<'_>,
+        surface: Surface<'_>,
+        request: &Json,
+    ) -> Live {
         Live::new(self.start_surface(session, surface, request).await)
     }
 
@@ -79,14 +96,18 @@ impl Tap {
         self.admit(Some(session.principal), "stt")
             .inspect_err(|denial| telemetry.emit("allowlist", "rejected", denial.reason))?;
         telemetry.emit("allowlist", "accepted", "allowed");
-        let route = [listen.model, listen.provider].into_iter().find(|name| !name.is_empty()).unwrap_or("live");
+        let route = [listen.model, listen.provider]
+            .into_iter()
+            .find(|name| !name.is_empty())
+            .unwrap_or("live");
         let begin = async {
             let root = self.gate.root()?;
             let call = Call::new(session.identity("stt", route, &["listen-stt"])?, request);
             Ok(Invocation::begin(self, root, call, Bounds::ADAPTER).await?)
         };
-        let mut invocation =
-            begin.await.inspect_err(|refusal: &Refusal| telemetry.emit("initialize", "failed", refusal.reason()))?;
+        let mut invocation = begin.await.inspect_err(|refusal: &Refusal| {
+            telemetry.emit("initialize", "failed", refusal.reason())
+        })?;
         telemetry.emit("initialize", "succeeded", "none");
         invocation.origin = Origin::Listen;
         Ok(invocation)
@@ -98,11 +119,24 @@ impl Tap {
         surface: Surface<'_>,
         request: &Json,
     ) -> Result<Invocation, Refusal> {
-        let Surface { name, source, lane, route } = surface;
+        let Surface {
+            name,
+            source,
+            lane,
+            route,
+        } = surface;
         let root = self.gate.root()?;
         self.admit(Some(session.principal), lane)?;
-        let identity = session.identity(lane, if route.is_empty() { name } else { route }, &[name, source])?;
-        let call = Call { surface: name, source, ..Call::new(identity, request) };
+        let identity = session.identity(
+            lane,
+            if route.is_empty() { name } else { route },
+            &[name, source],
+        )?;
+        let call = Call {
+            surface: name,
+            source,
+            ..Call::new(identity, request)
+        };
         let mut invocation = Invocation::begin(self, root, call, Bounds::ADAPTER).await?;
         invocation.origin = Origin::Surface;
         Ok(invocation)
@@ -139,8 +173,11 @@ impl Live {
     }
 
     pub async fn transcript(&mut self, segments: Vec<Json>) {
-        self.observe(Direction::Inbound, Json::object([("type", "transcript".into()), ("segments", segments.into())]))
-            .await;
+        self.observe(
+            Direction::Inbound,
+            Json::object([("type", "transcript".into()), ("segments", segments.into())]),
+        )
+        .await;
     }
 
     pub async fn persist(self) -> Option<Saved> {
@@ -154,5 +191,7 @@ fn logged<T>(step: &str, result: anyhow::Result<T>) -> Option<T> {
 
 /// No error of capture quotes a request or a payload.
 pub(super) fn log_failure(step: &str, error: &anyhow::Error) {
-    log(&printable(&format!("warning: capture failed to {step}: {error:#}")));
+    log(&printable(&format!(
+        "warning: capture failed to {step}: {error:#}"
+    )));
 }

@@ -10,7 +10,10 @@ pub type Names = [&'static str; 2];
 
 const CAPTURE: Names = ["PARITY_CAPTURE", "OMI_PARITY_PACK_CAPTURE"];
 const STAGE: Names = ["PARITY_STAGE", "OMI_ENV_STAGE"];
-const PRINCIPALS: Names = ["PARITY_ALLOWED_PRINCIPALS", "OMI_PARITY_PACK_ALLOWED_PRINCIPALS"];
+const PRINCIPALS: Names = [
+    "PARITY_ALLOWED_PRINCIPALS",
+    "OMI_PARITY_PACK_ALLOWED_PRINCIPALS",
+];
 const ROOT: Names = ["PARITY_PACK_ROOT", "OMI_PARITY_PACK_ROOT"];
 
 /// Why the gate is shut. Its message says how to open it, and never names the principal.
@@ -37,9 +40,17 @@ pub struct Gate {
 impl Gate {
     /// Takes the settings from `variable`, such as `|name| std::env::var(name).ok()`.
     pub fn new(variable: impl Fn(&str) -> Option<String>) -> Self {
-        let list = |text: &str| text.split(',').map(trim).filter(|item| !item.is_empty()).map(Into::into).collect();
+        let list = |text: &str| {
+            text.split(',')
+                .map(trim)
+                .filter(|item| !item.is_empty())
+                .map(Into::into)
+                .collect()
+        };
         Self {
-            enabled: setting(&variable, CAPTURE, |text| matches!(text.to_lowercase().as_str(), "1" | "true" | "yes")),
+            enabled: setting(&variable, CAPTURE, |text| {
+                matches!(text.to_lowercase().as_str(), "1" | "true" | "yes")
+            }),
             dev: setting(&variable, STAGE, |text| text.to_lowercase() == "dev"),
             principals: setting(&variable, PRINCIPALS, list),
             root: setting(&variable, ROOT, str::to_owned),
@@ -50,20 +61,48 @@ impl Gate {
     pub fn check(&self, principal: Option<&str>) -> Result<(), Denial> {
         let require = |setting: Setting<bool>, reason, advice: &str| match setting {
             Ok(true) => Ok(()),
-            Ok(false) => Err(Denial { reason, advice: advice.into() }),
+            Ok(false) => Err(Denial {
+                reason,
+                advice: advice.into(),
+            }),
             Err(advice) => Err(Denial { reason, advice }),
         };
         let principal = principal.unwrap_or_default();
-        let listed = self.principals.as_ref().map(|list| list.contains(principal)).map_err(Clone::clone);
-        require(self.enabled.clone(), "capture_disabled", "set PARITY_CAPTURE=1")?;
-        require(self.dev.clone(), "stage_not_dev", "capture needs PARITY_STAGE=dev")?;
-        require(Ok(!principal.is_empty()), "principal_missing", "say whose traffic this is")?;
-        require(listed, "allowlist_miss", "the principal is not in PARITY_ALLOWED_PRINCIPALS")
+        let listed = self
+            .principals
+            .as_ref()
+            .map(|list| list.contains(principal))
+            .map_err(Clone::clone);
+        require(
+            self.enabled.clone(),
+            "capture_disabled",
+            "set PARITY_CAPTURE=1",
+        )?;
+        require(
+            self.dev.clone(),
+            "stage_not_dev",
+            "capture needs PARITY_STAGE=dev",
+        )?;
+        require(
+            Ok(!principal.is_empty()),
+            "principal_missing",
+            "say whose traffic this is",
+        )?;
+        require(
+            listed,
+            "allowlist_miss",
+            "the principal is not in PARITY_ALLOWED_PRINCIPALS",
+        )
     }
 
     /// Looks at the file system afresh each time.
     pub fn root(&self) -> Result<Root, RootError> {
-        Root::resolve(self.root.as_ref().map_err(|conflict| RootError(conflict.clone()))?, self.home.as_deref())
+        Root::resolve(
+            self.root
+                .as_ref()
+                .map_err(|conflict| RootError(conflict.clone()))?,
+            self.home.as_deref(),
+        )
     }
 
     pub(super) fn is_dev(&self) -> bool {

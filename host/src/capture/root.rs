@@ -23,16 +23,18 @@ impl Root {
         }
         let path = expand_home(text, home).filter(|path| path.is_absolute());
         let path = path.ok_or_else(|| refuse("must be an absolute path"))?;
-        let path = follow(PathBuf::new(), &path, &mut 0).ok_or_else(|| refuse("goes through a loop of links"))?;
+        let path = follow(PathBuf::new(), &path, &mut 0)
+            .ok_or_else(|| refuse("goes through a loop of links"))?;
         let cassettes = follow(path.clone(), Path::new("cassettes"), &mut 0).unwrap_or_default();
         match path
             .ancestors()
             .chain(cassettes.ancestors())
             .find(|folder| folder.join(".git").symlink_metadata().is_ok())
         {
-            Some(tree) => {
-                Err(refuse(&format!("is in the git work tree {}; choose a folder outside it", tree.display())))
-            }
+            Some(tree) => Err(refuse(&format!(
+                "is in the git work tree {}; choose a folder outside it",
+                tree.display()
+            ))),
             None => Ok(Self(path)),
         }
     }
@@ -43,7 +45,9 @@ impl Root {
 }
 
 fn expand_home(text: &str, home: Option<&str>) -> Option<PathBuf> {
-    let Some(after) = text.strip_prefix('~') else { return Some(text.into()) };
+    let Some(after) = text.strip_prefix('~') else {
+        return Some(text.into());
+    };
     let (user, rest) = after.split_once('/').unwrap_or((after, ""));
     let home = match (user, home) {
         ("", Some(home)) => home.into(),

@@ -49,7 +49,13 @@ pub struct Call<'a> {
 
 impl<'a> Call<'a> {
     pub fn new(identity: Identity, request: &'a Json) -> Self {
-        Self { identity, request, surface: "", source: "", started: None }
+        Self {
+            identity,
+            request,
+            surface: "",
+            source: "",
+            started: None,
+        }
     }
 }
 
@@ -86,22 +92,34 @@ impl Tap {
 
     /// A monotonic clock, in seconds.
     pub fn with_clock(self, clock: impl Fn() -> f64 + Send + Sync + 'static) -> Self {
-        Self { clock: Arc::new(clock), ..self }
+        Self {
+            clock: Arc::new(clock),
+            ..self
+        }
     }
 
     /// In place of [`Bounds::TAP`], and of [`Bounds::ADAPTER`] in the adapters.
     pub fn with_bounds(self, bounds: Bounds) -> Self {
-        Self { bounds: Some(bounds), ..self }
+        Self {
+            bounds: Some(bounds),
+            ..self
+        }
     }
 
     /// Whether a cassette keeps the request as it was hashed, so that a mismatch can name the field.
     pub fn storing_requests(self, stores_requests: bool) -> Self {
-        Self { stores_requests, ..self }
+        Self {
+            stores_requests,
+            ..self
+        }
     }
 
     /// Called after each cassette is written. It must not block, and it reports the `export` stage itself.
     pub fn with_export(self, export: impl Fn(&Saved, &Telemetry) + Send + Sync + 'static) -> Self {
-        Self { export: Some(Arc::new(export)), ..self }
+        Self {
+            export: Some(Arc::new(export)),
+            ..self
+        }
     }
 
     pub fn now(&self) -> f64 {
@@ -115,13 +133,25 @@ impl Tap {
     /// The last 100 refusals by the gate, oldest first. They name only the lane.
     pub fn denials(&self) -> Vec<Json> {
         let entry = |lane: &String| {
-            Json::object([("provider_lane", lane.as_str().into()), ("reason", "whitelist_miss".into())])
+            Json::object([
+                ("provider_lane", lane.as_str().into()),
+                ("reason", "whitelist_miss".into()),
+            ])
         };
-        self.denied_lanes.lock().unwrap().iter().map(entry).collect()
+        self.denied_lanes
+            .lock()
+            .unwrap()
+            .iter()
+            .map(entry)
+            .collect()
     }
 
     /// Checks the gate and the root, fingerprints the request, and starts the clock.
-    pub async fn start(&self, principal: Option<&str>, call: Call<'_>) -> Result<Invocation, Refusal> {
+    pub async fn start(
+        &self,
+        principal: Option<&str>,
+        call: Call<'_>,
+    ) -> Result<Invocation, Refusal> {
         self.admit(principal, call.identity.lane())?;
         Ok(Invocation::begin(self, self.gate.root()?, call, Bounds::TAP).await?)
     }

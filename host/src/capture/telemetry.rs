@@ -38,8 +38,13 @@ pub struct Telemetry {
 
 impl Telemetry {
     pub(super) fn new(dev: bool) -> Self {
-        let telemetry = Self { dev, counts: Family::default() };
-        SERIES.into_iter().for_each(|series| drop(telemetry.counts.get_or_create(&closed(series))));
+        let telemetry = Self {
+            dev,
+            counts: Family::default(),
+        };
+        SERIES
+            .into_iter()
+            .for_each(|series| drop(telemetry.counts.get_or_create(&closed(series))));
         telemetry
     }
 
@@ -50,7 +55,9 @@ impl Telemetry {
             self.counts.get_or_create(&labels).inc();
             log(&format!(
                 "parity_pack_capture_event {}",
-                labels.map(|(name, value)| format!("{name}={value}")).join(" ")
+                labels
+                    .map(|(name, value)| format!("{name}={value}"))
+                    .join(" ")
             ));
         }
     }
@@ -58,15 +65,23 @@ impl Telemetry {
     /// The counter, in the OpenMetrics text format.
     pub fn metrics(&self) -> String {
         let (mut registry, mut text) = (Registry::default(), String::new());
-        registry.register("omi_parity_pack_capture_events", "Steps of capture, by outcome", self.counts.clone());
-        prometheus_client::encoding::text::encode(&mut text, &registry).expect("a string takes any write");
+        registry.register(
+            "omi_parity_pack_capture_events",
+            "Steps of capture, by outcome",
+            self.counts.clone(),
+        );
+        prometheus_client::encoding::text::encode(&mut text, &registry)
+            .expect("a string takes any write");
         text
     }
 }
 
 fn closed(values: [&str; 3]) -> [(&'static str, &'static str); 3] {
     std::array::from_fn(|column| {
-        let known = SERIES.iter().map(|series| series[column]).find(|known| *known == values[column]);
+        let known = SERIES
+            .iter()
+            .map(|series| series[column])
+            .find(|known| *known == values[column]);
         (LABELS[column], known.unwrap_or("other"))
     })
 }

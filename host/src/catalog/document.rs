@@ -21,7 +21,11 @@ pub trait Blame<T> {
 
 impl<T> Blame<T> for Result<T, Fault> {
     fn blame(self, component: &Component) -> Result<T, ComponentError> {
-        self.map_err(|fault| ComponentError { world: component.world, label: component.label.clone(), fault })
+        self.map_err(|fault| ComponentError {
+            world: component.world,
+            label: component.label.clone(),
+            fault,
+        })
     }
 }
 
@@ -33,15 +37,21 @@ pub fn write(document: &impl Serialize) -> String {
 pub fn read<T: DeserializeOwned>(json: &str, what: &str) -> Result<T, Fault> {
     let mut unknown = None;
     let mut reader = serde_json::Deserializer::from_str(json);
-    let read = serde_ignored::deserialize(&mut reader, |path| _ = unknown.get_or_insert_with(|| path.to_string()));
-    match (read.and_then(|document| reader.end().map(|()| document)), unknown) {
+    let read = serde_ignored::deserialize(&mut reader, |path| {
+        _ = unknown.get_or_insert_with(|| path.to_string())
+    });
+    match (
+        read.and_then(|document| reader.end().map(|()| document)),
+        unknown,
+    ) {
         (Ok(document), None) => Ok(document),
         (Ok(_), Some(member)) => Err(Fault::Unusable(format!(
             "its {what} has the member `{}`, which this parity does not know; correct it, or upgrade parity",
             excerpt(&member, 100)
         ))),
-        (Err(error), _) => {
-            Err(Fault::Unusable(format!("its {what} is not valid: {}", excerpt(&error.to_string(), 300))))
-        }
+        (Err(error), _) => Err(Fault::Unusable(format!(
+            "its {what} is not valid: {}",
+            excerpt(&error.to_string(), 300)
+        ))),
     }
 }

@@ -41,15 +41,29 @@ pub enum Routed {
 impl Catalog {
     /// Finds `name` or `pack/name`, compiling no more packs than it must.
     pub async fn find(&self, wanted: &str) -> Result<Scenario> {
-        let (pack_name, name) = wanted.split_once('/').map_or((None, wanted), |(pack, name)| (Some(pack), name));
-        for pack in self.packs.iter().filter(|pack| pack_name.is_none_or(|name| name == pack.name)) {
-            if let Some(found) = pack.scenarios().await?.find(|scenario| scenario.name == name) {
+        let (pack_name, name) = wanted
+            .split_once('/')
+            .map_or((None, wanted), |(pack, name)| (Some(pack), name));
+        for pack in self
+            .packs
+            .iter()
+            .filter(|pack| pack_name.is_none_or(|name| name == pack.name))
+        {
+            if let Some(found) = pack
+                .scenarios()
+                .await?
+                .find(|scenario| scenario.name == name)
+            {
                 return Ok(self.effective(found));
             }
         }
         let all = self.scenarios().await?;
         let near = suggestion(name, all.iter().map(|scenario| scenario.name.as_str()));
-        Err(anyhow!("unknown scenario {:?}{near}{}", excerpt(wanted, 100), self.broken_note()))
+        Err(anyhow!(
+            "unknown scenario {:?}{near}{}",
+            excerpt(wanted, 100),
+            self.broken_note()
+        ))
     }
 
     /// Gets ready the pack that [`Self::find`] tries first, so that a request need wait only for its provider.
@@ -67,10 +81,17 @@ impl Catalog {
 
     /// The scenarios that match a pattern, in the packs' own order. Each pattern must match.
     pub async fn select(&self, patterns: &[String]) -> Result<Vec<Scenario>> {
-        let globs: Vec<_> = patterns.iter().map(|pattern| WildMatch::new(pattern)).collect();
+        let globs: Vec<_> = patterns
+            .iter()
+            .map(|pattern| WildMatch::new(pattern))
+            .collect();
         let is_pack = |pattern: &String| self.packs.iter().any(|pack| pack.name == *pattern);
         let only_packs = !patterns.is_empty() && patterns.iter().all(is_pack);
-        let mut packs: Vec<_> = self.packs.iter().filter(|pack| !only_packs || patterns.contains(&pack.name)).collect();
+        let mut packs: Vec<_> = self
+            .packs
+            .iter()
+            .filter(|pack| !only_packs || patterns.contains(&pack.name))
+            .collect();
         packs.sort_by_key(|pack| pack.origin != Origin::BuiltIn);
 
         let (mut chosen, mut names) = (Vec::<Scenario>::new(), Vec::new());
@@ -78,7 +99,8 @@ impl Catalog {
         for pack in packs {
             for scenario in pack.scenarios().await? {
                 let spellings = [pack.name.clone(), scenario.name.clone(), scenario.id()];
-                let matches = |glob: &WildMatch| spellings.iter().any(|spelling| glob.matches(spelling));
+                let matches =
+                    |glob: &WildMatch| spellings.iter().any(|spelling| glob.matches(spelling));
                 let scenario = self.effective(scenario);
                 if (globs.is_empty() || globs.iter().any(matches)) && taken.insert(scenario.id()) {
                     chosen.push(scenario);
@@ -86,10 +108,16 @@ impl Catalog {
                 names.extend(spellings);
             }
         }
-        match patterns.iter().zip(&globs).find(|(_, glob)| !names.iter().any(|name| glob.matches(name))) {
+        match patterns
+            .iter()
+            .zip(&globs)
+            .find(|(_, glob)| !names.iter().any(|name| glob.matches(name)))
+        {
             Some((pattern, _)) => {
                 let near = suggestion(pattern, names.iter().map(String::as_str));
-                Err(anyhow!("no pack or scenario matches {pattern:?}{near}; `parity list` shows them all"))
+                Err(anyhow!(
+                    "no pack or scenario matches {pattern:?}{near}; `parity list` shows them all"
+                ))
             }
             None => Ok(chosen),
         }
@@ -97,13 +125,19 @@ impl Catalog {
 
     /// Dropped-in scenarios. They are described as they load, so this compiles nothing.
     pub fn dropped_in(&self) -> impl Iterator<Item = Scenario> {
-        self.packs.iter().filter(|pack| pack.origin != Origin::BuiltIn).flat_map(Pack::described)
+        self.packs
+            .iter()
+            .filter(|pack| pack.origin != Origin::BuiltIn)
+            .flat_map(Pack::described)
     }
 
     /// The scenario, or the dropped-in one that overrides it.
     fn effective(&self, scenario: Scenario) -> Scenario {
         match scenario.pack.origin {
-            Origin::BuiltIn => self.dropped_in().find(|other| other.name == scenario.name).unwrap_or(scenario),
+            Origin::BuiltIn => self
+                .dropped_in()
+                .find(|other| other.name == scenario.name)
+                .unwrap_or(scenario),
             _ => scenario,
         }
     }
@@ -124,6 +158,10 @@ impl Catalog {
 
     /// For the end of a message about something that was not found.
     pub fn broken_note(&self) -> String {
-        if self.broken.is_empty() { String::new() } else { format!("; failed to load: {}", self.broken.join(", ")) }
+        if self.broken.is_empty() {
+            String::new()
+        } else {
+            format!("; failed to load: {}", self.broken.join(", "))
+        }
     }
 }

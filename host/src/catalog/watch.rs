@@ -22,29 +22,41 @@ pub struct Watcher {
 impl Watcher {
     /// `None` if the loader has no folders.
     pub fn new(loader: &Loader) -> Result<Option<Self>> {
-        let folders: Vec<_> = loader.sources.scenarios.iter().chain(&loader.sources.providers).collect();
+        let folders: Vec<_> = loader
+            .sources
+            .scenarios
+            .iter()
+            .chain(&loader.sources.providers)
+            .collect();
         if folders.is_empty() {
             return Ok(None);
         }
         let changed = Arc::new(Notify::new());
         let signal = changed.clone();
-        let mut events = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
-            // Loading reads the folder, which is an event too.
-            if !event.is_ok_and(|event| event.kind.is_access()) {
-                signal.notify_one();
-            }
-        })?;
+        let mut events =
+            notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
+                // Loading reads the folder, which is an event too.
+                if !event.is_ok_and(|event| event.kind.is_access()) {
+                    signal.notify_one();
+                }
+            })?;
         for folder in folders {
             events
                 .watch(folder, RecursiveMode::NonRecursive)
                 .with_context(|| format!("cannot watch {}", folder.display()))?;
         }
-        Ok(Some(Self { changed, _events: events }))
+        Ok(Some(Self {
+            changed,
+            _events: events,
+        }))
     }
 
     /// Returns when the folders may have changed.
     pub async fn next(&self) {
-        if tokio::time::timeout(RESCAN, self.changed.notified()).await.is_ok() {
+        if tokio::time::timeout(RESCAN, self.changed.notified())
+            .await
+            .is_ok()
+        {
             tokio::time::sleep(SETTLE).await;
         }
     }

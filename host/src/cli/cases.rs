@@ -105,7 +105,10 @@ impl CaseFlags {
         show: impl Fn(&CaseReport) -> std::io::Result<()>,
     ) -> Result<Option<Report>> {
         for pack in &catalog.replaced {
-            crate::text::warn(&format!("{} replaces the whole built-in pack {}", pack.origin, pack.name));
+            crate::text::warn(&format!(
+                "{} replaces the whole built-in pack {}",
+                pack.origin, pack.name
+            ));
         }
         let runner = Arc::new(self.runner(catalog, &scenarios)?);
         let agents = self.agents(&runner)?;
@@ -114,17 +117,24 @@ impl CaseFlags {
             crate::text::warn(&warning);
         }
         let pair = |scenario: Scenario| {
-            agents.iter().map(move |agent| Case { scenario: scenario.clone(), agent: agent.clone() })
+            agents.iter().map(move |agent| Case {
+                scenario: scenario.clone(),
+                agent: agent.clone(),
+            })
         };
         let cases: Vec<_> = scenarios.into_iter().flat_map(pair).collect();
 
         let (interruption, interrupt) = (super::signals::interruption()?, runner.interrupt.clone());
         tokio::spawn(async move { (interruption.await, interrupt.cancel()) });
         let progress = ProgressBar::new(cases.len() as u64);
-        progress.set_style(ProgressStyle::with_template("{spinner} {pos}/{len} cases, {elapsed} {wide_bar}")?);
+        progress.set_style(ProgressStyle::with_template(
+            "{spinner} {pos}/{len} cases, {elapsed} {wide_bar}",
+        )?);
         progress.enable_steady_tick(Duration::from_millis(120));
 
-        let jobs = self.jobs.map_or_else(std::thread::available_parallelism, Ok)?;
+        let jobs = self
+            .jobs
+            .map_or_else(std::thread::available_parallelism, Ok)?;
         let mut results = std::pin::pin!(runner.run(cases, jobs.get()));
         let (mut reports, mut first_error) = (Vec::new(), None);
         let masker = Masker::default();
@@ -138,7 +148,10 @@ impl CaseFlags {
             }
             match result {
                 Ok(Some(mut case)) => {
-                    let agent = agents.iter().position(|agent| agent.profile.name == case.agent).unwrap_or(0);
+                    let agent = agents
+                        .iter()
+                        .position(|agent| agent.profile.name == case.agent)
+                        .unwrap_or(0);
                     case.shorten();
                     case.rerun = rerun(&case, &self.agent[agent]);
                     // If stdout is broken, the summary says so.
@@ -163,16 +176,36 @@ impl CaseFlags {
 
     /// One part of a run of these scenarios.
     pub fn shard(&self, slot: Slot, scenarios: &[Scenario]) -> Result<Shard> {
-        let profiles: Vec<_> = self.agent.iter().map(|wanted| Profile::load(wanted)).collect::<Result<_>>()?;
-        let texts: BTreeMap<_, _> = profiles.iter().map(|profile| (&profile.name, &profile.sha256)).collect();
-        let contents: BTreeMap<_, _> = scenarios.iter().map(|scenario| (scenario.id(), &**scenario)).collect();
+        let profiles: Vec<_> = self
+            .agent
+            .iter()
+            .map(|wanted| Profile::load(wanted))
+            .collect::<Result<_>>()?;
+        let texts: BTreeMap<_, _> = profiles
+            .iter()
+            .map(|profile| (&profile.name, &profile.sha256))
+            .collect();
+        let contents: BTreeMap<_, _> = scenarios
+            .iter()
+            .map(|scenario| (scenario.id(), &**scenario))
+            .collect();
         let VariantFlags { variant, seed } = &self.variants;
-        let variant = variant.as_ref().map(ToString::to_string).unwrap_or_default();
-        let settings = format!("{} stress={} variant={variant} seed={seed}", env!("CARGO_PKG_VERSION"), self.stress);
+        let variant = variant
+            .as_ref()
+            .map(ToString::to_string)
+            .unwrap_or_default();
+        let settings = format!(
+            "{} stress={} variant={variant} seed={seed}",
+            env!("CARGO_PKG_VERSION"),
+            self.stress
+        );
         Ok(Shard {
             slot,
             scenarios: scenarios.iter().map(Scenario::id).collect(),
-            agents: profiles.iter().map(|profile| profile.name.clone()).collect(),
+            agents: profiles
+                .iter()
+                .map(|profile| profile.name.clone())
+                .collect(),
             settings,
             scenarios_sha256: sha256(serde_json::to_vec(&contents)?),
             profiles_sha256: sha256(serde_json::to_vec(&texts)?),
@@ -180,7 +213,10 @@ impl CaseFlags {
     }
 
     fn runner(&self, catalog: Arc<Catalog>, scenarios: &[Scenario]) -> Result<Runner> {
-        let untrusted = scenarios.iter().find(|scenario| scenario.pack.origin != Origin::BuiltIn).map(Scenario::id);
+        let untrusted = scenarios
+            .iter()
+            .find(|scenario| scenario.pack.origin != Origin::BuiltIn)
+            .map(Scenario::id);
         Ok(Runner {
             catalog,
             parity: std::env::current_exe()?,
@@ -189,7 +225,12 @@ impl CaseFlags {
             timeout: self.timeout,
             max_requests: self.max_requests.get(),
             keep: self.keep,
-            stress: self.variants.variant.clone().map(Stress::Only).or(self.stress.then_some(Stress::All)),
+            stress: self
+                .variants
+                .variant
+                .clone()
+                .map(Stress::Only)
+                .or(self.stress.then_some(Stress::All)),
             seed: self.variants.seed,
             interrupt: CancellationToken::new(),
         })
@@ -208,7 +249,12 @@ impl CaseFlags {
                 agents.iter().all(|agent| agent.profile.name != *name),
                 "two agents are named {name}; rename a file"
             );
-            agents.push(Agent::find(profile, self.agent_bin.as_deref(), &self.mount, &runner.parity)?);
+            agents.push(Agent::find(
+                profile,
+                self.agent_bin.as_deref(),
+                &self.mount,
+                &runner.parity,
+            )?);
         }
         Ok(agents)
     }
@@ -216,14 +262,27 @@ impl CaseFlags {
 
 /// This command line, narrowed to one case.
 fn rerun(case: &CaseReport, agent: &str) -> String {
-    let given: Vec<_> = std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
+    let given: Vec<_> = std::env::args_os()
+        .map(|word| word.to_string_lossy().into_owned())
+        .collect();
     let id = case.id();
     let mut words = vec![given[0].as_str(), "run", &id, "--agent", agent];
-    words.extend(case.variant.iter().flat_map(|variant| ["--variant", variant]));
+    words.extend(
+        case.variant
+            .iter()
+            .flat_map(|variant| ["--variant", variant]),
+    );
     for (index, word) in given.iter().enumerate() {
-        let (flag, joined) = word.split_once('=').map_or((word.as_str(), false), |(flag, _)| (flag, true));
+        let (flag, joined) = word
+            .split_once('=')
+            .map_or((word.as_str(), false), |(flag, _)| (flag, true));
         if REPEATED.contains(&flag) {
-            words.extend(given[index..].iter().take(if joined { 1 } else { 2 }).map(String::as_str));
+            words.extend(
+                given[index..]
+                    .iter()
+                    .take(if joined { 1 } else { 2 })
+                    .map(String::as_str),
+            );
         }
     }
     shell_line(words)

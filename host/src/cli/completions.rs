@@ -15,7 +15,12 @@ pub struct Args {
 pub fn main(Args { shell }: Args, cli: Command) -> Result<ExitCode> {
     // The generators panic if a write fails, as it does when a pipe is closed.
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut visible(Box::leak(cli.into())), "parity", &mut script);
+    clap_complete::generate(
+        shell,
+        &mut visible(Box::leak(cli.into())),
+        "parity",
+        &mut script,
+    );
     super::print(&String::from_utf8(script)?)?;
     Ok(ExitCode::SUCCESS)
 }
@@ -26,5 +31,10 @@ fn visible(command: &'static Command) -> Command {
         .version(command.get_version())
         .about(command.get_about().cloned().unwrap_or_default())
         .args(command.get_arguments().filter(|arg| !arg.is_hide_set()))
-        .subcommands(command.get_subcommands().filter(|subcommand| !subcommand.is_hide_set()).map(visible))
+        .subcommands(
+            command
+                .get_subcommands()
+                .filter(|subcommand| !subcommand.is_hide_set())
+                .map(visible),
+        )
 }

@@ -40,7 +40,10 @@ pub struct VariantFlags {
 impl ConditionFlags {
     pub fn conditions(&self) -> Result<Conditions> {
         let paced = self.first_token.is_some() || self.tokens_per_second.is_some();
-        anyhow::ensure!(paced || self.jitter.is_none(), "--jitter needs --first-token or --tokens-per-second");
+        anyhow::ensure!(
+            paced || self.jitter.is_none(),
+            "--jitter needs --first-token or --tokens-per-second"
+        );
         let pacing = paced.then(|| Pacing {
             first_token_ms: self.first_token.unwrap_or(0),
             tokens_per_second: self.tokens_per_second,

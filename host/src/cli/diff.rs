@@ -46,7 +46,11 @@ pub struct Args {
     /// A later report, or one of another agent
     new: Option<PathBuf>,
     /// A JSON list of {name, category, description, parity_refs}
-    #[arg(long, value_name = "FILE", default_value = "mock_parity_scenarios.json")]
+    #[arg(
+        long,
+        value_name = "FILE",
+        default_value = "mock_parity_scenarios.json"
+    )]
     manifest: PathBuf,
     /// The document in which every reference must occur
     #[arg(long, value_name = "FILE", default_value = "PARITY.md")]
@@ -66,12 +70,15 @@ impl Args {
         if self.no_run || self.old.is_some() {
             return Ok(());
         }
-        self.reports.clear(&[self.manifest.clone(), self.doc.clone()])
+        self.reports
+            .clear(&[self.manifest.clone(), self.doc.clone()])
     }
 }
 
 pub async fn main(args: Args) -> Result<ExitCode> {
-    let Some((old, new)) = args.old.as_ref().zip(args.new.as_ref()) else { return checklist(args).await };
+    let Some((old, new)) = args.old.as_ref().zip(args.new.as_ref()) else {
+        return checklist(args).await;
+    };
     let comparison = Comparison::new(&Saved::read(old)?, &Saved::read(new)?)?;
     say!("{comparison}")?;
     Ok(super::verdict(comparison.is_same()))
@@ -82,7 +89,11 @@ async fn checklist(args: Args) -> Result<ExitCode> {
     let manifest = Manifest::read(&args.manifest).context("--manifest")?;
     let missing = manifest.missing_references(&read_typed(&args.doc).context("--doc")?);
     if !missing.is_empty() {
-        say!("References that are missing from {}:\n  {}", args.doc.display(), missing.join("\n  "))?;
+        say!(
+            "References that are missing from {}:\n  {}",
+            args.doc.display(),
+            missing.join("\n  ")
+        )?;
         return Ok(super::verdict(false));
     }
     let catalog = args.cases.catalog().await?;
@@ -90,14 +101,30 @@ async fn checklist(args: Args) -> Result<ExitCode> {
     let mut report = None;
     if !args.no_run {
         // The checklist quotes every final message.
-        report = args.cases.run(catalog, scenarios.iter().flatten().cloned().collect(), true, |_| Ok(())).await?;
-        let Some(report) = &report else { return Ok(ExitCode::from(super::INTERRUPTED)) };
+        report = args
+            .cases
+            .run(
+                catalog,
+                scenarios.iter().flatten().cloned().collect(),
+                true,
+                |_| Ok(()),
+            )
+            .await?;
+        let Some(report) = &report else {
+            return Ok(ExitCode::from(super::INTERRUPTED));
+        };
         args.reports.write(report)?;
     }
     say!("{}", manifest.checklist(&scenarios, report.as_ref()))?;
     if !problems.is_empty() {
-        say!("\n{} and the scenarios disagree:\n  {}", args.manifest.display(), problems.join("\n  "))?;
+        say!(
+            "\n{} and the scenarios disagree:\n  {}",
+            args.manifest.display(),
+            problems.join("\n  ")
+        )?;
         return Ok(super::verdict(false));
     }
-    report.as_ref().map_or(Ok(ExitCode::SUCCESS), reports::verdict)
+    report
+        .as_ref()
+        .map_or(Ok(ExitCode::SUCCESS), reports::verdict)
 }

@@ -35,20 +35,33 @@ pub async fn main(args: Args) -> Result<ExitCode> {
     let (code, ()) = tokio::join!(run, mock.serve(listener, ended.cancelled()));
     let (code, misses) = (code?, mock.misses());
     if let Some((count, first)) = &misses {
-        eprintln!("error: {count} of the command's requests found no answer; the first was told: {}", printable(first));
+        eprintln!(
+            "error: {count} of the command's requests found no answer; the first was told: {}",
+            printable(first)
+        );
     }
     warn_of_doubts(&mock);
-    let failed_play = if let Some(calls) = calls { calls.close_all().await } else { None };
+    let failed_play = if let Some(calls) = calls {
+        calls.close_all().await
+    } else {
+        None
+    };
     if let Some(failure) = &failed_play {
         eprintln!("error: a play failed: {}", printable(failure));
     }
-    Ok(if code == 0 { super::verdict(misses.is_none() && failed_play.is_none()) } else { ExitCode::from(code) })
+    Ok(if code == 0 {
+        super::verdict(misses.is_none() && failed_play.is_none())
+    } else {
+        ExitCode::from(code)
+    })
 }
 
 /// A test may provoke these on purpose, so they do not fail it.
 fn warn_of_doubts(mock: &Mock) {
     let (entries, _) = mock.journal.read();
-    let mut refused = entries.iter().filter(|entry| entry.received.kind == Received::REFUSED);
+    let mut refused = entries
+        .iter()
+        .filter(|entry| entry.received.kind == Received::REFUSED);
     if let Some(first) = refused.next() {
         let cause = first.error.as_deref().unwrap_or_default();
         warn(&format!(

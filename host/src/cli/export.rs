@@ -36,7 +36,12 @@ pub struct PullArgs {
 pub async fn export(args: ExportArgs) -> Result<ExitCode> {
     let target = target(args.to, "--to")?;
     ensure!(args.dir.is_dir(), "{} is not a folder", args.dir.display());
-    let sent = export::export(&args.dir, &Store::create(&target, &settings())?, args.replace).await?;
+    let sent = export::export(
+        &args.dir,
+        &Store::create(&target, &settings())?,
+        args.replace,
+    )
+    .await?;
     say!("exported {} (files: {sent})", args.dir.display())?;
     Ok(ExitCode::SUCCESS)
 }
@@ -50,7 +55,9 @@ pub async fn pull(args: PullArgs) -> Result<ExitCode> {
 
 /// `None` unless a target is set. A mistake in the settings is only a warning, since it must not cost a recording.
 pub fn exporter() -> Option<&'static Exporter> {
-    let start = || Exporter::start(settings()).inspect_err(|error| warn(&format!("export is off: {error:#}")));
+    let start = || {
+        Exporter::start(settings()).inspect_err(|error| warn(&format!("export is off: {error:#}")))
+    };
     EXPORTER.get_or_init(|| start().ok().flatten()).as_ref()
 }
 
@@ -61,11 +68,19 @@ pub async fn finish() {
 }
 
 fn target(given: Option<Target>, flag: &str) -> Result<Target> {
-    let target = if given.is_some() { given } else { settings().target()? };
+    let target = if given.is_some() {
+        given
+    } else {
+        settings().target()?
+    };
     target.with_context(|| format!("give {flag} URI, or set PARITY_EXPORT_URI"))
 }
 
 fn settings() -> Settings {
     let text = |word: std::ffi::OsString| word.to_string_lossy().into_owned();
-    Settings(std::env::vars_os().map(|(name, value)| (text(name), text(value))).collect())
+    Settings(
+        std::env::vars_os()
+            .map(|(name, value)| (text(name), text(value)))
+            .collect(),
+    )
 }

@@ -36,14 +36,23 @@ pub struct LimitFlags {
 
 impl SourceFlags {
     pub fn sources(&self) -> Sources {
-        Sources { scenarios: self.scenarios.clone(), providers: self.providers.clone(), limits: self.limits.limits() }
+        Sources {
+            scenarios: self.scenarios.clone(),
+            providers: self.providers.clone(),
+            limits: self.limits.limits(),
+        }
     }
 }
 
 impl LimitFlags {
     pub fn limits(&self) -> Limits {
         let time = self.component_timeout.unwrap_or(Limits::default().time);
-        Limits { time, memory: self.component_memory.map(|mebibytes| usize::from(mebibytes) << 20) }
+        Limits {
+            time,
+            memory: self
+                .component_memory
+                .map(|mebibytes| usize::from(mebibytes) << 20),
+        }
     }
 }
 
@@ -84,6 +93,12 @@ pub fn gate() -> Gate {
 
 /// A number of seconds, above zero and at most a week.
 pub fn seconds(text: &str) -> Result<Duration, String> {
-    let seconds = text.trim_end_matches('s').parse().ok().filter(|seconds| *seconds > 0.0 && *seconds <= 604_800.0);
-    seconds.map(Duration::from_secs_f64).ok_or_else(|| "give a number of seconds above 0, such as 30 or 0.5".into())
+    let seconds = text
+        .trim_end_matches('s')
+        .parse()
+        .ok()
+        .filter(|seconds| *seconds > 0.0 && *seconds <= 604_800.0);
+    seconds
+        .map(Duration::from_secs_f64)
+        .ok_or_else(|| "give a number of seconds above 0, such as 30 or 0.5".into())
 }

@@ -23,14 +23,29 @@ pub struct Args {
 pub async fn main(Args { file, limits }: Args) -> Result<ExitCode> {
     let label = file.display().to_string();
     ensure!(
-        !file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml")),
+        !file
+            .extension()
+            .is_some_and(|extension| extension.eq_ignore_ascii_case("toml")),
         "{label} is TOML, not a compiled component; to check a script, pass its folder to `parity list --scenarios`"
     );
-    let (component, identity) = Component::load(&file, None, limits.limits()).await.context(label.clone())?;
+    let (component, identity) = Component::load(&file, None, limits.limits())
+        .await
+        .context(label.clone())?;
     let (world, allowance) = (component.world, component.allowance());
-    say!("file:    {label} ({} bytes)\nsha256:  {}\nworld:   {world}\nimports:", identity.bytes, identity.sha256)?;
+    say!(
+        "file:    {label} ({} bytes)\nsha256:  {}\nworld:   {world}\nimports:",
+        identity.bytes,
+        identity.sha256
+    )?;
     for import in &identity.imports {
-        say!("  {import}{}", if import.starts_with("wasi:sockets") { " (every use is refused)" } else { "" })?;
+        say!(
+            "  {import}{}",
+            if import.starts_with("wasi:sockets") {
+                " (every use is refused)"
+            } else {
+                ""
+            }
+        )?;
     }
 
     say!("grants:")?;
@@ -54,14 +69,26 @@ pub async fn main(Args { file, limits }: Args) -> Result<ExitCode> {
     match world {
         World::Scenario => {
             say!("scenarios:")?;
-            for scenario in Pack::new("", origin, component, Source::default()).scenarios().await? {
+            for scenario in Pack::new("", origin, component, Source::default())
+                .scenarios()
+                .await?
+            {
                 let (setup, description) = (&scenario.setup, excerpt(&scenario.description, 200));
-                say!("  {} ({}, {} files) {description}", scenario.name, setup.permission.name(), setup.files.len())?;
+                say!(
+                    "  {} ({}, {} files) {description}",
+                    scenario.name,
+                    setup.permission.name(),
+                    setup.files.len()
+                )?;
             }
         }
         World::Provider => {
             say!("routes:")?;
-            for route in &Provider::new("", origin, component).description().await?.routes {
+            for route in &Provider::new("", origin, component)
+                .description()
+                .await?
+                .routes
+            {
                 say!("  {} {}", route.method, route.path)?;
             }
         }

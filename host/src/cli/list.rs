@@ -21,12 +21,21 @@ pub struct Args {
 pub async fn main(args: Args) -> Result<ExitCode> {
     let catalog = Loader::load(args.sources.sources()).await?;
     let scenarios = catalog.select(&args.patterns).await?;
-    let width = scenarios.iter().map(|scenario| scenario.id().chars().count()).max().unwrap_or(0);
-    for pack in scenarios.chunk_by(|a, b| a.pack.origin == b.pack.origin && a.pack.name == b.pack.name) {
+    let width = scenarios
+        .iter()
+        .map(|scenario| scenario.id().chars().count())
+        .max()
+        .unwrap_or(0);
+    for pack in
+        scenarios.chunk_by(|a, b| a.pack.origin == b.pack.origin && a.pack.name == b.pack.name)
+    {
         say!("Pack {} ({})", pack[0].pack.name, pack[0].pack.origin)?;
         for scenario in pack {
             let description = excerpt(scenario.description.lines().next().unwrap_or_default(), 200);
-            say!("{}", format!("  {:<width$}  {description}", scenario.id()).trim_end())?;
+            say!(
+                "{}",
+                format!("  {:<width$}  {description}", scenario.id()).trim_end()
+            )?;
         }
     }
     if !args.patterns.is_empty() {

@@ -71,7 +71,9 @@ enum Command {
     )]
     Run(run::Args),
     /// Serve the mock APIs until interrupted
-    #[command(after_help = "Example:\n  parity serve --bind 127.0.0.1:8080 --scenarios ./scenarios")]
+    #[command(
+        after_help = "Example:\n  parity serve --bind 127.0.0.1:8080 --scenarios ./scenarios"
+    )]
     Serve(serve::Args),
     /// Run a command with every SDK pointed at a mock
     #[command(after_help = "Example:\n  parity exec --scenarios ./scenarios -- pytest")]
@@ -93,7 +95,9 @@ enum Command {
     #[command(after_help = "Example:\n  parity inspect my-check/my-check.wasm")]
     Inspect(inspect::Args),
     /// Start a scenario, a redactor or a provider, in a folder that `make` builds
-    #[command(after_help = "Examples:\n  parity new scenario my-check\n  parity new scenario my-check --lang python")]
+    #[command(
+        after_help = "Examples:\n  parity new scenario my-check\n  parity new scenario my-check --lang python"
+    )]
     New(new::Args),
     /// Compare two reports, or check a manifest against a parity document and a run
     #[command(
@@ -101,10 +105,15 @@ enum Command {
     )]
     Diff(diff::Args),
     /// Join the reports of a run's shards, and exit as the whole run would have
-    #[command(after_help = "Example:\n  parity merge shard-*.json --junit junit.xml --html report.html")]
+    #[command(
+        after_help = "Example:\n  parity merge shard-*.json --junit junit.xml --html report.html"
+    )]
     Merge(reports::MergeArgs),
     /// Work on a pack of cassettes
-    #[command(subcommand, after_help = "Examples:\n  parity pack verify ~/pack\n  parity pack show ~/pack --case chat")]
+    #[command(
+        subcommand,
+        after_help = "Examples:\n  parity pack verify ~/pack\n  parity pack show ~/pack --case chat"
+    )]
     Pack(pack::Command),
     /// Redact JSON values, one a line, and print each masked, dropped and fingerprinted
     #[command(
@@ -135,7 +144,11 @@ const UNUSABLE: u8 = 2;
 const INTERRUPTED: u8 = 130;
 
 fn verdict(held: bool) -> ExitCode {
-    if held { ExitCode::SUCCESS } else { ExitCode::from(FAILED) }
+    if held {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::from(FAILED)
+    }
 }
 
 pub fn main() -> ExitCode {
@@ -147,10 +160,14 @@ pub fn main() -> ExitCode {
 
 fn parse() -> Result<Command> {
     // These run in a case's workspace, as a shell starts, or on parity's behalf, where no file may steer them.
-    let unsteered = std::env::args_os()
-        .nth(1)
-        .is_some_and(|name| name == "agent" || name == "completions" || name.as_encoded_bytes().starts_with(b"__"));
-    let command = if unsteered { Cli::command() } else { defaults::apply(Cli::command())? };
+    let unsteered = std::env::args_os().nth(1).is_some_and(|name| {
+        name == "agent" || name == "completions" || name.as_encoded_bytes().starts_with(b"__")
+    });
+    let command = if unsteered {
+        Cli::command()
+    } else {
+        defaults::apply(Cli::command())?
+    };
     Ok(Cli::from_arg_matches(&command.get_matches())?.command)
 }
 
@@ -160,7 +177,11 @@ fn start(command: Command) -> Result<ExitCode> {
         return supervisor::main(args);
     }
     // On Linux this path still works after the binary has been replaced, as under a long `serve`.
-    trial::enable(if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? });
+    trial::enable(if cfg!(target_os = "linux") {
+        "/proc/self/exe".into()
+    } else {
+        std::env::current_exe()?
+    });
     let runtime = tokio::runtime::Runtime::new()?;
     let code = runtime.block_on(dispatch(command));
     runtime.block_on(export::finish());

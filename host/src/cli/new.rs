@@ -29,8 +29,12 @@ pub fn main(Args { kind, name, lang }: Args) -> Result<ExitCode> {
     let trial = match kind.as_str() {
         "scenario" => format!("parity run {name} --scenarios {name}"),
         "provider" => format!("parity serve --providers {name}"),
-        _ => format!("echo '{{\"password\": \"hunter2\"}}' | parity redact --redactor {name}/{name}.wasm"),
+        _ => format!(
+            "echo '{{\"password\": \"hunter2\"}}' | parity redact --redactor {name}/{name}.wasm"
+        ),
     };
-    say!("Made {name}; the {kind} is in {name}/{source}. To build it and try it:\n\n  make -C {name}\n  {trial}")?;
+    say!(
+        "Made {name}; the {kind} is in {name}/{source}. To build it and try it:\n\n  make -C {name}\n  {trial}"
+    )?;
     Ok(ExitCode::SUCCESS)
 }

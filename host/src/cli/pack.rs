@@ -76,14 +76,22 @@ pub struct GoldArgs {
 pub async fn main(command: Command) -> Result<ExitCode> {
     match command {
         Command::Verify { dir } => verify(&dir),
-        Command::Show { dir, case, html } => show(&Pack::open(&dir)?, case.as_deref(), html.as_deref()).await,
+        Command::Show { dir, case, html } => {
+            show(&Pack::open(&dir)?, case.as_deref(), html.as_deref()).await
+        }
         Command::Gold(args) => gold(args).await,
         Command::Matrix(args) => super::matrix::main(args).await,
         Command::Export(args) => super::export::export(args).await,
         Command::Pull(args) => super::export::pull(args).await,
-        Command::Rewrite { dir, output, binary } => {
-            rewrite(&dir.join(MANIFEST), &output.unwrap_or_else(|| dir.join("manifest.rewritten.json")), &binary)
-        }
+        Command::Rewrite {
+            dir,
+            output,
+            binary,
+        } => rewrite(
+            &dir.join(MANIFEST),
+            &output.unwrap_or_else(|| dir.join("manifest.rewritten.json")),
+            &binary,
+        ),
     }
 }
 
@@ -94,8 +102,14 @@ fn fail(problem: impl std::fmt::Display) -> ExitCode {
 
 /// The pack and a summary of it, if it passes. Otherwise the problems have been printed.
 fn verified(dir: &Path) -> Result<Option<(Pack, String)>> {
-    ensure!(dir.join(MANIFEST).symlink_metadata().is_ok(), "{} is not a pack: it has no {MANIFEST}", dir.display());
-    let Ok(pack) = Pack::open(dir).map_err(fail) else { return Ok(None) };
+    ensure!(
+        dir.join(MANIFEST).symlink_metadata().is_ok(),
+        "{} is not a pack: it has no {MANIFEST}",
+        dir.display()
+    );
+    let Ok(pack) = Pack::open(dir).map_err(fail) else {
+        return Ok(None);
+    };
     let findings = pack.verify();
     for warning in &findings.warnings {
         eprintln!("warning: {}", printable(warning));
@@ -103,12 +117,19 @@ fn verified(dir: &Path) -> Result<Option<(Pack, String)>> {
     for problem in &findings.problems {
         fail(problem);
     }
-    let summary = format!("{} (cases: {}, cassettes: {})", pack.id(), findings.cases, findings.cassettes);
+    let summary = format!(
+        "{} (cases: {}, cassettes: {})",
+        pack.id(),
+        findings.cases,
+        findings.cassettes
+    );
     Ok(findings.problems.is_empty().then_some((pack, summary)))
 }
 
 fn verify(dir: &Path) -> Result<ExitCode> {
-    let Some((_, summary)) = verified(dir)? else { return Ok(FAILED.into()) };
+    let Some((_, summary)) = verified(dir)? else {
+        return Ok(FAILED.into());
+    };
     say!("ok: {summary}")?;
     Ok(ExitCode::SUCCESS)
 }
@@ -121,7 +142,11 @@ async fn show(pack: &Pack, only: Option<&str>, html: Option<&Path>) -> Result<Ex
     let mut code = ExitCode::SUCCESS;
     say!("pack {}", pack.id())?;
     for case in cases {
-        say!("case {}  expects {}", case.id, excerpt(&case.expected_outcomes.canonical(), 200))?;
+        say!(
+            "case {}  expects {}",
+            case.id,
+            excerpt(&case.expected_outcomes.canonical(), 200)
+        )?;
         for reference in &case.cassette_refs {
             match pack.cassette(reference) {
                 Ok(cassette) => show_cassette(&cassette, only.is_some())?,
@@ -133,9 +158,20 @@ async fn show(pack: &Pack, only: Option<&str>, html: Option<&Path>) -> Result<Ex
 }
 
 fn show_cassette(cassette: &Cassette, with_events: bool) -> Result<()> {
-    let Cassette { identity, events, .. } = cassette;
-    let counter = |name| identity.as_json().get(name).map(Json::canonical).unwrap_or_default();
-    let truncated = cassette.truncated().map(|what| format!("  truncated {what}")).unwrap_or_default();
+    let Cassette {
+        identity, events, ..
+    } = cassette;
+    let counter = |name| {
+        identity
+            .as_json()
+            .get(name)
+            .map(Json::canonical)
+            .unwrap_or_default()
+    };
+    let truncated = cassette
+        .truncated()
+        .map(|what| format!("  truncated {what}"))
+        .unwrap_or_default();
     say!(
         "  {}  {} {}  call {} retry {}  {} events in {} ms  {}{truncated}",
         &identity.key()[..12],
@@ -159,14 +195,20 @@ fn show_cassette(cassette: &Cassette, with_events: bool) -> Result<()> {
 }
 
 async fn gold(args: GoldArgs) -> Result<ExitCode> {
-    let Some((mut pack, _)) = verified(&args.dir)? else { return Ok(FAILED.into()) };
+    let Some((mut pack, _)) = verified(&args.dir)? else {
+        return Ok(FAILED.into());
+    };
     let choice = args.redactor.choice(&args.limits);
     let redactors = Redactors::load(&choice).await?;
     // A missing redactor or policy is bad set-up, not a failed check.
     for case in pack.cases()? {
         pack.topology(&case, &redactors).await?;
     }
-    let write = if args.write_gold { Some(redactors.chosen().await?) } else { None };
+    let write = if args.write_gold {
+        Some(redactors.chosen().await?)
+    } else {
+        None
+    };
     let run = async |pack: &Pack, id: &str| match args.program.command.is_empty() {
         true => replay_inputs(pack, id, &redactors).await,
         false => args.program.result(&args.dir, id, &choice).await,
@@ -177,13 +219,21 @@ async fn gold(args: GoldArgs) -> Result<ExitCode> {
     };
     say!("{}", report.to_json().indented())?;
     if args.write_gold {
-        eprintln!("wrote {}", printable(&args.dir.join(MANIFEST).display().to_string()));
+        eprintln!(
+            "wrote {}",
+            printable(&args.dir.join(MANIFEST).display().to_string())
+        );
     } else if !report.drifts.is_empty() {
-        let mut words: Vec<_> = std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
+        let mut words: Vec<_> = std::env::args_os()
+            .map(|word| word.to_string_lossy().into_owned())
+            .collect();
         // Straight after `parity pack gold`, it cannot be taken for a word that follows `--`.
         words.insert(3, "--write-gold".into());
         let accept = shell_line(words.iter().map(String::as_str));
-        eprintln!("warning: results have drifted; to accept them, run: {}", printable(&accept));
+        eprintln!(
+            "warning: results have drifted; to accept them, run: {}",
+            printable(&accept)
+        );
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -191,7 +241,12 @@ async fn gold(args: GoldArgs) -> Result<ExitCode> {
 fn rewrite(input: &Path, output: &Path, binary: &str) -> Result<ExitCode> {
     let (input, output) = (&*input.to_string_lossy(), &*output.to_string_lossy());
     let descriptor = Json::object([
-        ("command", [binary, "--manifest", input, "--output", output].into_iter().collect()),
+        (
+            "command",
+            [binary, "--manifest", input, "--output", output]
+                .into_iter()
+                .collect(),
+        ),
         ("input_manifest", input.into()),
         ("output_manifest", output.into()),
         ("available", false.into()),

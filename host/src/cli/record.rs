@@ -40,7 +40,11 @@ pub struct Args {
 
 pub async fn main(args: Args) -> Result<ExitCode> {
     Case::check_id(&args.case)?;
-    if let Some(name) = args.match_header.iter().find(|name| is_credential(name.as_str())) {
+    if let Some(name) = args
+        .match_header
+        .iter()
+        .find(|name| is_credential(name.as_str()))
+    {
         bail!("--match-header {name}: a credential cannot count in a match");
     }
     let (volatile, key) = (args.subject.volatile()?, args.key()?);
@@ -50,38 +54,73 @@ pub async fn main(args: Args) -> Result<ExitCode> {
     let writing = match args.root() {
         Ok(root) => {
             let headers = args.match_header.iter().map(ToString::to_string).collect();
-            let inputs = Inputs { headers, volatile, ..Inputs::default() };
-            let plan = args.plan(root.clone(), redactors.chosen().await?.clone(), inputs, &subject, key).await?;
+            let inputs = Inputs {
+                headers,
+                volatile,
+                ..Inputs::default()
+            };
+            let plan = args
+                .plan(
+                    root.clone(),
+                    redactors.chosen().await?.clone(),
+                    inputs,
+                    &subject,
+                    key,
+                )
+                .await?;
             Some((root, tokio::spawn(Writer::new(plan)?.run(calls))))
         }
         Err(denial) => {
-            warn(&format!("nothing will be recorded, and traffic is only forwarded: {denial:#}"));
+            warn(&format!(
+                "nothing will be recorded, and traffic is only forwarded: {denial:#}"
+            ));
             drop(calls);
             None
         }
     };
     let serving = proxy.clone();
-    let code = subject.run(move |request| serving.clone().handle(request), &proxy.busy).await;
+    let code = subject
+        .run(move |request| serving.clone().handle(request), &proxy.busy)
+        .await;
     // A failure is worth recording, but not in place of a case that may be sound.
-    let is_whole = |code: &u8| if args.replace { *code == 0 } else { ![super::INTERRUPTED, TIMED_OUT].contains(code) };
+    let is_whole = |code: &u8| {
+        if args.replace {
+            *code == 0
+        } else {
+            ![super::INTERRUPTED, TIMED_OUT].contains(code)
+        }
+    };
     proxy.end(code.as_ref().is_ok_and(is_whole));
-    let Some((root, writing)) = writing else { return Ok(code?.into()) };
+    let Some((root, writing)) = writing else {
+        return Ok(code?.into());
+    };
     let (written, code) = (writing.await?, code?);
     let own = match written {
         Ok(0) => {
             warn("no call came, so nothing was recorded; point the client at PARITY_URL");
-            if args.subject.only_serves() { 0 } else { super::UNUSABLE }
+            if args.subject.only_serves() {
+                0
+            } else {
+                super::UNUSABLE
+            }
         }
         Ok(calls) => {
             if let Some(exporter) = super::export::exporter() {
                 exporter.send_pack(root.path());
             }
-            let summary = format!("recorded {:?} in {} (calls: {calls})", args.case, root.path().display());
+            let summary = format!(
+                "recorded {:?} in {} (calls: {calls})",
+                args.case,
+                root.path().display()
+            );
             eprintln!("{}", printable(&summary));
             0
         }
         Err(error) => {
-            eprintln!("error: nothing was recorded: {}", printable(&format!("{error:#}")));
+            eprintln!(
+                "error: nothing was recorded: {}",
+                printable(&format!("{error:#}"))
+            );
             super::FAILED
         }
     };
@@ -96,16 +135,29 @@ impl Args {
     }
 
     fn key(&self) -> Result<Option<String>> {
-        let read =
-            |name: &String| std::env::var(name).ok().map(|key| key.trim().to_owned()).filter(|key| !key.is_empty());
+        let read = |name: &String| {
+            std::env::var(name)
+                .ok()
+                .map(|key| key.trim().to_owned())
+                .filter(|key| !key.is_empty())
+        };
         if let Some(name) = &self.key_env {
             // The name is not quoted, in case it is the key itself.
-            return read(name).map(Some).context("--key-env must be the name of a variable that is set");
+            return read(name)
+                .map(Some)
+                .context("--key-env must be the name of a variable that is set");
         }
-        let profile = self.subject.profile()?.filter(|_| self.subject.runs_agent());
-        let Some(name) = profile.and_then(|profile| profile.recording.key_env.clone()) else { return Ok(None) };
+        let profile = self
+            .subject
+            .profile()?
+            .filter(|_| self.subject.runs_agent());
+        let Some(name) = profile.and_then(|profile| profile.recording.key_env.clone()) else {
+            return Ok(None);
+        };
         if read(&name).is_none() {
-            warn(&format!("{name} is not set, so the upstream gets a fake key"));
+            warn(&format!(
+                "{name} is not set, so the upstream gets a fake key"
+            ));
         }
         Ok(read(&name))
     }
@@ -118,9 +170,30 @@ impl Args {
         subject: &Subject,
         key: Option<String>,
     ) -> Result<Plan> {
-        let lens = self.subject.lens(&inputs.volatile, Paths::for_recording(&subject.folders), key).await?;
-        let (principal, case) = (self.principal.clone().unwrap_or_default(), self.case.clone());
-        ensure!(lens.without_credentials(case.clone()) == case, "the name of the case holds a key");
-        Ok(Plan { root, principal, case, replace: self.replace, redactor, lens, inputs })
+        let lens = self
+            .subject
+            .lens(
+                &inputs.volatile,
+                Paths::for_recording(&subject.folders),
+                key,
+            )
+            .await?;
+        let (principal, case) = (
+            self.principal.clone().unwrap_or_default(),
+            self.case.clone(),
+        );
+        ensure!(
+            lens.without_credentials(case.clone()) == case,
+            "the name of the case holds a key"
+        );
+        Ok(Plan {
+            root,
+            principal,
+            case,
+            replace: self.replace,
+            redactor,
+            lens,
+            inputs,
+        })
     }
 }

@@ -25,7 +25,11 @@ pub struct RedactorFlags {
 
 impl RedactorFlags {
     pub fn choice(&self, limits: &LimitFlags) -> Choice {
-        Choice { redactor: self.redactor.clone(), policy: self.policy.clone(), limits: limits.limits() }
+        Choice {
+            redactor: self.redactor.clone(),
+            policy: self.policy.clone(),
+            limits: limits.limits(),
+        }
     }
 }
 
@@ -44,19 +48,32 @@ pub async fn main(args: Args) -> Result<ExitCode> {
     let redactor = Redactor::load(&args.redactor.choice(&args.limits)).await?;
     let mut input = std::io::stdin().lock();
     for number in 1.. {
-        let Some(line) = read_line(&mut input).with_context(|| format!("line {number}"))? else { break };
+        let Some(line) = read_line(&mut input).with_context(|| format!("line {number}"))? else {
+            break;
+        };
         let line = line.trim_start_matches('\u{feff}').trim_ascii_end();
         if line.is_empty() {
             continue;
         }
-        let value = line.parse().map_err(|error: crate::canonical::SyntaxError| {
-            anyhow!("line {number}, column {}: {}; give one JSON value a line", error.column, error.problem)
-        })?;
-        let redacted = both_ways(&redactor, &value).await.map_err(|error| match &error.withheld {
-            Some(said) if args.show_errors => anyhow!("line {number}: the redactor said: {said}"),
-            Some(_) => anyhow!("line {number}: {error}; --show-errors shows it"),
-            None => anyhow!("line {number}: {error}"),
-        })?;
+        let value = line
+            .parse()
+            .map_err(|error: crate::canonical::SyntaxError| {
+                anyhow!(
+                    "line {number}, column {}: {}; give one JSON value a line",
+                    error.column,
+                    error.problem
+                )
+            })?;
+        let redacted =
+            both_ways(&redactor, &value)
+                .await
+                .map_err(|error| match &error.withheld {
+                    Some(said) if args.show_errors => {
+                        anyhow!("line {number}: the redactor said: {said}")
+                    }
+                    Some(_) => anyhow!("line {number}: {error}; --show-errors shows it"),
+                    None => anyhow!("line {number}: {error}"),
+                })?;
         // Canonical JSON is printable ASCII, so it needs none of the escaping that `say!` does.
         if !super::print(&redacted)? {
             break;
@@ -67,14 +84,28 @@ pub async fn main(args: Args) -> Result<ExitCode> {
 
 fn read_line(input: impl BufRead) -> Result<Option<String>> {
     let mut line = Vec::new();
-    let length = input.take(MAX_LINE_BYTES + 1).read_until(b'\n', &mut line)?;
-    ensure!(length as u64 <= MAX_LINE_BYTES, "it is over {} MiB", MAX_LINE_BYTES >> 20);
-    (length > 0).then(|| String::from_utf8(line).map_err(|_| anyhow!("it is not UTF-8 text"))).transpose()
+    let length = input
+        .take(MAX_LINE_BYTES + 1)
+        .read_until(b'\n', &mut line)?;
+    ensure!(
+        length as u64 <= MAX_LINE_BYTES,
+        "it is over {} MiB",
+        MAX_LINE_BYTES >> 20
+    );
+    (length > 0)
+        .then(|| String::from_utf8(line).map_err(|_| anyhow!("it is not UTF-8 text")))
+        .transpose()
 }
 
 async fn both_ways(redactor: &Redactor, value: &Json) -> Result<String, RedactError> {
     let text = value.canonical();
-    let (masked, dropped) = (redactor.mask_text(&text).await?, redactor.dropped(&text).await?);
+    let (masked, dropped) = (
+        redactor.mask_text(&text).await?,
+        redactor.dropped(&text).await?,
+    );
     let digest = dropped.fingerprint.digest;
-    Ok(format!("{{\"masked\":{masked},\"dropped\":{},\"fingerprint\":\"{digest}\"}}\n", dropped.json))
+    Ok(format!(
+        "{{\"masked\":{masked},\"dropped\":{},\"fingerprint\":\"{digest}\"}}\n",
+        dropped.json
+    ))
 }

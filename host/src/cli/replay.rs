@@ -25,7 +25,12 @@ pub struct Args {
     #[arg(long, default_value = "strict", ignore_case = true)]
     order: Order,
     /// Play the recording with something wrong in it
-    #[arg(long, value_name = "NAME", default_value = "baseline", ignore_case = true)]
+    #[arg(
+        long,
+        value_name = "NAME",
+        default_value = "baseline",
+        ignore_case = true
+    )]
     overlay: Overlay,
     /// For `parity pack matrix`: where to write what was found
     #[arg(long, hide = true)]
@@ -41,8 +46,11 @@ pub struct Args {
 }
 
 fn factor(text: &str) -> Result<f64, &'static str> {
-    let factor =
-        text.trim_end_matches(['x', 'X']).parse().ok().filter(|factor: &f64| factor.is_finite() && *factor >= 0.0);
+    let factor = text
+        .trim_end_matches(['x', 'X'])
+        .parse()
+        .ok()
+        .filter(|factor: &f64| factor.is_finite() && *factor >= 0.0);
     factor.ok_or("give a number: 1 is as recorded, 2 is twice as fast, and 0 does not wait")
 }
 
@@ -52,15 +60,34 @@ pub async fn main(args: Args) -> Result<ExitCode> {
     let recording = Recording::open(&args.pack, &args.case, &redactors).await?;
     let mut subject = args.subject.prepare(Purpose::Replay).await?;
     let paths = Paths::for_replay(&subject.folders, &recording.inputs.folders)?;
-    let lens = args.subject.lens(&recording.inputs.volatile, paths, None).await?;
+    let lens = args
+        .subject
+        .lens(&recording.inputs.volatile, paths, None)
+        .await?;
     let speed = args.speed.filter(|speed| *speed > 0.0);
-    let replay = Replay::new(recording, lens, Settings { order: args.order, overlay: args.overlay, speed, late });
+    let replay = Replay::new(
+        recording,
+        lens,
+        Settings {
+            order: args.order,
+            overlay: args.overlay,
+            speed,
+            late,
+        },
+    );
     subject.watch(&replay.egress)?;
 
     let serving = replay.clone();
-    let code = subject.run(move |request| serving.clone().handle(request), &replay.busy).await?;
+    let code = subject
+        .run(move |request| serving.clone().handle(request), &replay.busy)
+        .await?;
     let failures = replay.failures(&args.harmless_host).await?;
-    let verdict = Verdict { exit_code: code, failures, calls: replay.calls(), idle: replay.overlaid.was_idle() };
+    let verdict = Verdict {
+        exit_code: code,
+        failures,
+        calls: replay.calls(),
+        idle: replay.overlaid.was_idle(),
+    };
     if let Some(path) = &args.verdict {
         std::fs::write(path, serde_json::to_vec(&verdict)?)?;
         return Ok(ExitCode::SUCCESS);
@@ -76,6 +103,13 @@ pub async fn main(args: Args) -> Result<ExitCode> {
         "the overlay {} changed nothing: the recording has no such stream",
         args.overlay.name()
     );
-    eprintln!("{}", printable(&format!("replayed {:?} (calls: {})", args.case, replay.calls())));
+    eprintln!(
+        "{}",
+        printable(&format!(
+            "replayed {:?} (calls: {})",
+            args.case,
+            replay.calls()
+        ))
+    );
     Ok(code.into())
 }

@@ -27,17 +27,24 @@ pub struct ReportFlags {
 }
 
 fn report_variable() -> &'static std::ffi::OsStr {
-    std::env::var_os("MOCK_PARITY_REPORT_PATH").unwrap_or_default().leak()
+    std::env::var_os("MOCK_PARITY_REPORT_PATH")
+        .unwrap_or_default()
+        .leak()
 }
 
 type Render = fn(&Report) -> Result<String>;
 
 impl ReportFlags {
     fn files(&self) -> impl Iterator<Item = (&PathBuf, Render)> {
-        let formats: [(_, Render); 3] =
-            [(&self.report, Report::to_json), (&self.junit, junit::render), (&self.html, html::render)];
+        let formats: [(_, Render); 3] = [
+            (&self.report, Report::to_json),
+            (&self.junit, junit::render),
+            (&self.html, html::render),
+        ];
         // An empty variable is an unset one.
-        formats.into_iter().filter_map(|(path, render)| Some((path.as_ref().filter(|path| *path != "")?, render)))
+        formats
+            .into_iter()
+            .filter_map(|(path, render)| Some((path.as_ref().filter(|path| *path != "")?, render)))
     }
 
     pub fn any(&self) -> bool {
@@ -48,23 +55,39 @@ impl ReportFlags {
     /// would otherwise lose a whole run's results.
     pub fn clear(&self, inputs: &[PathBuf]) -> Result<()> {
         let is_input = |path: &Path| {
-            path.canonicalize().is_ok_and(|real| inputs.iter().any(|it| it.canonicalize().is_ok_and(|it| it == real)))
+            path.canonicalize().is_ok_and(|real| {
+                inputs
+                    .iter()
+                    .any(|it| it.canonicalize().is_ok_and(|it| it == real))
+            })
         };
-        let paths: Vec<_> = self.files().map(|(path, _)| path).filter(|path| !is_input(path)).collect();
+        let paths: Vec<_> = self
+            .files()
+            .map(|(path, _)| path)
+            .filter(|path| !is_input(path))
+            .collect();
         let emptied: Vec<_> = paths.iter().map(|path| write_file(path, "")).collect();
         // A link, a device and a file that is mounted by itself stay, empty.
-        for path in paths.iter().filter(|path| path.symlink_metadata().is_ok_and(|it| it.is_file())) {
+        for path in paths
+            .iter()
+            .filter(|path| path.symlink_metadata().is_ok_and(|it| it.is_file()))
+        {
             let _ = std::fs::remove_file(path);
         }
         let mut seen = HashSet::new();
         for (path, _) in self.files() {
-            ensure!(seen.insert(std::path::absolute(path)?), "two reports would be written to {}", path.display());
+            ensure!(
+                seen.insert(std::path::absolute(path)?),
+                "two reports would be written to {}",
+                path.display()
+            );
         }
         emptied.into_iter().collect()
     }
 
     pub fn write(&self, report: &Report) -> Result<()> {
-        self.files().try_for_each(|(path, render)| write_file(path, &render(report)?))
+        self.files()
+            .try_for_each(|(path, render)| write_file(path, &render(report)?))
     }
 
     /// Writes the reports, prints the totals and gives the run's exit code.
@@ -91,9 +114,16 @@ pub fn abandon() {
 pub fn verdict(report: &Report) -> Result<ExitCode> {
     // Whether anything ran in a sharded run is known only when it is merged.
     if report.shard.is_none() {
-        ensure!(!report.scenarios.is_empty(), "nothing ran: there are no cases");
+        ensure!(
+            !report.scenarios.is_empty(),
+            "nothing ran: there are no cases"
+        );
         let idle = report.idle_agents();
-        ensure!(idle.is_empty(), "nothing ran: every case was skipped for {}", idle.join(", "));
+        ensure!(
+            idle.is_empty(),
+            "nothing ran: every case was skipped for {}",
+            idle.join(", ")
+        );
     }
     Ok(super::verdict(report.failed_count == 0))
 }

@@ -65,14 +65,22 @@ impl MockFlags {
             ensure!(pack.is_dir(), "--pack {} is not a folder", pack.display());
         }
         let redactors = Redactors::load(&self.redactor.choice(&self.sources.limits)).await?;
-        let calls = Calls::new(super::flags::gate(), redactors, self.pack.clone(), super::export::exporter());
+        let calls = Calls::new(
+            super::flags::gate(),
+            redactors,
+            self.pack.clone(),
+            super::export::exporter(),
+        );
         Ok(Settings {
             calls: Some(calls.into()),
             default_scenario: self.scenario.clone(),
             agent: self.agent.as_deref().map(Profile::load).transpose()?,
             allowed_tools: self.allow_tools.clone().unwrap_or_default(),
             conditions: self.conditions.conditions()?,
-            sessions: SessionLimits { idle: self.speech_idle, length: self.speech_length },
+            sessions: SessionLimits {
+                idle: self.speech_idle,
+                length: self.speech_length,
+            },
             control: true,
             ..Settings::default()
         })
@@ -103,7 +111,10 @@ async fn serve(args: Args) -> Result<()> {
     tokio::spawn(catalog.prepare());
     let listener = listener::bind(&args.bind).await?;
     announce(&listener)?;
-    tokio::join!(mock.serve(listener, std::future::pending()), reload(loader, watcher, &mock));
+    tokio::join!(
+        mock.serve(listener, std::future::pending()),
+        reload(loader, watcher, &mock)
+    );
     Ok(())
 }
 
@@ -111,8 +122,17 @@ async fn serve(args: Args) -> Result<()> {
 pub fn announce(listener: &TcpListener) -> Result<()> {
     // The usual 1,024 open files would cap the streams. A process that only serves passes this on to no program.
     let most = getrlimit(Resource::Nofile).maximum;
-    let _ = setrlimit(Resource::Nofile, Rlimit { current: most, maximum: most });
-    Ok(say!("MOCK_ANTHROPIC_BASE_URL=http://{}", listener.local_addr()?)?)
+    let _ = setrlimit(
+        Resource::Nofile,
+        Rlimit {
+            current: most,
+            maximum: most,
+        },
+    );
+    Ok(say!(
+        "MOCK_ANTHROPIC_BASE_URL=http://{}",
+        listener.local_addr()?
+    )?)
 }
 
 async fn reload(mut loader: Loader, watcher: Option<Watcher>, mock: &Mock) {
@@ -126,7 +146,11 @@ async fn reload(mut loader: Loader, watcher: Option<Watcher>, mock: &Mock) {
                 changes.iter().for_each(tell);
             }
         };
-        let error = loader.refresh_by_steps(publish).await.err().map(|error| format!("{error:#}"));
+        let error = loader
+            .refresh_by_steps(publish)
+            .await
+            .err()
+            .map(|error| format!("{error:#}"));
         if let Some(new) = error.as_ref().filter(|_| error != last_error) {
             eprintln!("error: {}", printable(new));
         }

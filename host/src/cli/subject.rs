@@ -25,7 +25,11 @@ use crate::traffic::{Busy, Lens, Paths, Rules};
 
 /// What `timeout` exits with.
 pub const TIMED_OUT: u8 = 124;
-const PERMISSIONS: [Permission; 3] = [Permission::ReadOnly, Permission::WorkspaceWrite, Permission::DangerFullAccess];
+const PERMISSIONS: [Permission; 3] = [
+    Permission::ReadOnly,
+    Permission::WorkspaceWrite,
+    Permission::DangerFullAccess,
+];
 
 #[derive(clap::Args)]
 pub struct SubjectFlags {
@@ -44,16 +48,33 @@ pub struct SubjectFlags {
     #[arg(long, value_name = "MODE", default_value = "read-only", value_parser = permission(), requires = "prompt", conflicts_with = "command", help_heading = "An agent")]
     permission: Permission,
     /// The agent's program, in place of the profile's
-    #[arg(long, value_name = "PATH", requires = "prompt", conflicts_with = "command", help_heading = "An agent")]
+    #[arg(
+        long,
+        value_name = "PATH",
+        requires = "prompt",
+        conflicts_with = "command",
+        help_heading = "An agent"
+    )]
     agent_bin: Option<PathBuf>,
     /// Show this file or folder to the sealed agent, read-only (repeatable)
-    #[arg(long, value_name = "PATH", requires = "prompt", conflicts_with = "command", help_heading = "An agent")]
+    #[arg(
+        long,
+        value_name = "PATH",
+        requires = "prompt",
+        conflicts_with = "command",
+        help_heading = "An agent"
+    )]
     mount: Vec<PathBuf>,
     /// How long the agent may take
     #[arg(long, value_name = "SECONDS", default_value = "1800", value_parser = seconds, requires = "prompt", conflicts_with = "command", help_heading = "An agent")]
     timeout: Duration,
     /// The folder that the client works in
-    #[arg(long, value_name = "DIR", default_value = ".", help_heading = "Matching")]
+    #[arg(
+        long,
+        value_name = "DIR",
+        default_value = ".",
+        help_heading = "Matching"
+    )]
     workspace: PathBuf,
     /// Another folder that moves between runs, or where `home` or `tmp` is (repeatable)
     #[arg(long, value_name = "NAME=DIR", value_parser = mapping, help_heading = "Matching")]
@@ -77,15 +98,21 @@ pub struct SubjectFlags {
 }
 
 fn permission() -> impl TypedValueParser<Value = Permission> {
-    let named = |name: String| PERMISSIONS.into_iter().find(|mode| mode.name() == name).unwrap_or_default();
+    let named = |name: String| {
+        PERMISSIONS
+            .into_iter()
+            .find(|mode| mode.name() == name)
+            .unwrap_or_default()
+    };
     PossibleValuesParser::new(PERMISSIONS.map(Permission::name)).map(named)
 }
 
 fn mapping(text: &str) -> Result<(String, PathBuf)> {
     let plain = |name: &str| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric());
     let pair = text.split_once('=').filter(|(name, _)| plain(name));
-    let (name, folder) =
-        pair.context("give a name of letters and digits, then =, then a folder, as in data=/srv/data")?;
+    let (name, folder) = pair.context(
+        "give a name of letters and digits, then =, then a folder, as in data=/srv/data",
+    )?;
     Ok((name.to_lowercase(), std::path::absolute(folder)?))
 }
 
@@ -106,9 +133,16 @@ enum Client {
 
 impl SubjectFlags {
     pub fn volatile(&self) -> Result<Volatile> {
-        let (fields, patterns, messages) =
-            (self.ignore_field.clone(), self.ignore_pattern.clone(), self.ignore_message.clone());
-        let volatile = Volatile { fields, patterns, messages };
+        let (fields, patterns, messages) = (
+            self.ignore_field.clone(),
+            self.ignore_pattern.clone(),
+            self.ignore_message.clone(),
+        );
+        let volatile = Volatile {
+            fields,
+            patterns,
+            messages,
+        };
         Rules::compile(&volatile).map(|_| volatile)
     }
 
@@ -130,13 +164,27 @@ impl SubjectFlags {
 
     /// `key` is one more credential to keep out of cassettes and messages, besides those in the environment.
     pub async fn lens(&self, own: &Volatile, paths: Paths, key: Option<String>) -> Result<Lens> {
-        let sources = Sources { providers: self.providers.clone(), limits: self.limits.limits(), ..Sources::default() };
+        let sources = Sources {
+            providers: self.providers.clone(),
+            limits: self.limits.limits(),
+            ..Sources::default()
+        };
         let keys: Vec<_> = super::wrap::real_keys().chain(key).collect();
-        Lens::new(Loader::load(sources).await?, self.profile()?, own, paths, &keys)
+        Lens::new(
+            Loader::load(sources).await?,
+            self.profile()?,
+            own,
+            paths,
+            &keys,
+        )
     }
 
     pub async fn prepare(&self, purpose: Purpose) -> Result<Subject> {
-        ensure!(self.workspace.is_dir(), "--workspace {} is not a folder", self.workspace.display());
+        ensure!(
+            self.workspace.is_dir(),
+            "--workspace {} is not a folder",
+            self.workspace.display()
+        );
         let (client, listener) = match (&self.prompt, self.profile()?) {
             (Some(prompt), Some(profile)) => self.prepare_agent(profile, prompt, purpose).await?,
             _ if self.only_serves() => {
@@ -146,15 +194,35 @@ impl SubjectFlags {
                 );
                 (Client::Anyone, listener::bind(&self.bind).await?)
             }
-            _ => self.wrap.prepare(purpose).await.map(|(wrapped, listener)| (Client::Command(wrapped), listener))?,
+            _ => self
+                .wrap
+                .prepare(purpose)
+                .await
+                .map(|(wrapped, listener)| (Client::Command(wrapped), listener))?,
         };
         let own = match &client {
-            Client::Agent(_, folder, _) => Folder::WRITABLE.map(|name| Some(folder.root().join(name))),
-            _ => [Some(self.workspace.canonicalize()?), dirs::home_dir(), Some(std::env::temp_dir())],
+            Client::Agent(_, folder, _) => {
+                Folder::WRITABLE.map(|name| Some(folder.root().join(name)))
+            }
+            _ => [
+                Some(self.workspace.canonicalize()?),
+                dirs::home_dir(),
+                Some(std::env::temp_dir()),
+            ],
         };
-        let own = Folder::WRITABLE.into_iter().zip(own).filter_map(|(name, path)| Some((name.to_owned(), path?)));
-        let folders = own.filter(|(_, path)| path.is_absolute()).chain(self.map.iter().cloned()).collect();
-        Ok(Subject { client, listener, folders })
+        let own = Folder::WRITABLE
+            .into_iter()
+            .zip(own)
+            .filter_map(|(name, path)| Some((name.to_owned(), path?)));
+        let folders = own
+            .filter(|(_, path)| path.is_absolute())
+            .chain(self.map.iter().cloned())
+            .collect();
+        Ok(Subject {
+            client,
+            listener,
+            folders,
+        })
     }
 
     async fn prepare_agent(
@@ -173,10 +241,19 @@ impl SubjectFlags {
             .map(|found| purpose.equip(found));
         let folder = Folder::new(false)?;
         folder.copy_workspace(&self.workspace)?;
-        let setup = Setup { permission: self.permission, ..Setup::default() };
-        let scenario = Scenario { name: "--permission".into(), setup, ..Scenario::default() };
+        let setup = Setup {
+            permission: self.permission,
+            ..Setup::default()
+        };
+        let scenario = Scenario {
+            name: "--permission".into(),
+            setup,
+            ..Scenario::default()
+        };
         let bubblewrap = bubblewrap.transpose()?;
-        let (mut prepared, listener) = agent.prepare(&scenario, prompt, &folder, &parity, bubblewrap.as_ref()).await?;
+        let (mut prepared, listener) = agent
+            .prepare(&scenario, prompt, &folder, &parity, bubblewrap.as_ref())
+            .await?;
         purpose.route(&mut prepared.launch, &listener)?;
         Ok((Client::Agent(prepared, folder, self.timeout), listener))
     }
@@ -192,11 +269,20 @@ impl Subject {
     }
 
     /// Serves the client until it ends, and returns its exit code. No call is open afterwards.
-    pub async fn run<F>(self, handle: impl Fn(Request) -> F + Clone + Send + 'static, busy: &Busy) -> Result<u8>
+    pub async fn run<F>(
+        self,
+        handle: impl Fn(Request) -> F + Clone + Send + 'static,
+        busy: &Busy,
+    ) -> Result<u8>
     where
         F: Future<Output = Response> + Send + 'static,
     {
-        let (Self { client, listener, .. }, ended) = (self, CancellationToken::new());
+        let (
+            Self {
+                client, listener, ..
+            },
+            ended,
+        ) = (self, CancellationToken::new());
         let handle = move |request| match crate::server::reserved(&request) {
             Some(response) => Either::Left(std::future::ready(response)),
             None => Either::Right(handle(request)),
@@ -211,13 +297,19 @@ impl Subject {
             match client {
                 Client::Anyone => Ok((interruption.await, 0).1),
                 Client::Command(wrapped) => wrapped.run().await,
-                Client::Agent(prepared, _folder, timeout) => run_agent(prepared, timeout, interruption).await,
+                Client::Agent(prepared, _folder, timeout) => {
+                    run_agent(prepared, timeout, interruption).await
+                }
             }
         };
         // A program's connections end with it. Other clients may keep idle ones open for ever.
         let settled = async {
             ended.cancelled().await;
-            if only_serves { busy.settle().await } else { std::future::pending().await }
+            if only_serves {
+                busy.settle().await
+            } else {
+                std::future::pending().await
+            }
         };
         let serve = async {
             tokio::select! { () = listener::serve(listener, handle, ended.cancelled()) => {}, () = settled => {} }
@@ -228,10 +320,19 @@ impl Subject {
     }
 }
 
-async fn run_agent(prepared: Prepared, timeout: Duration, interruption: impl Future<Output = ()>) -> Result<u8> {
-    let finished = prepared.run(tokio::time::timeout(timeout, interruption)).await?;
+async fn run_agent(
+    prepared: Prepared,
+    timeout: Duration,
+    interruption: impl Future<Output = ()>,
+) -> Result<u8> {
+    let finished = prepared
+        .run(tokio::time::timeout(timeout, interruption))
+        .await?;
     eprint!("{}", printable(&finished.stderr));
-    finished.stdout.lines().try_for_each(|line| say!("{line}"))?;
+    finished
+        .stdout
+        .lines()
+        .try_for_each(|line| say!("{line}"))?;
     match finished.end {
         Ok(exit) => exit.code("the agent"),
         Err(Cut::Stopped(Ok(()))) => Ok(super::INTERRUPTED),

@@ -24,11 +24,21 @@ const BASE_URLS: [(&str, &str); 8] = [
     ("GOOGLE_GEMINI_BASE_URL", ""),
     ("GOOGLE_VERTEX_BASE_URL", ""),
 ];
-const KEYS: [&str; 5] =
-    ["ANTHROPIC_API_KEY", "OPENAI_API_KEY", "AZURE_OPENAI_API_KEY", "GEMINI_API_KEY", "DEEPGRAM_API_KEY"];
+const KEYS: [&str; 5] = [
+    "ANTHROPIC_API_KEY",
+    "OPENAI_API_KEY",
+    "AZURE_OPENAI_API_KEY",
+    "GEMINI_API_KEY",
+    "DEEPGRAM_API_KEY",
+];
 /// Other names for the same credentials, replaced only where they are set.
-const OTHER_KEYS: [&str; 5] =
-    ["ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN", "CODEX_API_KEY", "AZURE_OPENAI_AD_TOKEN", "GOOGLE_API_KEY"];
+const OTHER_KEYS: [&str; 5] = [
+    "ANTHROPIC_AUTH_TOKEN",
+    "CLAUDE_CODE_OAUTH_TOKEN",
+    "CODEX_API_KEY",
+    "AZURE_OPENAI_AD_TOKEN",
+    "GOOGLE_API_KEY",
+];
 /// How long the command has to act on a Ctrl-C before it is killed.
 const GRACE: Duration = Duration::from_secs(3);
 
@@ -56,14 +66,20 @@ pub enum Purpose {
 
 impl Purpose {
     pub fn equip(self, bubblewrap: Bubblewrap) -> Result<Bubblewrap> {
-        if self == Self::Replay { bubblewrap.watching() } else { Ok(bubblewrap) }
+        if self == Self::Replay {
+            bubblewrap.watching()
+        } else {
+            Ok(bubblewrap)
+        }
     }
 
     /// Under replay, has the program ask the listener for every other host, which is how they get named.
     pub fn route(self, launch: &mut Launch, listener: &TcpListener) -> Result<()> {
         if self == Self::Replay {
             let url = format!("http://{}", listener.local_addr()?);
-            launch.env.extend(Egress::proxy_variables(&url).map(|(name, value)| (name.into(), value.into())));
+            launch.env.extend(
+                Egress::proxy_variables(&url).map(|(name, value)| (name.into(), value.into())),
+            );
         }
         Ok(())
     }
@@ -82,11 +98,21 @@ impl WrapFlags {
 
     /// Returns the listener that the command will call.
     pub async fn prepare(&self, purpose: Purpose) -> Result<(Wrapped, TcpListener)> {
-        let mode = if purpose == Purpose::Record && self.seal == SealMode::Auto { SealMode::Off } else { self.seal };
+        let mode = if purpose == Purpose::Record && self.seal == SealMode::Auto {
+            SealMode::Off
+        } else {
+            self.seal
+        };
         let unsealed = purpose == Purpose::Record && mode == SealMode::Off;
-        anyhow::ensure!(!unsealed || self.allow_port.is_empty(), "under `record`, --allow-port needs --seal on");
+        anyhow::ensure!(
+            !unsealed || self.allow_port.is_empty(),
+            "under `record`, --allow-port needs --seal on"
+        );
         let (seal, mut ports) = match mode.resolve(None)? {
-            Some(bubblewrap) => (Seal::Network(purpose.equip(bubblewrap)?), self.allow_port.clone()),
+            Some(bubblewrap) => (
+                Seal::Network(purpose.equip(bubblewrap)?),
+                self.allow_port.clone(),
+            ),
             None => (Seal::Off, Vec::new()),
         };
         ports.sort_unstable();
@@ -102,8 +128,19 @@ impl WrapFlags {
             folder: std::env::current_dir()?.into(),
         };
         purpose.route(&mut launch, &listener)?;
-        let relays = listeners.into_iter().zip(ports).map(|(inside, port)| relay(inside, port)).collect();
-        Ok((Wrapped { process, launch, _relays: relays }, listener))
+        let relays = listeners
+            .into_iter()
+            .zip(ports)
+            .map(|(inside, port)| relay(inside, port))
+            .collect();
+        Ok((
+            Wrapped {
+                process,
+                launch,
+                _relays: relays,
+            },
+            listener,
+        ))
     }
 }
 
@@ -115,7 +152,11 @@ impl Wrapped {
             interruption.await;
             tokio::time::sleep(GRACE).await;
         };
-        match self.process.run(&self.launch, std::io::stdin(), stop).await? {
+        match self
+            .process
+            .run(&self.launch, std::io::stdin(), stop)
+            .await?
+        {
             Ok(exit) => exit.code(self.launch.command[0].display()),
             Err(()) => Ok(super::INTERRUPTED),
         }
@@ -124,13 +165,19 @@ impl Wrapped {
 
 /// The keys that the user has set.
 pub fn real_keys() -> impl Iterator<Item = String> {
-    KEYS.into_iter().chain(OTHER_KEYS).filter_map(|name| Some(std::env::var(name).ok()?.trim().to_owned()))
+    KEYS.into_iter()
+        .chain(OTHER_KEYS)
+        .filter_map(|name| Some(std::env::var(name).ok()?.trim().to_owned()))
 }
 
 fn environment(url: &str, purpose: Purpose) -> Vec<(OsString, OsString)> {
     let mut env: BTreeMap<OsString, OsString> = std::env::vars_os().collect();
     env.extend(BASE_URLS.map(|(name, path)| (name.into(), format!("{url}{path}").into())));
-    for name in KEYS.into_iter().chain(OTHER_KEYS.into_iter().filter(|name| std::env::var_os(name).is_some())) {
+    for name in KEYS.into_iter().chain(
+        OTHER_KEYS
+            .into_iter()
+            .filter(|name| std::env::var_os(name).is_some()),
+    ) {
         // Where a real key is set, a fake one beside it could be the one that the client picks.
         if purpose != Purpose::Record || real_keys().next().is_none() {
             env.insert(name.into(), FAKE_KEY.into());
@@ -139,7 +186,11 @@ fn environment(url: &str, purpose: Purpose) -> Vec<(OsString, OsString)> {
     // A proxy that the user has set must not be asked for the mock.
     for name in ["NO_PROXY", "no_proxy"] {
         let hosts = env.entry(name.into()).or_default();
-        hosts.push(if hosts.is_empty() { "127.0.0.1" } else { ",127.0.0.1" });
+        hosts.push(if hosts.is_empty() {
+            "127.0.0.1"
+        } else {
+            ",127.0.0.1"
+        });
     }
     env.into_iter().collect()
 }

@@ -29,17 +29,33 @@ impl Schedule {
             }
         }
         if self.cut.is_none() && !self.pieces.iter().any(Piece::is_delayed) {
-            self.trace.iter().for_each(|trace| trace.note(&self.pieces, started));
+            self.trace
+                .iter()
+                .for_each(|trace| trace.note(&self.pieces, started));
             return head.map(|_| listener::full(joined(&self.pieces)));
         }
         let (mut head, _) = head.into_parts();
         if self.whole {
-            let length = self.withheld + self.pieces.iter().map(|piece| piece.bytes.len()).sum::<usize>();
+            let length = self.withheld
+                + self
+                    .pieces
+                    .iter()
+                    .map(|piece| piece.bytes.len())
+                    .sum::<usize>();
             head.headers.insert(CONTENT_LENGTH, length.into());
         }
-        let player = Player { schedule: self, next: 0, started, due: Instant::now(), written: None };
+        let player = Player {
+            schedule: self,
+            next: 0,
+            started,
+            due: Instant::now(),
+            written: None,
+        };
         let writes = stream::try_unfold((player, closing), |(mut player, closing)| async {
-            let write = closing.run_until_cancelled(player.next_write()).await.unwrap_or_else(|| Err(broken()))?;
+            let write = closing
+                .run_until_cancelled(player.next_write())
+                .await
+                .unwrap_or_else(|| Err(broken()))?;
             Ok(write.map(|bytes| (Frame::data(bytes), (player, closing))))
         });
         Response::from_parts(head, StreamBody::new(writes).boxed_unsync())
@@ -62,7 +78,9 @@ impl Player {
                 let _ = written.await;
             }
             let left = &self.schedule.pieces[self.next..];
-            let Some(pieces) = left.chunk_by(|_, next| !next.is_delayed()).next() else { return self.end().await };
+            let Some(pieces) = left.chunk_by(|_, next| !next.is_delayed()).next() else {
+                return self.end().await;
+            };
             self.due += pieces[0].wait;
             if !pieces[0].pause.is_zero() {
                 self.due = self.due.max(Instant::now() + pieces[0].pause);
@@ -71,7 +89,10 @@ impl Player {
                 sleep_until(self.due).await;
             }
             self.next += pieces.len();
-            self.schedule.trace.iter().for_each(|trace| trace.note(pieces, self.started));
+            self.schedule
+                .trace
+                .iter()
+                .for_each(|trace| trace.note(pieces, self.started));
             let bytes = joined(pieces);
             if !bytes.is_empty() {
                 let (bytes, written) = watched(bytes.into());
@@ -82,7 +103,9 @@ impl Player {
     }
 
     async fn end(&mut self) -> io::Result<Option<Bytes>> {
-        let Some(silence) = self.schedule.cut else { return Ok(None) };
+        let Some(silence) = self.schedule.cut else {
+            return Ok(None);
+        };
         sleep(silence).await;
         Err(broken())
     }
@@ -90,10 +113,21 @@ impl Player {
 
 impl Trace {
     fn note(&self, pieces: &[Piece], started: Instant) {
-        let (mut timeline, at_ms) = (self.timeline.lock().unwrap(), started.elapsed().as_millis() as u64);
+        let (mut timeline, at_ms) = (
+            self.timeline.lock().unwrap(),
+            started.elapsed().as_millis() as u64,
+        );
         for Piece { bytes, label, .. } in pieces {
-            let unlisted = if timeline.len() == Moment::MAX { timeline.pop().map_or(0, |last| last.bytes) } else { 0 };
-            timeline.push(Moment { at_ms, bytes: unlisted + bytes.len(), label: label.clone() });
+            let unlisted = if timeline.len() == Moment::MAX {
+                timeline.pop().map_or(0, |last| last.bytes)
+            } else {
+                0
+            };
+            timeline.push(Moment {
+                at_ms,
+                bytes: unlisted + bytes.len(),
+                label: label.clone(),
+            });
         }
     }
 }

@@ -17,22 +17,61 @@ const OPTIONS: [&str; 5] = ["on", "status", "retry-after", "after", "for"];
 
 /// Refuses a fault that is out of bounds, or has a member that its kind would ignore.
 pub fn check(fault: &Fault) -> Result<()> {
-    let Fault { kind, attempts, status, retry_after, after_deltas, stall_ms } = fault;
+    let Fault {
+        kind,
+        attempts,
+        status,
+        retry_after,
+        after_deltas,
+        stall_ms,
+    } = fault;
     let members = [
-        ("a status", status.is_some(), matches!(kind, FaultKind::Status | FaultKind::ErrorEvent)),
-        ("a time to retry after", retry_after.is_some(), *kind == FaultKind::Status),
-        ("a count of deltas", after_deltas.is_some(), *kind != FaultKind::Status),
-        ("a length of time", stall_ms.is_some(), *kind == FaultKind::Stall),
+        (
+            "a status",
+            status.is_some(),
+            matches!(kind, FaultKind::Status | FaultKind::ErrorEvent),
+        ),
+        (
+            "a time to retry after",
+            retry_after.is_some(),
+            *kind == FaultKind::Status,
+        ),
+        (
+            "a count of deltas",
+            after_deltas.is_some(),
+            *kind != FaultKind::Status,
+        ),
+        (
+            "a length of time",
+            stall_ms.is_some(),
+            *kind == FaultKind::Stall,
+        ),
     ];
     for (member, given, fits) in members {
-        ensure!(fits || !given, "the fault `{}` does not take {member}", kind.name());
+        ensure!(
+            fits || !given,
+            "the fault `{}` does not take {member}",
+            kind.name()
+        );
     }
-    ensure!(status.is_none_or(|status| (400..600).contains(&status)), "a fault's status must be from 400 to 599");
+    ensure!(
+        status.is_none_or(|status| (400..600).contains(&status)),
+        "a fault's status must be from 400 to 599"
+    );
     ensure!(!attempts.contains(&0), "a fault's attempts count from 1");
-    ensure!(attempts.len() <= MAX_ATTEMPTS, "a fault may list at most {MAX_ATTEMPTS} attempts");
-    ensure!(retry_after.unwrap_or(0) <= MAX_RETRY_AFTER, "retry-after may be at most {MAX_RETRY_AFTER} seconds");
+    ensure!(
+        attempts.len() <= MAX_ATTEMPTS,
+        "a fault may list at most {MAX_ATTEMPTS} attempts"
+    );
+    ensure!(
+        retry_after.unwrap_or(0) <= MAX_RETRY_AFTER,
+        "retry-after may be at most {MAX_RETRY_AFTER} seconds"
+    );
     let stall = Duration::from_millis(stall_ms.unwrap_or(0));
-    ensure!(stall <= MAX_WAIT, "delay limit: a stall may last at most {MAX_WAIT:?}");
+    ensure!(
+        stall <= MAX_WAIT,
+        "delay limit: a stall may last at most {MAX_WAIT:?}"
+    );
     Ok(())
 }
 
@@ -46,12 +85,32 @@ pub fn parse(text: &str) -> Result<Fault> {
         let (option, value) = (option.trim(), value.trim());
         let number = || format!("`{option}` takes a whole number, as in {option}=2");
         match option {
-            "on" => fault.attempts.extend(parse_attempts(value).context("`on` takes attempts such as 1, 1-3 or 1+4")?),
-            "status" => fault.status = Some(value.parse().ok().context("`status` takes one such as 529")?),
-            "retry-after" => fault.retry_after = Some(value.trim_end_matches('s').parse().ok().with_context(number)?),
+            "on" => fault.attempts.extend(
+                parse_attempts(value).context("`on` takes attempts such as 1, 1-3 or 1+4")?,
+            ),
+            "status" => {
+                fault.status = Some(
+                    value
+                        .parse()
+                        .ok()
+                        .context("`status` takes one such as 529")?,
+                )
+            }
+            "retry-after" => {
+                fault.retry_after = Some(
+                    value
+                        .trim_end_matches('s')
+                        .parse()
+                        .ok()
+                        .with_context(number)?,
+                )
+            }
             "after" => fault.after_deltas = Some(value.parse().ok().with_context(number)?),
             "for" => fault.stall_ms = Some(milliseconds(value)?),
-            _ => bail!("a fault has no option {option:?}{}", suggestion(option, OPTIONS)),
+            _ => bail!(
+                "a fault has no option {option:?}{}",
+                suggestion(option, OPTIONS)
+            ),
         }
     }
     check(&fault).map(|()| fault)
@@ -63,7 +122,12 @@ fn parse_kind(word: &str) -> Result<Fault> {
     }
     let names = FaultKind::ALL.map(|kind| kind.name().replace('_', "-"));
     let found = names.iter().position(|name| name == word);
-    let found = found.with_context(|| format!("give a status such as 429, or one of {}", names[1..].join(", ")))?;
+    let found = found.with_context(|| {
+        format!(
+            "give a status such as 429, or one of {}",
+            names[1..].join(", ")
+        )
+    })?;
     Ok(Fault::new(FaultKind::ALL[found]))
 }
 
@@ -71,7 +135,8 @@ fn parse_attempts(text: &str) -> Option<Vec<u32>> {
     let mut attempts = Vec::new();
     for range in text.split('+') {
         let (first, last) = range.split_once('-').unwrap_or((range, range));
-        let range = Some(first.parse().ok()?..=last.parse::<u32>().ok()?).filter(|range| !range.is_empty())?;
+        let range = Some(first.parse().ok()?..=last.parse::<u32>().ok()?)
+            .filter(|range| !range.is_empty())?;
         attempts.extend(range.take(MAX_ATTEMPTS + 1));
     }
     Some(attempts)
@@ -89,18 +154,40 @@ pub(super) fn after_deltas(fault: &Fault) -> usize {
 pub fn api_error(fault: &Fault) -> ApiError {
     let status = fault.status.unwrap_or(500);
     // Some clients decide whether to retry by these words.
-    let reason = match hyper::StatusCode::from_u16(status).ok().and_then(|status| status.canonical_reason()) {
+    let reason = match hyper::StatusCode::from_u16(status)
+        .ok()
+        .and_then(|status| status.canonical_reason())
+    {
         Some(reason) => reason,
         None if status == 529 => "Overloaded",
         None => "Error",
     };
-    ApiError::new(status, format!("{reason} (a fault that parity was asked for)"))
+    ApiError::new(
+        status,
+        format!("{reason} (a fault that parity was asked for)"),
+    )
 }
 
 pub async fn error_response(provider: &Provider, order: &Order, fault: &Fault) -> Result<Response> {
-    let (id, context, content) = (order.id.clone(), order.context.clone(), Content::Error(api_error(fault)));
-    let mut response = provider.encode(&Order { id, context, stream: false, content, shaping: None }).await?;
-    response.headers.extend(fault.retry_after.map(|seconds| ("retry-after".into(), seconds.to_string())));
+    let (id, context, content) = (
+        order.id.clone(),
+        order.context.clone(),
+        Content::Error(api_error(fault)),
+    );
+    let mut response = provider
+        .encode(&Order {
+            id,
+            context,
+            stream: false,
+            content,
+            shaping: None,
+        })
+        .await?;
+    response.headers.extend(
+        fault
+            .retry_after
+            .map(|seconds| ("retry-after".into(), seconds.to_string())),
+    );
     Ok(response)
 }
 
@@ -116,12 +203,21 @@ pub(super) async fn strike(
         schedule.replace_reply(label);
         return Ok(());
     }
-    let at = if order.stream { outline.frames_before_fault(after_deltas(fault)) } else { schedule.halve() };
+    let at = if order.stream {
+        outline.frames_before_fault(after_deltas(fault))
+    } else {
+        schedule.halve()
+    };
     match (fault.kind, fault.stall_ms) {
         (FaultKind::Status | FaultKind::ErrorEvent, _) => {
             let error = match &outline.error {
                 Some(text) => text.clone().into_bytes(),
-                None => schedule.wrap_error(&error_response(provider, order, fault).await?.frames.concat()),
+                None => schedule.wrap_error(
+                    &error_response(provider, order, fault)
+                        .await?
+                        .frames
+                        .concat(),
+                ),
             };
             schedule.end_with(at, error, label);
         }
@@ -133,7 +229,10 @@ pub(super) async fn strike(
         // Not simply the next frame, which may be one that a client has no need to parse.
         (FaultKind::Malformed, _) if order.stream => {
             let next_delta = outline.deltas.get(after_deltas(fault));
-            schedule.garble(next_delta.map_or(outline.ending, |(frame, _)| *frame), label);
+            schedule.garble(
+                next_delta.map_or(outline.ending, |(frame, _)| *frame),
+                label,
+            );
         }
         (FaultKind::Malformed, _) => schedule.garble(at, label),
     }

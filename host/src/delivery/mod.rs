@@ -19,14 +19,20 @@ use rand::rngs::Xoshiro256PlusPlus as Seeded;
 
 use crate::catalog::Provider;
 use crate::model::{
-    Content, Fault, FaultKind, Moment, Order, Outline, Pacing, Received, Reply, Response, Shaping, Variant,
+    Content, Fault, FaultKind, Moment, Order, Outline, Pacing, Received, Reply, Response, Shaping,
+    Variant,
 };
 pub use schedule::Schedule;
 pub use split::{Place, Split};
 pub use variants::Variants;
 
 /// A fault is placed by the deltas and the ending of a stream, which these change.
-const MOVE_FAULTS: [Variant; 4] = [Variant::TinyDeltas, Variant::EmptyDeltas, Variant::UsageOnly, Variant::Interleave];
+const MOVE_FAULTS: [Variant; 4] = [
+    Variant::TinyDeltas,
+    Variant::EmptyDeltas,
+    Variant::UsageOnly,
+    Variant::Interleave,
+];
 
 /// What the user asks of every reply. A scenario's own faults and pacing come first.
 #[derive(Clone, Debug, Default)]
@@ -58,13 +64,29 @@ pub struct Plan<'a> {
 
 impl<'a> Plan<'a> {
     /// `None` if the reply can go out as it is.
-    pub fn new(conditions: &'a Conditions, reply: &Reply, received: &Received, traced: bool) -> Option<Self> {
-        let fault = reply.faults.iter().chain(&conditions.faults).find(|fault| fault.hits(received.attempt)).cloned();
+    pub fn new(
+        conditions: &'a Conditions,
+        reply: &Reply,
+        received: &Received,
+        traced: bool,
+    ) -> Option<Self> {
+        let fault = reply
+            .faults
+            .iter()
+            .chain(&conditions.faults)
+            .find(|fault| fault.hits(received.attempt))
+            .cloned();
         let (pacing, variants) = (reply.pacing.or(conditions.pacing), &conditions.variants);
         // Not the reply's id, which changes with the name of a case's folder.
         let seed = conditions.seed.rotate_left(32) ^ received.turn as u64;
         let needed = traced || fault.is_some() || pacing.is_some() || !variants.is_empty();
-        needed.then_some(Self { fault, pacing, variants, seed, traced })
+        needed.then_some(Self {
+            fault,
+            pacing,
+            variants,
+            seed,
+            traced,
+        })
     }
 
     /// Returns the response without its frames, which are in the schedule. Notes what was done in `received`.
@@ -75,41 +97,85 @@ impl<'a> Plan<'a> {
         received: &mut Received,
     ) -> Result<(Response, Schedule)> {
         let (mut response, mut applied) = match &self.fault {
-            Some(fault) if fault::replaces_reply(fault, order.stream) => {
-                (fault::error_response(provider, &order, fault).await?, Variants::default())
-            }
+            Some(fault) if fault::replaces_reply(fault, order.stream) => (
+                fault::error_response(provider, &order, fault).await?,
+                Variants::default(),
+            ),
             _ => self.encode_reply(provider, &mut order).await?,
         };
         let outline = outline(provider, &mut response)?;
-        let mut schedule = Schedule::new(std::mem::take(&mut response.frames), is_sse(&response), !order.stream);
+        let mut schedule = Schedule::new(
+            std::mem::take(&mut response.frames),
+            is_sse(&response),
+            !order.stream,
+        );
         if let Some(pacing) = self.pacing.filter(|_| response.status < 400) {
-            let deltas = if order.stream { outline.deltas.clone() } else { vec![(0, content_bytes(&order))] };
+            let deltas = if order.stream {
+                outline.deltas.clone()
+            } else {
+                vec![(0, content_bytes(&order))]
+            };
             schedule.pace(&pacing, &deltas, &mut Seeded::seed_from_u64(self.seed))?;
         }
         if let Some(fault) = &self.fault {
             fault::strike(&mut schedule, fault, &outline, provider, &order).await?;
         }
         schedule.respell(&mut applied);
-        let splits = self.variants.split.as_ref().map(|split| schedule.split(split, self.seed)).unwrap_or_default();
+        let splits = self
+            .variants
+            .split
+            .as_ref()
+            .map(|split| schedule.split(split, self.seed))
+            .unwrap_or_default();
         applied.split = self.variants.split.clone().filter(|_| !splits.is_empty());
 
         received.fault = self.fault.map(|fault| fault.kind);
         received.variant = (!applied.is_empty()).then(|| applied.to_string());
-        schedule.trace = self.traced.then(|| Trace { legal: outline.variants, splits, ..Trace::default() }.into());
+        schedule.trace = self.traced.then(|| {
+            Trace {
+                legal: outline.variants,
+                splits,
+                ..Trace::default()
+            }
+            .into()
+        });
         Ok((response, schedule))
     }
 
     /// Encodes twice if a variant changes the events: only the first outline says whether it may.
-    async fn encode_reply(&self, provider: &Provider, order: &mut Order) -> Result<(Response, Variants)> {
-        let erring = self.fault.as_ref().filter(|fault| fault.kind == FaultKind::ErrorEvent);
-        let (error, after_deltas) = (erring.map(fault::api_error), erring.map_or(0, fault::after_deltas));
-        order.shaping = order.stream.then_some(Shaping { variants: Vec::new(), error, after_deltas });
+    async fn encode_reply(
+        &self,
+        provider: &Provider,
+        order: &mut Order,
+    ) -> Result<(Response, Variants)> {
+        let erring = self
+            .fault
+            .as_ref()
+            .filter(|fault| fault.kind == FaultKind::ErrorEvent);
+        let (error, after_deltas) = (
+            erring.map(fault::api_error),
+            erring.map_or(0, fault::after_deltas),
+        );
+        order.shaping = order.stream.then_some(Shaping {
+            variants: Vec::new(),
+            error,
+            after_deltas,
+        });
         let plain = provider.encode(order).await?;
 
-        let legal = plain.outline.as_ref().map_or(&[][..], |outline| &outline.variants);
+        let legal = plain
+            .outline
+            .as_ref()
+            .map_or(&[][..], |outline| &outline.variants);
         let moves_fault = |kind: &Variant| self.fault.is_some() && MOVE_FAULTS.contains(kind);
-        let wanted = self.variants.kinds.iter().copied().filter(|kind| legal.contains(kind) && !moves_fault(kind));
-        let (of_bytes, of_events): (Vec<_>, Vec<_>) = wanted.partition(|kind| Variant::SSE.contains(kind));
+        let wanted = self
+            .variants
+            .kinds
+            .iter()
+            .copied()
+            .filter(|kind| legal.contains(kind) && !moves_fault(kind));
+        let (of_bytes, of_events): (Vec<_>, Vec<_>) =
+            wanted.partition(|kind| Variant::SSE.contains(kind));
         let (Some(shaping), Content::Reply(reply), false) =
             (&mut order.shaping, &mut order.content, of_events.is_empty())
         else {
@@ -119,7 +185,14 @@ impl<'a> Plan<'a> {
         shaping.variants.clone_from(&of_events);
         let varied = provider.encode(order).await?;
         let changed = varied.frames != plain.frames;
-        Ok((varied, Variants::of(of_bytes.into_iter().chain(of_events.into_iter().filter(|_| changed)))))
+        Ok((
+            varied,
+            Variants::of(
+                of_bytes
+                    .into_iter()
+                    .chain(of_events.into_iter().filter(|_| changed)),
+            ),
+        ))
     }
 }
 
@@ -128,11 +201,24 @@ fn outline(provider: &Provider, response: &mut Response) -> Result<Outline> {
     let frames = &response.frames;
     let Some(outline) = response.outline.take() else {
         let deltas = frames.iter().map(Vec::len).enumerate().collect();
-        return Ok(Outline { deltas, ending: frames.len().saturating_sub(1), ..Outline::default() });
+        return Ok(Outline {
+            deltas,
+            ending: frames.len().saturating_sub(1),
+            ..Outline::default()
+        });
     };
     let in_order = outline.deltas.is_sorted_by(|a, b| a.0 < b.0);
-    let inside = outline.ending < frames.len() && outline.deltas.last().is_none_or(|(frame, _)| *frame < frames.len());
-    ensure!(in_order && inside, "provider {}: its outline does not fit its {} frames", provider.name, frames.len());
+    let inside = outline.ending < frames.len()
+        && outline
+            .deltas
+            .last()
+            .is_none_or(|(frame, _)| *frame < frames.len());
+    ensure!(
+        in_order && inside,
+        "provider {}: its outline does not fit its {} frames",
+        provider.name,
+        frames.len()
+    );
     Ok(outline)
 }
 
@@ -144,6 +230,13 @@ fn is_sse(response: &Response) -> bool {
 }
 
 fn content_bytes(order: &Order) -> usize {
-    let Content::Reply(reply) = &order.content else { return 0 };
-    reply.parts.iter().flat_map(|part| part.chunks()).map(String::len).sum()
+    let Content::Reply(reply) = &order.content else {
+        return 0;
+    };
+    reply
+        .parts
+        .iter()
+        .flat_map(|part| part.chunks())
+        .map(String::len)
+        .sum()
 }

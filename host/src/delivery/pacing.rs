@@ -14,33 +14,58 @@ const BYTES_PER_TOKEN: f64 = 4.0;
 
 pub fn check(pacing: &Pacing) -> Result<()> {
     let first = Duration::from_millis(pacing.first_token_ms);
-    ensure!(first <= MAX_WAIT, "delay limit: the first token may take at most {MAX_WAIT:?}");
-    ensure!(pacing.tokens_per_second.is_none_or(|rate| rate > 0.0), "tokens per second must be above 0");
-    ensure!((0.0..=1.0).contains(&pacing.jitter), "jitter must be from 0 to 1");
+    ensure!(
+        first <= MAX_WAIT,
+        "delay limit: the first token may take at most {MAX_WAIT:?}"
+    );
+    ensure!(
+        pacing.tokens_per_second.is_none_or(|rate| rate > 0.0),
+        "tokens per second must be above 0"
+    );
+    ensure!(
+        (0.0..=1.0).contains(&pacing.jitter),
+        "jitter must be from 0 to 1"
+    );
     Ok(())
 }
 
 /// Reads `250ms` or `1.5s`. A bare number could be either.
 pub fn milliseconds(text: &str) -> Result<u64> {
     let text = text.trim().to_lowercase();
-    let scaled = |unit, scale: f64| Some(text.strip_suffix(unit)?.trim().parse::<f64>().ok()? * scale);
-    let ms = scaled("ms", 1.0).or_else(|| scaled("s", 1000.0)).filter(|ms| *ms >= 0.0);
-    Ok(ms.context("give a time with its unit, such as 250ms or 1.5s")?.round() as u64)
+    let scaled =
+        |unit, scale: f64| Some(text.strip_suffix(unit)?.trim().parse::<f64>().ok()? * scale);
+    let ms = scaled("ms", 1.0)
+        .or_else(|| scaled("s", 1000.0))
+        .filter(|ms| *ms >= 0.0);
+    Ok(ms
+        .context("give a time with its unit, such as 250ms or 1.5s")?
+        .round() as u64)
 }
 
 /// The wait before each of the deltas that have these sizes: the time to generate it.
-pub(super) fn waits(pacing: &Pacing, sizes: impl Iterator<Item = usize>, rng: &mut Seeded) -> Result<Vec<Duration>> {
+pub(super) fn waits(
+    pacing: &Pacing,
+    sizes: impl Iterator<Item = usize>,
+    rng: &mut Seeded,
+) -> Result<Vec<Duration>> {
     let mut first = Some(pacing.first_token_ms as f64 / 1000.0);
     let wait = |bytes: usize| {
         let tokens = bytes as f64 / BYTES_PER_TOKEN;
         // The time to the first token covers that token.
-        let (lead, tokens) = first.take().map_or((0.0, tokens), |lead| (lead, (tokens - 1.0).max(0.0)));
+        let (lead, tokens) = first
+            .take()
+            .map_or((0.0, tokens), |lead| (lead, (tokens - 1.0).max(0.0)));
         lead + pacing.tokens_per_second.map_or(0.0, |rate| tokens / rate)
     };
     let seconds: Vec<f64> = sizes.map(wait).collect();
     let total: f64 = seconds.iter().sum();
-    ensure!(total <= MAX_WAIT.as_secs_f64(), "delay limit: at this pace the reply would take over {MAX_WAIT:?}");
-    let jitter = |seconds: f64| Duration::from_secs_f64(seconds * (1.0 + pacing.jitter * rng.random_range(-1.0..=1.0)));
+    ensure!(
+        total <= MAX_WAIT.as_secs_f64(),
+        "delay limit: at this pace the reply would take over {MAX_WAIT:?}"
+    );
+    let jitter = |seconds: f64| {
+        Duration::from_secs_f64(seconds * (1.0 + pacing.jitter * rng.random_range(-1.0..=1.0)))
+    };
     Ok(seconds.into_iter().map(jitter).collect())
 }
 
@@ -51,23 +76,39 @@ mod tests {
     use super::*;
 
     fn in_ms(pacing: Pacing, sizes: &[usize], seed: u64) -> Vec<u128> {
-        let waits = waits(&pacing, sizes.iter().copied(), &mut Seeded::seed_from_u64(seed)).unwrap();
+        let waits = waits(
+            &pacing,
+            sizes.iter().copied(),
+            &mut Seeded::seed_from_u64(seed),
+        )
+        .unwrap();
         waits.iter().map(Duration::as_millis).collect()
     }
 
     #[test]
     fn a_delta_takes_as_long_as_its_tokens() {
-        let pacing = Pacing { first_token_ms: 500, tokens_per_second: Some(8.0), jitter: 0.0 };
+        let pacing = Pacing {
+            first_token_ms: 500,
+            tokens_per_second: Some(8.0),
+            jitter: 0.0,
+        };
         assert_eq!(in_ms(pacing, &[4, 8, 0, 2], 0), [500, 250, 0, 62]);
         assert_eq!(in_ms(pacing, &[12], 0), [750]);
     }
 
     #[test]
     fn jitter_stays_in_its_bounds_and_follows_the_seed() {
-        let pacing = Pacing { first_token_ms: 1000, tokens_per_second: Some(1.0), jitter: 0.25 };
+        let pacing = Pacing {
+            first_token_ms: 1000,
+            tokens_per_second: Some(1.0),
+            jitter: 0.25,
+        };
         for seed in 0..100 {
             let waits = in_ms(pacing, &[4; 20], seed);
-            assert!(waits.iter().all(|ms| (750..=1250).contains(ms)), "{waits:?}");
+            assert!(
+                waits.iter().all(|ms| (750..=1250).contains(ms)),
+                "{waits:?}"
+            );
             assert_eq!(waits, in_ms(pacing, &[4; 20], seed));
             assert_ne!(waits, in_ms(pacing, &[4; 20], seed + 1));
         }

@@ -42,7 +42,11 @@ pub struct Schedule {
 
 impl Piece {
     fn new(bytes: impl Into<Bytes>, label: &str) -> Self {
-        Self { bytes: bytes.into(), label: label.into(), ..Self::default() }
+        Self {
+            bytes: bytes.into(),
+            label: label.into(),
+            ..Self::default()
+        }
     }
 
     pub fn is_delayed(&self) -> bool {
@@ -51,28 +55,57 @@ impl Piece {
 
     /// Keeps the bytes from `at` on, and returns those before, which take over the delays.
     fn take_front(&mut self, at: usize) -> Self {
-        let (wait, pause) = (std::mem::take(&mut self.wait), std::mem::take(&mut self.pause));
-        Self { wait, pause, ..Self::new(self.bytes.split_to(at), &self.label) }
+        let (wait, pause) = (
+            std::mem::take(&mut self.wait),
+            std::mem::take(&mut self.pause),
+        );
+        Self {
+            wait,
+            pause,
+            ..Self::new(self.bytes.split_to(at), &self.label)
+        }
     }
 }
 
 impl Schedule {
     /// There is always at least one piece.
     pub(super) fn new(frames: Vec<Vec<u8>>, sse: bool, whole: bool) -> Self {
-        let frames = if whole || frames.is_empty() { vec![frames.concat()] } else { frames };
+        let frames = if whole || frames.is_empty() {
+            vec![frames.concat()]
+        } else {
+            frames
+        };
         let piece = |frame: Vec<u8>| {
-            let name = frame.strip_prefix(b"event:").and_then(|rest| rest.split(|byte| *byte == b'\n').next());
-            let label = excerpt(String::from_utf8_lossy(name.unwrap_or_default()).trim(), 100);
+            let name = frame
+                .strip_prefix(b"event:")
+                .and_then(|rest| rest.split(|byte| *byte == b'\n').next());
+            let label = excerpt(
+                String::from_utf8_lossy(name.unwrap_or_default()).trim(),
+                100,
+            );
             Piece::new(frame, &label)
         };
-        Self { pieces: frames.into_iter().map(piece).collect(), whole, sse, ..Self::default() }
+        Self {
+            pieces: frames.into_iter().map(piece).collect(),
+            whole,
+            sse,
+            ..Self::default()
+        }
     }
 
     /// `deltas` are the index of a frame and the size of its content.
-    pub(super) fn pace(&mut self, pace: &Pacing, deltas: &[(usize, usize)], rng: &mut Seeded) -> Result<()> {
+    pub(super) fn pace(
+        &mut self,
+        pace: &Pacing,
+        deltas: &[(usize, usize)],
+        rng: &mut Seeded,
+    ) -> Result<()> {
         let deltas = if deltas.is_empty() { &[(0, 0)] } else { deltas };
         let waits = pacing::waits(pace, deltas.iter().map(|(_, bytes)| *bytes), rng)?;
-        deltas.iter().zip(waits).for_each(|((frame, _), wait)| self.pieces[*frame].wait = wait);
+        deltas
+            .iter()
+            .zip(waits)
+            .for_each(|((frame, _), wait)| self.pieces[*frame].wait = wait);
         Ok(())
     }
 
@@ -91,19 +124,36 @@ impl Schedule {
 
     /// An error body as the last frame, for a provider that does not word one itself.
     pub(super) fn wrap_error(&self, body: &[u8]) -> Vec<u8> {
-        let data: String = String::from_utf8_lossy(body).lines().map(|line| format!("data: {line}\n")).collect();
-        if self.sse { format!("event: error\n{data}\n").into() } else { body.into() }
+        let data: String = String::from_utf8_lossy(body)
+            .lines()
+            .map(|line| format!("data: {line}\n"))
+            .collect();
+        if self.sse {
+            format!("event: error\n{data}\n").into()
+        } else {
+            body.into()
+        }
     }
 
     pub(super) fn end_with(&mut self, at: usize, last: Vec<u8>, label: &str) {
         self.pieces.truncate(at);
         // An error comes when something has gone wrong, and so never in one read with a delta.
-        let pause = if last.is_empty() { Duration::ZERO } else { PAUSE_BEFORE_BREAK };
-        self.pieces.push(Piece { pause, ..Piece::new(last, label) });
+        let pause = if last.is_empty() {
+            Duration::ZERO
+        } else {
+            PAUSE_BEFORE_BREAK
+        };
+        self.pieces.push(Piece {
+            pause,
+            ..Piece::new(last, label)
+        });
     }
 
     pub(super) fn cut(&mut self, at: usize, silence: Duration, label: &str) {
-        self.withheld = self.pieces[at..].iter().map(|piece| piece.bytes.len()).sum();
+        self.withheld = self.pieces[at..]
+            .iter()
+            .map(|piece| piece.bytes.len())
+            .sum();
         self.end_with(at, Vec::new(), label);
         self.cut = Some(silence.max(PAUSE_BEFORE_BREAK));
     }
@@ -127,14 +177,25 @@ impl Schedule {
     /// Applies the variants that respell events, or takes them out of `variants` if they change nothing.
     pub(super) fn respell(&mut self, variants: &mut Variants) {
         let mut changed = false;
-        if self.sse && Variant::SSE.iter().any(|kind| variants.kinds.contains(kind)) {
-            for (index, piece) in self.pieces.iter_mut().filter(|piece| !piece.bytes.is_empty()).enumerate() {
+        if self.sse
+            && Variant::SSE
+                .iter()
+                .any(|kind| variants.kinds.contains(kind))
+        {
+            for (index, piece) in self
+                .pieces
+                .iter_mut()
+                .filter(|piece| !piece.bytes.is_empty())
+                .enumerate()
+            {
                 let respelled = respell::event(&piece.bytes, index, &variants.kinds);
                 changed |= piece.bytes != respelled;
                 piece.bytes = respelled.into();
             }
         }
-        variants.kinds.retain(|kind| changed || !Variant::SSE.contains(kind));
+        variants
+            .kinds
+            .retain(|kind| changed || !Variant::SSE.contains(kind));
     }
 
     /// Returns where it split.
@@ -162,5 +223,9 @@ impl Schedule {
 }
 
 pub(super) fn joined(pieces: &[Piece]) -> Vec<u8> {
-    pieces.iter().map(|piece| &piece.bytes[..]).collect::<Vec<_>>().concat()
+    pieces
+        .iter()
+        .map(|piece| &piece.bytes[..])
+        .collect::<Vec<_>>()
+        .concat()
 }

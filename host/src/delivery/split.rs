@@ -57,7 +57,11 @@ impl Place {
             (_, 0x80..0xc0) => Self::Utf8,
             (b'\r', b'\n') => Self::Crlf,
             (before, after) if ends_line(&before) || ends_line(&after) => Self::Line,
-            _ if offset <= FIELD_BYTES || body[offset - FIELD_BYTES - 1..offset].iter().any(ends_line) => Self::Field,
+            _ if offset <= FIELD_BYTES
+                || body[offset - FIELD_BYTES - 1..offset].iter().any(ends_line) =>
+            {
+                Self::Field
+            }
             _ => Self::Text,
         }
     }
@@ -68,15 +72,20 @@ impl Split {
     pub(super) fn offsets(&self, body: &[u8], seed: u64) -> Vec<(usize, Place)> {
         let placed = |offset: usize| (offset, Place::of(body, offset));
         let sample = |place: Place| {
-            let all = (1..body.len()).map(placed).filter(|(_, found)| *found == place);
+            let all = (1..body.len())
+                .map(placed)
+                .filter(|(_, found)| *found == place);
             all.sample(&mut Seeded::seed_from_u64(seed), PER_PLACE)
         };
         let mut offsets: Vec<_> = match self {
             Self::Anywhere => Place::ALL.into_iter().flat_map(sample).collect(),
             Self::In(place) => sample(*place),
-            Self::At(offsets) => {
-                offsets.iter().copied().filter(|at| (1..body.len()).contains(at)).map(placed).collect()
-            }
+            Self::At(offsets) => offsets
+                .iter()
+                .copied()
+                .filter(|at| (1..body.len()).contains(at))
+                .map(placed)
+                .collect(),
         };
         offsets.sort_unstable_by_key(|(offset, _)| *offset);
         offsets
@@ -87,13 +96,24 @@ impl FromStr for Split {
     type Err = anyhow::Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        if let Some(place) = Place::ALL.into_iter().find(|place| place.name() == text.replace('-', "")) {
+        if let Some(place) = Place::ALL
+            .into_iter()
+            .find(|place| place.name() == text.replace('-', ""))
+        {
             return Ok(Self::In(place));
         }
-        let offsets: Option<BTreeSet<_>> = text.split('+').map(|at| at.parse().ok().filter(|at| *at > 0)).collect();
+        let offsets: Option<BTreeSet<_>> = text
+            .split('+')
+            .map(|at| at.parse().ok().filter(|at| *at > 0))
+            .collect();
         let places = Place::ALL.map(Place::name).join(", ");
-        let offsets = offsets.with_context(|| format!("`split=` takes one of {places}, or offsets such as 40+412"))?;
-        ensure!(offsets.len() <= MAX_OFFSETS, "`split=` takes at most {MAX_OFFSETS} offsets");
+        let offsets = offsets.with_context(|| {
+            format!("`split=` takes one of {places}, or offsets such as 40+412")
+        })?;
+        ensure!(
+            offsets.len() <= MAX_OFFSETS,
+            "`split=` takes at most {MAX_OFFSETS} offsets"
+        );
         Ok(Self::At(offsets))
     }
 }

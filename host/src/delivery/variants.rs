@@ -33,11 +33,17 @@ pub struct Variants {
 
 impl Variants {
     pub fn of(kinds: impl IntoIterator<Item = Variant>) -> Self {
-        Self { kinds: kinds.into_iter().collect(), split: None }
+        Self {
+            kinds: kinds.into_iter().collect(),
+            split: None,
+        }
     }
 
     pub fn with_split(&self, split: Split) -> Self {
-        Self { kinds: self.kinds.clone(), split: Some(split) }
+        Self {
+            kinds: self.kinds.clone(),
+            split: Some(split),
+        }
     }
 
     pub fn len(&self) -> usize {
@@ -54,7 +60,12 @@ impl FromStr for Variants {
 
     fn from_str(text: &str) -> Result<Self> {
         let mut variants = Self::default();
-        for word in text.to_lowercase().replace('_', "-").split(',').map(str::trim) {
+        for word in text
+            .to_lowercase()
+            .replace('_', "-")
+            .split(',')
+            .map(str::trim)
+        {
             let split = match word.split_once('=') {
                 Some((SPLIT, place)) => place.parse()?,
                 None if word == SPLIT => Split::Anywhere,
@@ -63,9 +74,14 @@ impl FromStr for Variants {
                     continue;
                 }
             };
-            ensure!(variants.split.replace(split).is_none(), "give `split` only once");
+            ensure!(
+                variants.split.replace(split).is_none(),
+                "give `split` only once"
+            );
         }
-        let both = variants.kinds.is_superset(&[Variant::Crlf, Variant::Cr].into());
+        let both = variants
+            .kinds
+            .is_superset(&[Variant::Crlf, Variant::Cr].into());
         ensure!(!both, "give `crlf` or `cr`, not both");
         Ok(variants)
     }
@@ -73,17 +89,26 @@ impl FromStr for Variants {
 
 fn kind(word: &str) -> Result<Variant> {
     let names = NAMES.iter().map(|(_, name)| *name).chain([SPLIT]);
-    let found = NAMES.iter().find(|(_, name)| *name == word).map(|(kind, _)| *kind);
+    let found = NAMES
+        .iter()
+        .find(|(_, name)| *name == word)
+        .map(|(kind, _)| *kind);
     found.with_context(|| format!("there is no variant {word:?}{}", suggestion(word, names)))
 }
 
 impl fmt::Display for Variants {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let kinds = NAMES.iter().filter(|(kind, _)| self.kinds.contains(kind)).map(|(_, name)| name.to_string());
+        let kinds = NAMES
+            .iter()
+            .filter(|(kind, _)| self.kinds.contains(kind))
+            .map(|(_, name)| name.to_string());
         let split = self.split.iter().map(|split| match split {
             Split::Anywhere => SPLIT.into(),
             Split::In(place) => format!("{SPLIT}={}", place.name()),
-            Split::At(offsets) => format!("{SPLIT}={}", Vec::from_iter(offsets.iter().map(usize::to_string)).join("+")),
+            Split::At(offsets) => format!(
+                "{SPLIT}={}",
+                Vec::from_iter(offsets.iter().map(usize::to_string)).join("+")
+            ),
         });
         f.write_str(&kinds.chain(split).collect::<Vec<_>>().join(","))
     }

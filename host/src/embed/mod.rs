@@ -70,15 +70,24 @@ impl MockBuilder {
             match self.listen().await {
                 Ok((url, mock, listener)) => {
                     let _ = ready.send(Ok((url, mock.clone())));
-                    stopped.run_until_cancelled(mock.serve(listener, std::future::pending())).await;
+                    stopped
+                        .run_until_cancelled(mock.serve(listener, std::future::pending()))
+                        .await;
                 }
                 Err(error) => _ = ready.send(Err(error)),
             }
         };
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()?;
         let thread = Some(std::thread::spawn(move || runtime.block_on(serve)));
         let (url, mock) = started.recv().context("the server's thread ended")??;
-        Ok(MockServer { url, mock, stop, thread })
+        Ok(MockServer {
+            url,
+            mock,
+            stop,
+            thread,
+        })
     }
 
     async fn listen(self) -> Result<(String, Arc<Mock>, tokio::net::TcpListener)> {
@@ -88,7 +97,17 @@ impl MockBuilder {
         }
         let listener = listener::bind("127.0.0.1:0").await?;
         let url = format!("http://{}", listener.local_addr()?);
-        Ok((url, Mock::new(catalog, Settings { control: true, ..self.settings }), listener))
+        Ok((
+            url,
+            Mock::new(
+                catalog,
+                Settings {
+                    control: true,
+                    ..self.settings
+                },
+            ),
+            listener,
+        ))
     }
 }
 
@@ -104,7 +123,13 @@ impl MockServer {
 
     /// The journal, oldest first.
     pub fn requests(&self) -> Vec<ReceivedRequest> {
-        self.mock.journal.read().0.into_iter().map(ReceivedRequest).collect()
+        self.mock
+            .journal
+            .read()
+            .0
+            .into_iter()
+            .map(ReceivedRequest)
+            .collect()
     }
 }
 

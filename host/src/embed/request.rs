@@ -22,7 +22,11 @@ impl ReceivedRequest {
 
     /// The first header of this name, in any letter case. A credential reads `[masked]`.
     pub fn header(&self, name: &str) -> Option<&str> {
-        self.0.headers.iter().find(|(sent, _)| sent.eq_ignore_ascii_case(name)).map(|(_, value)| value.as_str())
+        self.0
+            .headers
+            .iter()
+            .find(|(sent, _)| sent.eq_ignore_ascii_case(name))
+            .map(|(_, value)| value.as_str())
     }
 
     /// Decompressed, and cut at 8 MiB.

@@ -13,7 +13,8 @@ use crate::pack::Folder;
 use crate::text::warn;
 
 const WAIT_AT_EXIT: Duration = Duration::from_secs(10);
-const ADVICE: &str = "the local files are kept, and `parity pack export` sends them or says why it cannot";
+const ADVICE: &str =
+    "the local files are kept, and `parity pack export` sends them or says why it cannot";
 
 enum Job {
     Cassette(PathBuf, String, Telemetry),
@@ -31,9 +32,18 @@ pub struct Exporter {
 impl Exporter {
     /// `None` if no target is set.
     pub fn start(settings: Settings) -> Result<Option<Self>> {
-        let Some(target) = settings.target()? else { return Ok(None) };
+        let Some(target) = settings.target()? else {
+            return Ok(None);
+        };
         let (interval, (jobs, queue)) = (settings.interval()?, mpsc::unbounded_channel());
-        tokio::spawn(Worker { target, settings, store: OnceCell::new() }.run(queue));
+        tokio::spawn(
+            Worker {
+                target,
+                settings,
+                store: OnceCell::new(),
+            }
+            .run(queue),
+        );
         Ok(Some(Self { jobs, interval }))
     }
 
@@ -42,7 +52,11 @@ impl Exporter {
         tokio::spawn(self.clone().resend(gate, tap.telemetry().clone()));
         let jobs = self.jobs.clone();
         tap.with_export(move |saved, telemetry| {
-            let _ = jobs.send(Job::Cassette(saved.root.clone(), saved.cassette.reference(), telemetry.clone()));
+            let _ = jobs.send(Job::Cassette(
+                saved.root.clone(),
+                saved.cassette.reference(),
+                telemetry.clone(),
+            ));
         })
     }
 
@@ -52,8 +66,13 @@ impl Exporter {
 
     /// Gives what is queued a last chance.
     pub async fn finish(&self) {
-        if tokio::time::timeout(WAIT_AT_EXIT, self.flush()).await.is_err() {
-            warn(&format!("export did not finish in {WAIT_AT_EXIT:?}; {ADVICE}"));
+        if tokio::time::timeout(WAIT_AT_EXIT, self.flush())
+            .await
+            .is_err()
+        {
+            warn(&format!(
+                "export did not finish in {WAIT_AT_EXIT:?}; {ADVICE}"
+            ));
         }
     }
 
@@ -71,7 +90,9 @@ impl Exporter {
                 continue;
             };
             for name in cassettes_in(root.path()).unwrap_or_default() {
-                let _ = self.jobs.send(Job::Cassette(root.path().into(), name, telemetry.clone()));
+                let _ = self
+                    .jobs
+                    .send(Job::Cassette(root.path().into(), name, telemetry.clone()));
                 // One at a time, so that a new cassette never queues behind the whole root.
                 self.flush().await;
             }
@@ -90,24 +111,40 @@ impl Worker {
     async fn run(self, mut queue: mpsc::UnboundedReceiver<Job>) {
         while let Some(job) = queue.recv().await {
             match job {
-                Job::Cassette(root, name, telemetry) => match self.cassette(&root, &name, &telemetry).await {
-                    Ok(()) => telemetry.emit("export", "succeeded", "none"),
-                    Err(class) => {
-                        telemetry.emit("export", "failed", class);
-                        warn(&format!("export failed ({class}); {ADVICE}"));
+                Job::Cassette(root, name, telemetry) => {
+                    match self.cassette(&root, &name, &telemetry).await {
+                        Ok(()) => telemetry.emit("export", "succeeded", "none"),
+                        Err(class) => {
+                            telemetry.emit("export", "failed", class);
+                            warn(&format!("export failed ({class}); {ADVICE}"));
+                        }
                     }
-                },
-                Job::Pack(root) if self.pack(&root).await.is_err() => warn(&format!("export failed; {ADVICE}")),
+                }
+                Job::Pack(root) if self.pack(&root).await.is_err() => {
+                    warn(&format!("export failed; {ADVICE}"))
+                }
                 Job::Pack(_) => {}
                 Job::Flush(done) => drop(done),
             }
         }
     }
 
-    async fn cassette(&self, root: &Path, name: &str, telemetry: &Telemetry) -> Result<(), &'static str> {
+    async fn cassette(
+        &self,
+        root: &Path,
+        name: &str,
+        telemetry: &Telemetry,
+    ) -> Result<(), &'static str> {
         telemetry.emit("export", "attempted", "configured");
-        let bytes = Folder::open(root).and_then(|folder| folder.read(name)).map_err(|_| "local_file_missing")?;
-        self.store().await.map_err(|_| "internal")?.put(name, bytes).await.map_err(|_| "upload_error")
+        let bytes = Folder::open(root)
+            .and_then(|folder| folder.read(name))
+            .map_err(|_| "local_file_missing")?;
+        self.store()
+            .await
+            .map_err(|_| "internal")?
+            .put(name, bytes)
+            .await
+            .map_err(|_| "upload_error")
     }
 
     async fn pack(&self, root: &Path) -> Result<usize> {
@@ -115,7 +152,9 @@ impl Worker {
     }
 
     async fn store(&self) -> Result<&Store> {
-        self.store.get_or_try_init(|| async { Store::create(&self.target, &self.settings) }).await
+        self.store
+            .get_or_try_init(|| async { Store::create(&self.target, &self.settings) })
+            .await
     }
 }
 
@@ -128,20 +167,42 @@ mod tests {
     async fn every_cassette_of_the_root_is_sent_again_at_each_interval() {
         let folder = tempfile::tempdir().unwrap();
         let (root, stored) = (folder.path().join("root"), folder.path().join("stored"));
-        Folder::create(&root).unwrap().write_new("cassettes/a.json", b"{}").unwrap();
-        let settings = Settings([("PARITY_EXPORT_URI".into(), format!("file://{}", stored.display()))].into());
-        let exporter = Exporter { interval: Duration::from_millis(10), ..Exporter::start(settings).unwrap().unwrap() };
-        let gate = Gate::new(|name| (name == "PARITY_PACK_ROOT").then(|| root.display().to_string()));
+        Folder::create(&root)
+            .unwrap()
+            .write_new("cassettes/a.json", b"{}")
+            .unwrap();
+        let settings = Settings(
+            [(
+                "PARITY_EXPORT_URI".into(),
+                format!("file://{}", stored.display()),
+            )]
+            .into(),
+        );
+        let exporter = Exporter {
+            interval: Duration::from_millis(10),
+            ..Exporter::start(settings).unwrap().unwrap()
+        };
+        let gate =
+            Gate::new(|name| (name == "PARITY_PACK_ROOT").then(|| root.display().to_string()));
         exporter.attach(Tap::new(gate.clone(), Redactors::default()), gate);
         let sent_and_lost = async {
             while std::fs::remove_file(stored.join("cassettes/a.json")).is_err() {
                 tokio::time::sleep(Duration::from_millis(5)).await;
             }
-            Folder::open(&root).unwrap().replace("cassettes/a.json", b"[]").unwrap();
-            while std::fs::read(stored.join("cassettes/a.json")).ok().as_deref() != Some(b"[]") {
+            Folder::open(&root)
+                .unwrap()
+                .replace("cassettes/a.json", b"[]")
+                .unwrap();
+            while std::fs::read(stored.join("cassettes/a.json"))
+                .ok()
+                .as_deref()
+                != Some(b"[]")
+            {
                 tokio::time::sleep(Duration::from_millis(5)).await;
             }
         };
-        tokio::time::timeout(Duration::from_secs(60), sent_and_lost).await.expect("it was not sent twice");
+        tokio::time::timeout(Duration::from_secs(60), sent_and_lost)
+            .await
+            .expect("it was not sent twice");
     }
 }

@@ -12,7 +12,10 @@ use crate::capture::{Names, setting};
 const URI: Names = ["PARITY_EXPORT_URI", "OMI_PARITY_PACK_GCS_URI"];
 const BUCKET: Names = ["PARITY_EXPORT_BUCKET", "OMI_PARITY_PACK_GCS_BUCKET"];
 const PREFIX: Names = ["PARITY_EXPORT_PREFIX", "OMI_PARITY_PACK_GCS_PREFIX"];
-const INTERVAL: Names = ["PARITY_EXPORT_INTERVAL_SECONDS", "OMI_PARITY_PACK_EXPORT_INTERVAL_SECONDS"];
+const INTERVAL: Names = [
+    "PARITY_EXPORT_INTERVAL_SECONDS",
+    "OMI_PARITY_PACK_EXPORT_INTERVAL_SECONDS",
+];
 const YEAR: i64 = 365 * 86_400;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -30,13 +33,19 @@ impl FromStr for Target {
         let (scheme, rest) = uri.trim().split_once("://").context(FORMS)?;
         let (bucket, prefix) = rest.split_once('/').unwrap_or((rest, ""));
         let (bucket, prefix) = (bucket.to_owned(), prefix.trim_matches('/').to_owned());
-        let named = !bucket.is_empty() && bucket.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c));
+        let named = !bucket.is_empty()
+            && bucket
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || "-._".contains(c));
         Ok(match scheme.to_ascii_lowercase().as_str() {
             "gs" if named => Self::Google { bucket, prefix },
             "s3" if named => Self::S3 { bucket, prefix },
-            "file" => {
-                Self::Folder(reqwest::Url::parse(uri).ok().and_then(|url| url.to_file_path().ok()).context(FORMS)?)
-            }
+            "file" => Self::Folder(
+                reqwest::Url::parse(uri)
+                    .ok()
+                    .and_then(|url| url.to_file_path().ok())
+                    .context(FORMS)?,
+            ),
             _ => bail!(FORMS),
         })
     }
@@ -58,8 +67,15 @@ impl Settings {
             _ => {}
         }
         let has_prefix = PREFIX.iter().any(|name| self.0.contains_key(*name));
-        let prefix = if has_prefix { self.text(PREFIX)? } else { "parity-pack/v0".into() };
-        format!("gs://{bucket}/{prefix}").parse().map(Some).context(BUCKET[0])
+        let prefix = if has_prefix {
+            self.text(PREFIX)?
+        } else {
+            "parity-pack/v0".into()
+        };
+        format!("gs://{bucket}/{prefix}")
+            .parse()
+            .map(Some)
+            .context(BUCKET[0])
     }
 
     pub fn interval(&self) -> Result<Duration> {
@@ -69,7 +85,10 @@ impl Settings {
 
     /// The variables with this prefix that name an option of a store.
     pub(super) fn options<K: FromStr>(&self, prefix: &str) -> impl Iterator<Item = (K, &String)> {
-        let named = self.0.iter().filter(move |(name, _)| name.starts_with(prefix));
+        let named = self
+            .0
+            .iter()
+            .filter(move |(name, _)| name.starts_with(prefix));
         named.filter_map(|(name, value)| Some((name.to_ascii_lowercase().parse().ok()?, value)))
     }
 
@@ -83,20 +102,48 @@ mod tests {
     use super::*;
 
     fn settings(variables: &[(&str, &str)]) -> Settings {
-        Settings(variables.iter().map(|&(name, value)| (name.into(), value.into())).collect())
+        Settings(
+            variables
+                .iter()
+                .map(|&(name, value)| (name.into(), value.into()))
+                .collect(),
+        )
     }
 
     #[test]
     fn the_target_and_the_interval_follow_v0() {
         let target = |variables: &[(&str, &str)]| settings(variables).target();
-        let google = |prefix: &str| Some(Target::Google { bucket: "b".into(), prefix: prefix.into() });
+        let google = |prefix: &str| {
+            Some(Target::Google {
+                bucket: "b".into(),
+                prefix: prefix.into(),
+            })
+        };
         assert_eq!(target(&[]).unwrap(), None);
-        assert_eq!(target(&[(URI[1], " gs://b/p/ "), (BUCKET[1], "other")]).unwrap(), google("p"));
-        assert_eq!(target(&[(URI[1], "s3://x"), (BUCKET[1], "b")]).unwrap(), google("parity-pack/v0"));
-        assert_eq!(target(&[(BUCKET[0], "b"), (PREFIX[1], "/p/q/")]).unwrap(), google("p/q"));
-        assert!(target(&[(URI[0], "b")]).is_err() && target(&[(URI[0], "gs://a"), (URI[1], "gs://b")]).is_err());
+        assert_eq!(
+            target(&[(URI[1], " gs://b/p/ "), (BUCKET[1], "other")]).unwrap(),
+            google("p")
+        );
+        assert_eq!(
+            target(&[(URI[1], "s3://x"), (BUCKET[1], "b")]).unwrap(),
+            google("parity-pack/v0")
+        );
+        assert_eq!(
+            target(&[(BUCKET[0], "b"), (PREFIX[1], "/p/q/")]).unwrap(),
+            google("p/q")
+        );
+        assert!(
+            target(&[(URI[0], "b")]).is_err()
+                && target(&[(URI[0], "gs://a"), (URI[1], "gs://b")]).is_err()
+        );
         for (text, seconds) in [("", 3600), ("1.5", 3600), ("-1", 60), (" 90 ", 90)] {
-            assert_eq!(settings(&[(INTERVAL[1], text)]).interval().unwrap().as_secs(), seconds);
+            assert_eq!(
+                settings(&[(INTERVAL[1], text)])
+                    .interval()
+                    .unwrap()
+                    .as_secs(),
+                seconds
+            );
         }
     }
 }

@@ -7,8 +7,17 @@ use crate::model::Head;
 const MASK: &str = "[masked]";
 /// Parts of the names of headers and parameters that carry credentials. Browsers cannot set
 /// headers on a WebSocket, and send their key as a subprotocol.
-const SENSITIVE: [&str; 9] =
-    ["auth", "key", "token", "secret", "cookie", "password", "credential", "signature", "websocket-protocol"];
+const SENSITIVE: [&str; 9] = [
+    "auth",
+    "key",
+    "token",
+    "secret",
+    "cookie",
+    "password",
+    "credential",
+    "signature",
+    "websocket-protocol",
+];
 /// These only look like credentials.
 const PLAIN: [&str; 2] = ["keyterm", "keywords"];
 
@@ -33,7 +42,9 @@ pub fn masked(request: &Parts) -> Head {
         method: request.method.to_string(),
         path: request.uri.path().to_owned(),
         query: query.map(|(name, value)| pair(&name, &value)).collect(),
-        headers: headers.map(|(name, value)| pair(name.as_str(), &String::from_utf8_lossy(value.as_bytes()))).collect(),
+        headers: headers
+            .map(|(name, value)| pair(name.as_str(), &String::from_utf8_lossy(value.as_bytes())))
+            .collect(),
         ..Head::default()
     }
 }

@@ -26,13 +26,22 @@ pub type Response = hyper::Response<UnsyncBoxBody<Bytes, std::io::Error>>;
 
 pub async fn bind(address: &str) -> Result<TcpListener> {
     let bind = async {
-        let address = tokio::net::lookup_host(address).await?.next().context("the name has no address")?;
-        let socket = if address.is_ipv4() { TcpSocket::new_v4()? } else { TcpSocket::new_v6()? };
+        let address = tokio::net::lookup_host(address)
+            .await?
+            .next()
+            .context("the name has no address")?;
+        let socket = if address.is_ipv4() {
+            TcpSocket::new_v4()?
+        } else {
+            TcpSocket::new_v6()?
+        };
         socket.set_reuseaddr(true)?;
         socket.bind(address)?;
         anyhow::Ok(socket.listen(BACKLOG)?)
     };
-    bind.await.with_context(|| format!("cannot listen on {address:?}; give HOST:PORT, with port 0 for any free one"))
+    bind.await.with_context(|| {
+        format!("cannot listen on {address:?}; give HOST:PORT, with port 0 for any free one")
+    })
 }
 
 /// Serves until it is dropped, which closes every connection, or until `stop`, which first finishes
@@ -54,8 +63,15 @@ pub async fn serve<F>(
         }
         while connections.try_join_next().is_some() {}
     }
-    for waiting in listener.into_std().iter().flat_map(|listener| listener.incoming().map_while(Result::ok)) {
-        if let Ok(socket) = waiting.set_nonblocking(true).and_then(|()| TcpStream::from_std(waiting)) {
+    for waiting in listener
+        .into_std()
+        .iter()
+        .flat_map(|listener| listener.incoming().map_while(Result::ok))
+    {
+        if let Ok(socket) = waiting
+            .set_nonblocking(true)
+            .and_then(|()| TcpStream::from_std(waiting))
+        {
             connections.spawn(converse(socket, handle.clone()));
         }
     }
@@ -69,25 +85,43 @@ async fn converse<F: Future<Output = Response>>(socket: TcpStream, handle: impl 
         async { Ok::<_, Infallible>(response.await) }
     });
     let mut http = http1::Builder::new();
-    http.timer(TokioTimer::new()).header_read_timeout(HEADER_TIME).half_close(true).auto_date_header(false);
+    http.timer(TokioTimer::new())
+        .header_read_timeout(HEADER_TIME)
+        .half_close(true)
+        .auto_date_header(false);
     // A client that breaks off is its own concern.
-    let _ = http.serve_connection(TokioIo::new(socket), service).with_upgrades().await;
+    let _ = http
+        .serve_connection(TokioIo::new(socket), service)
+        .with_upgrades()
+        .await;
 }
 
 pub fn full(bytes: impl Into<Bytes>) -> UnsyncBoxBody<Bytes, std::io::Error> {
-    Full::new(bytes.into()).map_err(|never| match never {}).boxed_unsync()
+    Full::new(bytes.into())
+        .map_err(|never| match never {})
+        .boxed_unsync()
 }
 
 pub fn whole(status: u16, content_type: &'static str, body: impl Into<Bytes>) -> Response {
-    let response = hyper::Response::builder().status(status).header(CONTENT_TYPE, content_type).body(full(body));
+    let response = hyper::Response::builder()
+        .status(status)
+        .header(CONTENT_TYPE, content_type)
+        .body(full(body));
     response.expect("the status and the type are valid")
 }
 
 pub fn json(status: u16, body: &impl serde::Serialize) -> Response {
-    whole(status, "application/json", serde_json::to_vec(body).expect("documents have only string keys"))
+    whole(
+        status,
+        "application/json",
+        serde_json::to_vec(body).expect("documents have only string keys"),
+    )
 }
 
 /// An error of the host's own, where there is no provider to word it. Every SDK finds `error.message`.
 pub fn error(status: u16, message: &str) -> Response {
-    json(status, &serde_json::json!({ "type": "error", "error": { "type": "parity_error", "message": message } }))
+    json(
+        status,
+        &serde_json::json!({ "type": "error", "error": { "type": "parity_error", "message": message } }),
+    )
 }

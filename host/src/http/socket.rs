@@ -36,11 +36,19 @@ impl Offer {
     pub fn take(request: &mut Request) -> Result<Self, NotAnOffer> {
         let mut response = create_response_with_body(request, || ())?;
         // A browser that has offered subprotocols hangs up unless one is picked.
-        let offered = request.headers().get(SEC_WEBSOCKET_PROTOCOL).and_then(|list| list.to_str().ok());
-        if let Some(first) = offered.and_then(|list| HeaderValue::from_str(list.split(',').next()?.trim()).ok()) {
+        let offered = request
+            .headers()
+            .get(SEC_WEBSOCKET_PROTOCOL)
+            .and_then(|list| list.to_str().ok());
+        if let Some(first) =
+            offered.and_then(|list| HeaderValue::from_str(list.split(',').next()?.trim()).ok())
+        {
             response.headers_mut().insert(SEC_WEBSOCKET_PROTOCOL, first);
         }
-        Ok(Self { response, upgrade: hyper::upgrade::on(request) })
+        Ok(Self {
+            response,
+            upgrade: hyper::upgrade::on(request),
+        })
     }
 
     /// Returns the response to send, after which `session` runs as a task of its own.
@@ -49,8 +57,18 @@ impl Offer {
         F: Future<Output = ()> + Send,
     {
         tokio::spawn(async move {
-            let Ok(upgraded) = self.upgrade.await else { return };
-            session(WebSocketStream::from_raw_socket(TokioIo::new(upgraded), Role::Server, Some(config())).await).await;
+            let Ok(upgraded) = self.upgrade.await else {
+                return;
+            };
+            session(
+                WebSocketStream::from_raw_socket(
+                    TokioIo::new(upgraded),
+                    Role::Server,
+                    Some(config()),
+                )
+                .await,
+            )
+            .await;
         });
         self.response.map(|()| full(Bytes::new()))
     }
@@ -58,18 +76,33 @@ impl Offer {
 
 pub fn config() -> WebSocketConfig {
     let limit = Some(MAX_MESSAGE_BYTES);
-    WebSocketConfig::default().read_buffer_size(16 << 10).max_message_size(limit).max_frame_size(limit)
+    WebSocketConfig::default()
+        .read_buffer_size(16 << 10)
+        .max_message_size(limit)
+        .max_frame_size(limit)
 }
 
 /// Sends a close, with as much of the reason as fits, and waits for the other side to leave.
-pub async fn close<S: AsyncRead + AsyncWrite + Unpin>(mut socket: WebSocketStream<S>, code: u16, reason: &str) {
+pub async fn close<S: AsyncRead + AsyncWrite + Unpin>(
+    mut socket: WebSocketStream<S>,
+    code: u16,
+    reason: &str,
+) {
     let reason = reason[..reason.floor_char_boundary(MAX_REASON_BYTES)].into();
     let close = async {
-        socket.send(Message::Close(Some(CloseFrame { code: code.into(), reason }))).await.ok()?;
+        socket
+            .send(Message::Close(Some(CloseFrame {
+                code: code.into(),
+                reason,
+            })))
+            .await
+            .ok()?;
         while let Some(Ok(_)) = socket.next().await {}
         // To leave bytes unread would reset the connection, and the close could be lost.
         socket.get_mut().shutdown().await.ok()?;
-        tokio::io::copy(socket.get_mut(), &mut tokio::io::sink()).await.ok()
+        tokio::io::copy(socket.get_mut(), &mut tokio::io::sink())
+            .await
+            .ok()
     };
     let _ = timeout(CLOSE_TIME, close).await;
 }

@@ -13,13 +13,22 @@ use crate::redact::{Redactor, Redactors};
 impl Fingerprint {
     pub(super) fn from_json(json: Json) -> Result<Self> {
         let mut fields = Fields::of(json)?;
-        let fingerprint = Self { algorithm: fields.text("algorithm")?, digest: fields.text("digest")? };
-        ensure!(is_sha256(&fingerprint.digest), "`digest` must be 64 lowercase hex digits");
+        let fingerprint = Self {
+            algorithm: fields.text("algorithm")?,
+            digest: fields.text("digest")?,
+        };
+        ensure!(
+            is_sha256(&fingerprint.digest),
+            "`digest` must be 64 lowercase hex digits"
+        );
         fields.finish().map(|()| fingerprint)
     }
 
     pub fn to_json(&self) -> Json {
-        Json::object([("algorithm", self.algorithm.as_str().into()), ("digest", self.digest.as_str().into())])
+        Json::object([
+            ("algorithm", self.algorithm.as_str().into()),
+            ("digest", self.digest.as_str().into()),
+        ])
     }
 }
 
@@ -47,7 +56,9 @@ impl FromStr for Direction {
     type Err = anyhow::Error;
 
     fn from_str(name: &str) -> Result<Self> {
-        let found = [Self::Client, Self::Outbound, Self::Inbound].into_iter().find(|known| known.as_str() == name);
+        let found = [Self::Client, Self::Outbound, Self::Inbound]
+            .into_iter()
+            .find(|known| known.as_str() == name);
         found.context("direction must be client, outbound, or inbound")
     }
 }
@@ -65,13 +76,21 @@ impl Event {
     fn from_json(json: Json) -> Result<Self> {
         let mut fields = Fields::of(json)?;
         let direction = fields.text("direction")?.parse()?;
-        let event = Self { direction, dt_ms: fields.count("dt_ms")?, payload: fields.object("payload")? };
+        let event = Self {
+            direction,
+            dt_ms: fields.count("dt_ms")?,
+            payload: fields.object("payload")?,
+        };
         fields.finish().map(|()| event)
     }
 
     pub fn to_json(&self) -> Json {
         let direction = self.direction.as_str().into();
-        Json::object([("direction", direction), ("dt_ms", self.dt_ms.into()), ("payload", self.payload.clone())])
+        Json::object([
+            ("direction", direction),
+            ("dt_ms", self.dt_ms.into()),
+            ("payload", self.payload.clone()),
+        ])
     }
 }
 
@@ -92,40 +111,67 @@ impl Cassette {
     /// Reads a file that is in no pack, so that nothing says what its hash should be.
     pub fn read(path: &Path) -> Result<Self> {
         let name = path.file_name().and_then(|name| name.to_str());
-        let name = name.with_context(|| format!("{} is not the name of a cassette", path.display()))?;
-        let parent = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        let name =
+            name.with_context(|| format!("{} is not the name of a cassette", path.display()))?;
+        let parent = path
+            .parent()
+            .filter(|parent| !parent.as_os_str().is_empty())
+            .unwrap_or(Path::new("."));
         Self::parse(&Folder::open(parent)?.read(name)?, path)
     }
 
     /// The one that made it.
     pub(crate) async fn redactor<'a>(&self, among: &'a Redactors) -> Result<&'a Redactor> {
-        among.find(&self.fingerprint.algorithm, self.policy(), &self.reference()).await
+        among
+            .find(
+                &self.fingerprint.algorithm,
+                self.policy(),
+                &self.reference(),
+            )
+            .await
     }
 
     pub(crate) fn parse(bytes: &[u8], path: &Path) -> Result<Self> {
         let named = || path.display().to_string();
-        let mut fields = folder::parse(bytes).and_then(Fields::of).with_context(named)?;
+        let mut fields = folder::parse(bytes)
+            .and_then(Fields::of)
+            .with_context(named)?;
         if !matches!(fields.take("schema_version"), Ok(Json::Int(1))) {
             bail!("unsupported cassette schema: {}", path.display());
         }
         let cassette = Self::from_fields(fields).with_context(named)?;
         let name = format!("{}.json", cassette.identity.key());
-        ensure!(path.ends_with(&name), "{}: it is misnamed or its identity was edited: it would be {name}", named());
+        ensure!(
+            path.ends_with(&name),
+            "{}: it is misnamed or its identity was edited: it would be {name}",
+            named()
+        );
         Ok(cassette)
     }
 
     fn from_fields(mut fields: Fields) -> Result<Self> {
         let identity = Identity::from_json(fields.take("identity")?)?;
-        let fingerprint = Fingerprint::from_json(fields.take("request_fingerprint")?).context("request_fingerprint")?;
+        let fingerprint = Fingerprint::from_json(fields.take("request_fingerprint")?)
+            .context("request_fingerprint")?;
         let events = fields.array("events")?.into_iter().enumerate();
-        let events = events.map(|(index, event)| Event::from_json(event).with_context(|| format!("events[{index}]")));
-        Ok(Self { identity, fingerprint, events: events.collect::<Result<_>>()?, extra: fields.0 })
+        let events = events.map(|(index, event)| {
+            Event::from_json(event).with_context(|| format!("events[{index}]"))
+        });
+        Ok(Self {
+            identity,
+            fingerprint,
+            events: events.collect::<Result<_>>()?,
+            extra: fields.0,
+        })
     }
 
     /// What its file holds.
     pub fn to_text(&self) -> String {
         let mut members = self.extra.clone();
-        members.insert("events".into(), self.events.iter().map(Event::to_json).collect());
+        members.insert(
+            "events".into(),
+            self.events.iter().map(Event::to_json).collect(),
+        );
         members.insert("identity".into(), self.identity.as_json().clone());
         members.insert("request_fingerprint".into(), self.fingerprint.to_json());
         members.insert("schema_version".into(), Json::Int(1));
@@ -157,6 +203,7 @@ impl Cassette {
     }
 
     pub(crate) fn request_matches_digest(&self) -> bool {
-        self.request().is_none_or(|request| sha256(request.canonical()) == self.fingerprint.digest)
+        self.request()
+            .is_none_or(|request| sha256(request.canonical()) == self.fingerprint.digest)
     }
 }

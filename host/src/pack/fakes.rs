@@ -20,18 +20,38 @@ impl FakeHits {
     /// Fails unless these fakes were hit exactly this often, and no other was hit at all.
     pub fn require(&self, expected: &[(&str, u64)]) -> Result<()> {
         let hits = self.0.lock().unwrap().clone();
-        let unlisted = hits.keys().filter(|name| expected.iter().all(|(listed, _)| listed != name));
+        let unlisted = hits
+            .keys()
+            .filter(|name| expected.iter().all(|(listed, _)| listed != name));
         self.require_listed(
-            &expected.iter().copied().chain(unlisted.map(|name| (name.as_str(), 0))).collect::<Vec<_>>(),
+            &expected
+                .iter()
+                .copied()
+                .chain(unlisted.map(|name| (name.as_str(), 0)))
+                .collect::<Vec<_>>(),
         )
     }
 
     /// Like [`require`](Self::require), but ignores other fakes, as Omi's implementation does.
     pub fn require_listed(&self, expected: &[(&str, u64)]) -> Result<()> {
         let hits = self.0.lock().unwrap().clone();
-        let actual: Vec<_> = expected.iter().map(|&(name, _)| (name, hits.get(name).copied().unwrap_or(0))).collect();
-        let show = |counts: &[(&str, u64)]| dictionary(counts.iter().map(|&(name, count)| (name.into(), count.into())));
-        ensure!(actual == expected, "fake hits mismatch: expected={}, actual={}", show(expected), show(&actual));
+        let actual: Vec<_> = expected
+            .iter()
+            .map(|&(name, _)| (name, hits.get(name).copied().unwrap_or(0)))
+            .collect();
+        let show = |counts: &[(&str, u64)]| {
+            dictionary(
+                counts
+                    .iter()
+                    .map(|&(name, count)| (name.into(), count.into())),
+            )
+        };
+        ensure!(
+            actual == expected,
+            "fake hits mismatch: expected={}, actual={}",
+            show(expected),
+            show(&actual)
+        );
         Ok(())
     }
 }
@@ -54,8 +74,10 @@ impl<'a> Cleanup<'a> {
     fn run(&mut self) -> Result<()> {
         let mut first = Ok(());
         while let Some(hook) = self.0.pop() {
-            first = first
-                .and(catch_unwind(AssertUnwindSafe(hook)).unwrap_or_else(|_| Err(anyhow!("a cleanup hook panicked"))));
+            first = first.and(
+                catch_unwind(AssertUnwindSafe(hook))
+                    .unwrap_or_else(|_| Err(anyhow!("a cleanup hook panicked"))),
+            );
         }
         first
     }

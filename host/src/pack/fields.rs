@@ -10,15 +10,25 @@ pub struct Fields(pub Object);
 
 impl Fields {
     pub fn of(value: Json) -> Result<Self> {
-        if let Json::Object(members) = value { Ok(Self(members)) } else { bail!("it must be an object") }
+        if let Json::Object(members) = value {
+            Ok(Self(members))
+        } else {
+            bail!("it must be an object")
+        }
     }
 
     pub fn take(&mut self, name: &str) -> Result<Json> {
-        self.0.remove(name.as_bytes()).with_context(|| format!("`{name}` is missing"))
+        self.0
+            .remove(name.as_bytes())
+            .with_context(|| format!("`{name}` is missing"))
     }
 
     /// Reads a member with one of the other methods, unless it is absent or null.
-    pub fn optional<T>(&mut self, name: &str, read: fn(&mut Self, &str) -> Result<T>) -> Result<Option<T>> {
+    pub fn optional<T>(
+        &mut self,
+        name: &str,
+        read: fn(&mut Self, &str) -> Result<T>,
+    ) -> Result<Option<T>> {
         if matches!(self.0.get(name.as_bytes()), None | Some(Json::Null)) {
             self.0.remove(name.as_bytes());
             return Ok(None);
@@ -26,7 +36,12 @@ impl Fields {
         read(self, name).map(Some)
     }
 
-    fn typed<T>(&mut self, name: &str, kind: &str, read: impl FnOnce(Json) -> Option<T>) -> Result<T> {
+    fn typed<T>(
+        &mut self,
+        name: &str,
+        kind: &str,
+        read: impl FnOnce(Json) -> Option<T>,
+    ) -> Result<T> {
         read(self.take(name)?).with_context(|| format!("`{name}` must be {kind}"))
     }
 
@@ -36,16 +51,27 @@ impl Fields {
 
     pub fn texts(&mut self, name: &str) -> Result<Vec<String>> {
         self.typed(name, "an array of strings", |list| {
-            list.as_array()?.iter().map(|item| item.as_str().map(Into::into)).collect()
+            list.as_array()?
+                .iter()
+                .map(|item| item.as_str().map(Into::into))
+                .collect()
         })
     }
 
     pub fn flag(&mut self, name: &str) -> Result<bool> {
-        self.typed(name, "true or false", |value| if let Json::Bool(truth) = value { Some(truth) } else { None })
+        self.typed(name, "true or false", |value| {
+            if let Json::Bool(truth) = value {
+                Some(truth)
+            } else {
+                None
+            }
+        })
     }
 
     pub fn count(&mut self, name: &str) -> Result<u64> {
-        self.typed(name, "a non-negative integer", |value| value.as_i64()?.try_into().ok())
+        self.typed(name, "a non-negative integer", |value| {
+            value.as_i64()?.try_into().ok()
+        })
     }
 
     pub fn number(&mut self, name: &str) -> Result<f64> {
@@ -53,11 +79,19 @@ impl Fields {
     }
 
     pub fn array(&mut self, name: &str) -> Result<Vec<Json>> {
-        self.typed(name, "an array", |value| if let Json::Array(items) = value { Some(items) } else { None })
+        self.typed(name, "an array", |value| {
+            if let Json::Array(items) = value {
+                Some(items)
+            } else {
+                None
+            }
+        })
     }
 
     pub fn object(&mut self, name: &str) -> Result<Json> {
-        self.typed(name, "an object", |value| matches!(value, Json::Object(_)).then_some(value))
+        self.typed(name, "an object", |value| {
+            matches!(value, Json::Object(_)).then_some(value)
+        })
     }
 
     /// Fails if any member is left.

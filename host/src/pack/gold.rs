@@ -33,7 +33,10 @@ impl GoldReport {
             ])
         });
         Json::object([
-            ("status", if self.drifts.is_empty() { "ok" } else { "warn" }.into()),
+            (
+                "status",
+                if self.drifts.is_empty() { "ok" } else { "warn" }.into(),
+            ),
             ("drift_count", self.drifts.len().into()),
             ("drifts", drifts.collect()),
             ("enforcement", "warn-only".into()),
@@ -57,12 +60,20 @@ impl Pack {
             let named = || format!("case {id:?}");
             let first = run(self, id).await.with_context(named)?;
             let actual_digest = digest(&first).with_context(named)?;
-            let second = run(self, id).await.and_then(|second| digest(&second)).with_context(named)?;
+            let second = run(self, id)
+                .await
+                .and_then(|second| digest(&second))
+                .with_context(named)?;
             ensure!(actual_digest == second, "non-deterministic replay for {id}");
             let expected_digest =
-                digest(case.get("expected_outcomes").unwrap_or(&Json::object([]))).with_context(named)?;
+                digest(case.get("expected_outcomes").unwrap_or(&Json::object([])))
+                    .with_context(named)?;
             if expected_digest != actual_digest {
-                report.drifts.push(Drift { case_id: id.into(), expected_digest, actual_digest });
+                report.drifts.push(Drift {
+                    case_id: id.into(),
+                    expected_digest,
+                    actual_digest,
+                });
                 results.push((id.to_owned(), first));
             }
         }
@@ -72,19 +83,34 @@ impl Pack {
         Ok(report)
     }
 
-    async fn write_gold(&mut self, results: Vec<(String, Json)>, redactor: &Redactor) -> Result<()> {
+    async fn write_gold(
+        &mut self,
+        results: Vec<(String, Json)>,
+        redactor: &Redactor,
+    ) -> Result<()> {
         for (id, result) in &results {
             let masked = redactor.mask(result).await?;
             // The path is taken from the masked side, since a key may be what is private.
             if let Some(found) = first_difference(&masked, result) {
-                let place = if found.expected.is_some() { found.path } else { "a member that it removes".into() };
-                bail!("gold is not written: the redactor would hide part of the result of {id:?}, at {place}");
+                let place = if found.expected.is_some() {
+                    found.path
+                } else {
+                    "a member that it removes".into()
+                };
+                bail!(
+                    "gold is not written: the redactor would hide part of the result of {id:?}, at {place}"
+                );
             }
         }
         self.update(|pack| {
             for (id, result) in results {
-                let case = pack.raw_cases_mut().iter_mut().find(|case| id_of(case) == Some(&id));
-                let Some(Json::Object(case)) = case else { bail!("the case {id:?} was removed while it ran") };
+                let case = pack
+                    .raw_cases_mut()
+                    .iter_mut()
+                    .find(|case| id_of(case) == Some(&id));
+                let Some(Json::Object(case)) = case else {
+                    bail!("the case {id:?} was removed while it ran")
+                };
                 case.insert("expected_outcomes".into(), result);
             }
             Ok(())
@@ -109,17 +135,31 @@ pub async fn replay_inputs(pack: &Pack, case_id: &str, redactors: &Redactors) ->
     })?;
     let mut events = 0;
     for (identity, request) in &calls {
-        events += topology.play(identity, request).await.map_err(|miss| anyhow::anyhow!(miss.explain()))?.events.len();
+        events += topology
+            .play(identity, request)
+            .await
+            .map_err(|miss| anyhow::anyhow!(miss.explain()))?
+            .events
+            .len();
     }
     topology.finish().await?;
-    Ok(Json::object([("status", "finalized".into()), ("calls", calls.len().into()), ("events", events.into())]))
+    Ok(Json::object([
+        ("status", "finalized".into()),
+        ("calls", calls.len().into()),
+        ("events", events.into()),
+    ]))
 }
 
 fn calls_of(inputs: Json) -> Result<Vec<(Identity, Json)>> {
     let read = |call| {
         let mut call = Fields::of(call)?;
-        anyhow::Ok((Identity::from_json(call.take("identity")?)?, call.take("request")?))
+        anyhow::Ok((
+            Identity::from_json(call.take("identity")?)?,
+            call.take("request")?,
+        ))
     };
     let calls = Fields::of(inputs)?.array("calls")?.into_iter().enumerate();
-    calls.map(|(index, call)| read(call).with_context(|| format!("calls[{index}]"))).collect()
+    calls
+        .map(|(index, call)| read(call).with_context(|| format!("calls[{index}]")))
+        .collect()
 }

@@ -32,7 +32,9 @@ impl Case {
     /// A case that plays these cassettes in order, and has the first one's identity and fingerprint.
     pub fn new(id: &str, cassettes: &[Cassette]) -> Result<Self> {
         Self::check_id(id)?;
-        let first = cassettes.first().context("a case needs at least one cassette")?;
+        let first = cassettes
+            .first()
+            .context("a case needs at least one cassette")?;
         Ok(Self {
             id: id.into(),
             identity: first.identity.clone(),
@@ -46,7 +48,10 @@ impl Case {
 
     /// A new case's id names a file.
     pub(crate) fn check_id(id: &str) -> Result<()> {
-        let plain = id.chars().all(|c| !c.is_control() && !matches!(c, '/' | '\\')) && !id.starts_with('.');
+        let plain = id
+            .chars()
+            .all(|c| !c.is_control() && !matches!(c, '/' | '\\'))
+            && !id.starts_with('.');
         ensure!(
             plain && (1..=200).contains(&id.len()),
             "{id:?} cannot name a case: use 1 to 200 bytes, with no slash or leading dot"
@@ -59,11 +64,16 @@ impl Case {
         Ok(Self {
             id: fields.text("case_id")?,
             identity: Identity::from_json(fields.take("identity")?)?,
-            fingerprint: Fingerprint::from_json(fields.take("request_fingerprint")?).context("request_fingerprint")?,
+            fingerprint: Fingerprint::from_json(fields.take("request_fingerprint")?)
+                .context("request_fingerprint")?,
             inputs_ref: fields.text("inputs_ref")?,
             cassette_refs: fields.texts("cassette_refs")?,
-            expected_outcomes: fields.optional("expected_outcomes", Fields::object)?.unwrap_or(Json::object([])),
-            invariant_ids: fields.optional("invariant_ids", Fields::texts)?.unwrap_or_default(),
+            expected_outcomes: fields
+                .optional("expected_outcomes", Fields::object)?
+                .unwrap_or(Json::object([])),
+            invariant_ids: fields
+                .optional("invariant_ids", Fields::texts)?
+                .unwrap_or_default(),
         })
     }
 
@@ -73,9 +83,15 @@ impl Case {
             ("identity", self.identity.as_json().clone()),
             ("request_fingerprint", self.fingerprint.to_json()),
             ("inputs_ref", self.inputs_ref.as_str().into()),
-            ("cassette_refs", self.cassette_refs.iter().map(String::as_str).collect()),
+            (
+                "cassette_refs",
+                self.cassette_refs.iter().map(String::as_str).collect(),
+            ),
             ("expected_outcomes", self.expected_outcomes.clone()),
-            ("invariant_ids", self.invariant_ids.iter().map(String::as_str).collect()),
+            (
+                "invariant_ids",
+                self.invariant_ids.iter().map(String::as_str).collect(),
+            ),
         ])
     }
 }
@@ -90,8 +106,15 @@ impl Pack {
     /// Reads the manifest. Other files are read, and their hashes checked, when they are asked for.
     pub fn open(path: &Path) -> Result<Self> {
         let folder = Folder::open(path)?;
-        ensure!(folder.has(MANIFEST), "{} is not a pack: it has no {MANIFEST}", path.display());
-        Ok(Self { manifest: read_manifest(&folder)?, folder })
+        ensure!(
+            folder.has(MANIFEST),
+            "{} is not a pack: it has no {MANIFEST}",
+            path.display()
+        );
+        Ok(Self {
+            manifest: read_manifest(&folder)?,
+            folder,
+        })
     }
 
     /// Opens a pack, or starts one whose manifest is written along with its first case.
@@ -106,17 +129,31 @@ impl Pack {
         if folder.has(MANIFEST) {
             return Self::open(path);
         }
-        let (hashes, cases) = (("artifact_hashes", Json::object([])), ("cases", Json::Array(Vec::new())));
-        let manifest = Json::object([hashes, cases, ("pack_id", pack_id.into()), ("schema_version", Json::Int(1))]);
+        let (hashes, cases) = (
+            ("artifact_hashes", Json::object([])),
+            ("cases", Json::Array(Vec::new())),
+        );
+        let manifest = Json::object([
+            hashes,
+            cases,
+            ("pack_id", pack_id.into()),
+            ("schema_version", Json::Int(1)),
+        ]);
         Ok(Self { folder, manifest })
     }
 
     pub fn id(&self) -> &str {
-        self.manifest.get("pack_id").and_then(Json::as_str).unwrap_or_default()
+        self.manifest
+            .get("pack_id")
+            .and_then(Json::as_str)
+            .unwrap_or_default()
     }
 
     pub(super) fn raw_cases(&self) -> &[Json] {
-        self.manifest.get("cases").and_then(Json::as_array).unwrap_or_default()
+        self.manifest
+            .get("cases")
+            .and_then(Json::as_array)
+            .unwrap_or_default()
     }
 
     pub fn case_ids(&self) -> impl Iterator<Item = &str> {
@@ -125,16 +162,25 @@ impl Pack {
 
     pub fn case(&self, id: &str) -> Result<Case> {
         let found = self.raw_cases().iter().find(|case| id_of(case) == Some(id));
-        self.typed(found.with_context(|| format!("the pack has no case {id:?}{}", suggestion(id, self.case_ids())))?)
+        self.typed(found.with_context(|| {
+            format!(
+                "the pack has no case {id:?}{}",
+                suggestion(id, self.case_ids())
+            )
+        })?)
     }
 
     pub fn cases(&self) -> Result<Vec<Case>> {
-        self.raw_cases().iter().map(|case| self.typed(case)).collect()
+        self.raw_cases()
+            .iter()
+            .map(|case| self.typed(case))
+            .collect()
     }
 
     pub(super) fn typed(&self, case: &Json) -> Result<Case> {
         let id = id_of(case).unwrap_or_default();
-        Case::from_json(case).with_context(|| format!("{}: case {id:?}", self.folder.path(MANIFEST).display()))
+        Case::from_json(case)
+            .with_context(|| format!("{}: case {id:?}", self.folder.path(MANIFEST).display()))
     }
 
     pub fn cassette(&self, reference: &str) -> Result<Cassette> {
@@ -142,11 +188,16 @@ impl Pack {
     }
 
     pub fn cassettes(&self, case: &Case) -> Result<Vec<Cassette>> {
-        case.cassette_refs.iter().map(|reference| self.cassette(reference)).collect()
+        case.cassette_refs
+            .iter()
+            .map(|reference| self.cassette(reference))
+            .collect()
     }
 
     pub fn inputs(&self, case: &Case) -> Result<Json> {
-        self.checked(&case.inputs_ref, |bytes, path| folder::parse(bytes).with_context(|| path.display().to_string()))
+        self.checked(&case.inputs_ref, |bytes, path| {
+            folder::parse(bytes).with_context(|| path.display().to_string())
+        })
     }
 
     pub async fn topology(&self, case: &Case, redactors: &Redactors) -> Result<Topology> {
@@ -154,20 +205,33 @@ impl Pack {
     }
 
     /// A fault in the content is reported before a wrong hash, because it says more about the cause.
-    pub(super) fn checked<T>(&self, reference: &str, parse: impl FnOnce(&[u8], &Path) -> Result<T>) -> Result<T> {
+    pub(super) fn checked<T>(
+        &self,
+        reference: &str,
+        parse: impl FnOnce(&[u8], &Path) -> Result<T>,
+    ) -> Result<T> {
         let (bytes, path) = (self.folder.read(reference)?, self.folder.path(reference));
         let parsed = parse(&bytes, &path)?;
-        let Some(listed) = self.hash_of(reference) else { return Ok(parsed) };
+        let Some(listed) = self.hash_of(reference) else {
+            return Ok(parsed);
+        };
         let matches = |bytes: &[u8]| listed.as_str() == Some(&sha256(bytes));
         if matches(&bytes) {
             return Ok(parsed);
         }
-        let as_written = String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').replace("\r\n", "\n");
+        let as_written = String::from_utf8_lossy(&bytes)
+            .trim_start_matches('\u{feff}')
+            .replace("\r\n", "\n");
         let cause = match matches(as_written.as_bytes()) {
-            true => "it gained CRLF line ends or a byte order mark; mark the pack `-text` in .gitattributes",
+            true => {
+                "it gained CRLF line ends or a byte order mark; mark the pack `-text` in .gitattributes"
+            }
             false => "it or the manifest was edited",
         };
-        bail!("{}: its hash is not the one in {MANIFEST}: {cause}", path.display())
+        bail!(
+            "{}: its hash is not the one in {MANIFEST}: {cause}",
+            path.display()
+        )
     }
 
     pub(crate) fn hash_of(&self, reference: &str) -> Option<&Json> {
@@ -191,16 +255,32 @@ impl Pack {
             if replaces {
                 freed = pack.unlist(&case.id)?;
             }
-            ensure!(pack.case_ids().all(|id| id != case.id), "the pack already has a case {:?}", case.id);
-            let hash =
-                |reference: &String| Ok((reference.as_str().into(), sha256(pack.folder.read(reference)?).into()));
-            let mut added = case.cassette_refs.iter().map(hash).collect::<Result<Vec<_>>>()?;
+            ensure!(
+                pack.case_ids().all(|id| id != case.id),
+                "the pack already has a case {:?}",
+                case.id
+            );
+            let hash = |reference: &String| {
+                Ok((
+                    reference.as_str().into(),
+                    sha256(pack.folder.read(reference)?).into(),
+                ))
+            };
+            let mut added = case
+                .cassette_refs
+                .iter()
+                .map(hash)
+                .collect::<Result<Vec<_>>>()?;
             added.push((case.inputs_ref.as_str().into(), sha256(inputs).into()));
             if freed.contains(&case.inputs_ref) {
                 pack.folder.replace(&case.inputs_ref, inputs)?;
             }
             // An interrupted attempt may have left the same file.
-            if !pack.folder.read(&case.inputs_ref).is_ok_and(|existing| existing == inputs) {
+            if !pack
+                .folder
+                .read(&case.inputs_ref)
+                .is_ok_and(|existing| existing == inputs)
+            {
                 pack.folder.write_new(&case.inputs_ref, inputs)?;
             }
             let Some(Json::Object(hashes)) = pack.manifest.get_mut("artifact_hashes") else {
@@ -220,19 +300,26 @@ impl Pack {
     /// Takes a case out of the manifest, and returns the files that no other case has.
     fn unlist(&mut self, id: &str) -> Result<Vec<String>> {
         let files = |cases: Vec<Case>| -> BTreeSet<String> {
-            cases.into_iter().flat_map(|case| case.cassette_refs.into_iter().chain([case.inputs_ref])).collect()
+            cases
+                .into_iter()
+                .flat_map(|case| case.cassette_refs.into_iter().chain([case.inputs_ref]))
+                .collect()
         };
         let (own, others) = self.cases()?.into_iter().partition(|case| case.id == id);
         let freed: Vec<_> = files(own).difference(&files(others)).cloned().collect();
         self.raw_cases_mut().retain(|case| id_of(case) != Some(id));
         if let Some(Json::Object(hashes)) = self.manifest.get_mut("artifact_hashes") {
-            freed.iter().for_each(|reference| drop(hashes.remove(reference.as_bytes())));
+            freed
+                .iter()
+                .for_each(|reference| drop(hashes.remove(reference.as_bytes())));
         }
         Ok(freed)
     }
 
     pub(super) fn raw_cases_mut(&mut self) -> &mut Vec<Json> {
-        let Some(Json::Array(cases)) = self.manifest.get_mut("cases") else { unreachable!("checked when it was read") };
+        let Some(Json::Array(cases)) = self.manifest.get_mut("cases") else {
+            unreachable!("checked when it was read")
+        };
         cases
     }
 
@@ -243,7 +330,8 @@ impl Pack {
             self.manifest = read_manifest(&self.folder)?;
         }
         change(self)?;
-        self.folder.replace(MANIFEST, (self.manifest.indented() + "\n").as_bytes())
+        self.folder
+            .replace(MANIFEST, (self.manifest.indented() + "\n").as_bytes())
     }
 }
 
@@ -254,15 +342,26 @@ pub fn id_of(case: &Json) -> Option<&str> {
 /// Asks for no more than gold needs. `verify` asks for the rest.
 fn read_manifest(folder: &Folder) -> Result<Json> {
     let check = |manifest: Json| {
-        let known = manifest.get("schema_version").is_none_or(|version| *version == Json::Int(1));
-        ensure!(known, "unsupported manifest schema: this parity reads `schema_version` 1");
-        let cases = manifest.get("cases").and_then(Json::as_array).context("`cases` must be an array")?;
+        let known = manifest
+            .get("schema_version")
+            .is_none_or(|version| *version == Json::Int(1));
+        ensure!(
+            known,
+            "unsupported manifest schema: this parity reads `schema_version` 1"
+        );
+        let cases = manifest
+            .get("cases")
+            .and_then(Json::as_array)
+            .context("`cases` must be an array")?;
         let mut seen = std::collections::HashSet::new();
         for (index, case) in cases.iter().enumerate() {
-            let id = id_of(case).with_context(|| format!("cases[{index}] needs a `case_id` that is a string"))?;
+            let id = id_of(case)
+                .with_context(|| format!("cases[{index}] needs a `case_id` that is a string"))?;
             ensure!(seen.insert(id), "two cases have the id {id:?}");
         }
         Ok(manifest)
     };
-    folder::parse(&folder.read(MANIFEST)?).and_then(check).with_context(|| folder.path(MANIFEST).display().to_string())
+    folder::parse(&folder.read(MANIFEST)?)
+        .and_then(check)
+        .with_context(|| folder.path(MANIFEST).display().to_string())
 }

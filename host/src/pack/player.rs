@@ -29,7 +29,11 @@ pub enum Miss {
 impl Miss {
     /// The message, and all else that is known.
     pub fn explain(&self) -> String {
-        if let Self::Fingerprint { detail } = self { format!("{self}: {detail}") } else { self.to_string() }
+        if let Self::Fingerprint { detail } = self {
+            format!("{self}: {detail}")
+        } else {
+            self.to_string()
+        }
     }
 }
 
@@ -55,12 +59,24 @@ impl Topology {
         for cassette in &cassettes {
             cassette.redactor(redactors).await?;
         }
-        Ok(Self { cassettes, redactors: redactors.clone(), cursor: 0.into(), misses: Mutex::default() })
+        Ok(Self {
+            cassettes,
+            redactors: redactors.clone(),
+            cursor: 0.into(),
+            misses: Mutex::default(),
+        })
     }
 
     /// Reads cassettes that are in no pack. [`Pack::topology`](super::Pack::topology) checks hashes too.
     pub async fn load(paths: &[impl AsRef<Path>], redactors: &Redactors) -> Result<Self> {
-        Self::new(paths.iter().map(|path| Cassette::read(path.as_ref())).collect::<Result<_>>()?, redactors).await
+        Self::new(
+            paths
+                .iter()
+                .map(|path| Cassette::read(path.as_ref()))
+                .collect::<Result<_>>()?,
+            redactors,
+        )
+        .await
     }
 
     pub fn cassettes(&self) -> &[Cassette] {
@@ -68,7 +84,10 @@ impl Topology {
     }
 
     pub fn player<'a>(&'a self, lane: &'a str) -> Player<'a> {
-        Player { topology: self, lane }
+        Player {
+            topology: self,
+            lane,
+        }
     }
 
     pub fn stt(&self) -> Player<'_> {
@@ -82,36 +101,72 @@ impl Topology {
     /// Takes the next cassette, of any lane, if it is this call's. A miss leaves the cursor alone.
     pub async fn play(&self, identity: &Identity, request: &Json) -> Result<&Cassette, Miss> {
         let mut cursor = self.cursor.lock().await;
-        let cassette = self.check(*cursor, identity, request).await.map_err(|miss| self.note(miss))?;
+        let cassette = self
+            .check(*cursor, identity, request)
+            .await
+            .map_err(|miss| self.note(miss))?;
         *cursor += 1;
         Ok(cassette)
     }
 
-    async fn check(&self, position: usize, identity: &Identity, request: &Json) -> Result<&Cassette, Miss> {
-        let cassette = self.cassettes.get(position).ok_or_else(|| Miss::Extra { key: identity.key().into() })?;
+    async fn check(
+        &self,
+        position: usize,
+        identity: &Identity,
+        request: &Json,
+    ) -> Result<&Cassette, Miss> {
+        let cassette = self.cassettes.get(position).ok_or_else(|| Miss::Extra {
+            key: identity.key().into(),
+        })?;
         if cassette.identity != *identity {
             let expected = cassette.identity.in_file_order();
-            return Err(Miss::OutOfOrder { expected, actual: identity.in_declared_order() });
+            return Err(Miss::OutOfOrder {
+                expected,
+                actual: identity.in_declared_order(),
+            });
         }
-        self.compare(cassette, request).await.map(|()| cassette).map_err(|cause| Miss::Fingerprint {
-            detail: format!("call {} of {}, {}: {cause:#}", position + 1, self.cassettes.len(), cassette.reference()),
-        })
+        self.compare(cassette, request)
+            .await
+            .map(|()| cassette)
+            .map_err(|cause| Miss::Fingerprint {
+                detail: format!(
+                    "call {} of {}, {}: {cause:#}",
+                    position + 1,
+                    self.cassettes.len(),
+                    cassette.reference()
+                ),
+            })
     }
 
     async fn compare(&self, cassette: &Cassette, request: &Json) -> Result<()> {
-        let dropped = cassette.redactor(&self.redactors).await?.dropped(&request.canonical()).await?;
+        let dropped = cassette
+            .redactor(&self.redactors)
+            .await?
+            .dropped(&request.canonical())
+            .await?;
         if dropped.fingerprint == cassette.fingerprint {
             return Ok(());
         }
         let actual = dropped.json.parse()?;
-        match cassette.request().and_then(|recorded| first_difference(recorded, &actual)) {
+        match cassette
+            .request()
+            .and_then(|recorded| first_difference(recorded, &actual))
+        {
             Some(difference) => bail!("{difference}"),
-            None => bail!("recorded {}, got {}", cassette.fingerprint.digest, dropped.fingerprint.digest),
+            None => bail!(
+                "recorded {}, got {}",
+                cassette.fingerprint.digest,
+                dropped.fingerprint.digest
+            ),
         }
     }
 
     fn note(&self, miss: Miss) -> Miss {
-        self.misses.lock().unwrap().get_or_insert_with(|| (0, miss.clone())).0 += 1;
+        self.misses
+            .lock()
+            .unwrap()
+            .get_or_insert_with(|| (0, miss.clone()))
+            .0 += 1;
         miss
     }
 
@@ -126,9 +181,17 @@ impl Topology {
     /// Fails like [`complete`](Self::complete), and also if any call missed, even one whose error was swallowed.
     pub async fn finish(&self) -> Result<()> {
         let complete = self.complete().await;
-        let Some((count, first)) = self.misses.lock().unwrap().clone() else { return Ok(complete?) };
-        let unused = complete.err().map(|unused| format!("{unused}; ")).unwrap_or_default();
-        bail!("{unused}missed calls: {count}; the first: {}", first.explain())
+        let Some((count, first)) = self.misses.lock().unwrap().clone() else {
+            return Ok(complete?);
+        };
+        let unused = complete
+            .err()
+            .map(|unused| format!("{unused}; "))
+            .unwrap_or_default();
+        bail!(
+            "{unused}missed calls: {count}; the first: {}",
+            first.explain()
+        )
     }
 }
 
@@ -138,9 +201,16 @@ impl<'a> Player<'a> {
         Ok(&self.cassette(identity, request).await?.events)
     }
 
-    pub(crate) async fn cassette(&self, identity: &Identity, request: &Json) -> Result<&'a Cassette, Miss> {
+    pub(crate) async fn cassette(
+        &self,
+        identity: &Identity,
+        request: &Json,
+    ) -> Result<&'a Cassette, Miss> {
         if identity.lane() != self.lane {
-            return Err(self.topology.note(Miss::WrongLane { player: self.lane.into(), lane: identity.lane().into() }));
+            return Err(self.topology.note(Miss::WrongLane {
+                player: self.lane.into(),
+                lane: identity.lane().into(),
+            }));
         }
         self.topology.play(identity, request).await
     }

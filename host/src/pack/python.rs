@@ -23,7 +23,11 @@ pub fn is_falsy(value: &Json) -> bool {
 
 /// As `str` gives it.
 pub fn text_of(value: &Json) -> Text {
-    if let Json::Text(text) = value { text.clone() } else { notation(value).into() }
+    if let Json::Text(text) = value {
+        text.clone()
+    } else {
+        notation(value).into()
+    }
 }
 
 /// As `repr` gives it.
@@ -32,20 +36,36 @@ pub fn notation(value: &Json) -> String {
         Json::Null => "None".into(),
         Json::Bool(truth) => if *truth { "True" } else { "False" }.into(),
         Json::Text(text) => quoted(text),
-        Json::Array(items) => format!("[{}]", items.iter().map(notation).collect::<Vec<_>>().join(", ")),
-        Json::Object(members) => dictionary(members.iter().map(|(key, member)| (key.clone(), member.clone()))),
-        number => number.canonical().replace("NaN", "nan").replace("Infinity", "inf"),
+        Json::Array(items) => format!(
+            "[{}]",
+            items.iter().map(notation).collect::<Vec<_>>().join(", ")
+        ),
+        Json::Object(members) => dictionary(
+            members
+                .iter()
+                .map(|(key, member)| (key.clone(), member.clone())),
+        ),
+        number => number
+            .canonical()
+            .replace("NaN", "nan")
+            .replace("Infinity", "inf"),
     }
 }
 
 /// With the members in the order given.
 pub fn dictionary(members: impl Iterator<Item = (Text, Json)>) -> String {
-    let members: Vec<_> = members.map(|(key, member)| format!("{}: {}", quoted(&key), notation(&member))).collect();
+    let members: Vec<_> = members
+        .map(|(key, member)| format!("{}: {}", quoted(&key), notation(&member)))
+        .collect();
     format!("{{{}}}", members.join(", "))
 }
 
 fn quoted(text: &Text) -> String {
-    let quote = if text.as_bytes().contains(&b'\'') && !text.as_bytes().contains(&b'"') { '"' } else { '\'' };
+    let quote = if text.as_bytes().contains(&b'\'') && !text.as_bytes().contains(&b'"') {
+        '"'
+    } else {
+        '\''
+    };
     let shown = text.codes().map(|code| match char::from_u32(code) {
         Some(c) if c == quote || c == '\\' => format!("\\{c}"),
         Some(c @ ('\t' | '\n' | '\r')) => c.escape_default().to_string(),
@@ -58,6 +78,14 @@ fn quoted(text: &Text) -> String {
 }
 
 fn is_printable(c: char) -> bool {
-    let hidden = [Control, Format, PrivateUse, Unassigned, LineSeparator, ParagraphSeparator, SpaceSeparator];
+    let hidden = [
+        Control,
+        Format,
+        PrivateUse,
+        Unassigned,
+        LineSeparator,
+        ParagraphSeparator,
+        SpaceSeparator,
+    ];
     c == ' ' || !hidden.contains(&get_general_category(c))
 }

@@ -15,15 +15,22 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::digest::sha256;
-use crate::model::{Call, Conversation, Failure, Head, Permission, Portable, Scenario, Setup, Volatile};
+use crate::model::{
+    Call, Conversation, Failure, Head, Permission, Portable, Scenario, Setup, Volatile,
+};
 use crate::text::{read_typed, suggestion};
 pub use names::check_names;
 pub use output::Output;
 
 static FILES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/host/profiles");
 static BUILT_IN: LazyLock<Vec<Arc<Profile>>> = LazyLock::new(|| {
-    let parse = |file: &include_dir::File| Profile::parse(file.path(), file.contents_utf8().unwrap_or_default());
-    FILES.files().map(|file| Arc::new(parse(file).expect("built-in profiles are valid"))).collect()
+    let parse = |file: &include_dir::File| {
+        Profile::parse(file.path(), file.contents_utf8().unwrap_or_default())
+    };
+    FILES
+        .files()
+        .map(|file| Arc::new(parse(file).expect("built-in profiles are valid")))
+        .collect()
 });
 
 #[derive(Clone, Debug, Deserialize)]
@@ -137,7 +144,12 @@ impl Profile {
     /// The built-in agent that a request's User-Agent names.
     pub fn recognise(request: &Head) -> Option<&'static Arc<Self>> {
         let sent = request.header("user-agent")?;
-        BUILT_IN.iter().find(|profile| profile.user_agent.as_ref().is_some_and(|part| sent.contains(part)))
+        BUILT_IN.iter().find(|profile| {
+            profile
+                .user_agent
+                .as_ref()
+                .is_some_and(|part| sent.contains(part))
+        })
     }
 
     /// A built-in's name, or a file.
@@ -148,17 +160,32 @@ impl Profile {
         }
         let names = BUILT_IN.iter().map(|profile| profile.name.as_str());
         let file = format!("{wanted}.toml");
-        let hint =
-            if Path::new(&file).is_file() { format!("; pass --agent {file}") } else { suggestion(wanted, names) };
-        ensure!(path.is_file(), "{wanted:?} is neither a profile file nor a built-in agent{hint}");
+        let hint = if Path::new(&file).is_file() {
+            format!("; pass --agent {file}")
+        } else {
+            suggestion(wanted, names)
+        };
+        ensure!(
+            path.is_file(),
+            "{wanted:?} is neither a profile file nor a built-in agent{hint}"
+        );
         Ok(Arc::new(Self::parse(path, &read_typed(path)?)?))
     }
 
     fn parse(path: &Path, text: &str) -> Result<Self> {
         let parse = || {
-            let name = path.file_stem().unwrap_or_default().to_string_lossy().into();
+            let name = path
+                .file_stem()
+                .unwrap_or_default()
+                .to_string_lossy()
+                .into();
             let folder = path.parent().unwrap_or(path).into();
-            let profile = Self { name, folder, sha256: sha256(text), ..toml::from_str(text)? };
+            let profile = Self {
+                name,
+                folder,
+                sha256: sha256(text),
+                ..toml::from_str(text)?
+            };
             profile.validate().map(|()| profile)
         };
         parse().with_context(|| format!("agent profile {}", path.display()))
@@ -167,33 +194,57 @@ impl Profile {
     /// Why the agent cannot run this scenario, if it cannot.
     pub fn cannot_run(&self, scenario: &Scenario) -> Option<String> {
         let Scenario { setup, needs, .. } = scenario;
-        let lacked = |need: &str| self.lacks.get(need).map(|reason| format!("{} lacks {need}: {reason}", self.name));
+        let lacked = |need: &str| {
+            self.lacks
+                .get(need)
+                .map(|reason| format!("{} lacks {need}: {reason}", self.name))
+        };
         let implied = [
             (!setup.stdin.is_empty(), "stdin"),
             (!setup.only_tools.is_empty(), "restrict"),
             (!setup.resume.is_empty(), "resume"),
         ];
-        let implied = implied.into_iter().filter_map(|(needed, need)| needed.then_some(need));
-        needs.iter().map(String::as_str).chain([setup.permission.name()]).chain(implied).find_map(lacked)
+        let implied = implied
+            .into_iter()
+            .filter_map(|(needed, need)| needed.then_some(need));
+        needs
+            .iter()
+            .map(String::as_str)
+            .chain([setup.permission.name()])
+            .chain(implied)
+            .find_map(lacked)
     }
 
     /// Why these failures are expected, if all of them are.
     pub fn excuse(&self, scenario_id: &str, failures: &[Failure]) -> Option<&str> {
         let covers = |known: &&ExpectedFailure| {
-            known.scenario == scenario_id && failures.iter().all(|failure| known.checks.contains(&failure.check))
+            known.scenario == scenario_id
+                && failures
+                    .iter()
+                    .all(|failure| known.checks.contains(&failure.check))
         };
-        self.expected_failures.iter().find(covers).filter(|_| !failures.is_empty()).map(|known| known.reason.as_str())
+        self.expected_failures
+            .iter()
+            .find(covers)
+            .filter(|_| !failures.is_empty())
+            .map(|known| known.reason.as_str())
     }
 
     /// A note for a case that passed, after reruns under the variants `tried`, although it was expected to fail.
     pub fn needless_excuse(&self, scenario_id: &str, tried: &[&str]) -> Option<String> {
         let was_made = |check: &String| {
-            let variant = check.strip_prefix("under ").and_then(|rest| rest.split_once(": "));
+            let variant = check
+                .strip_prefix("under ")
+                .and_then(|rest| rest.split_once(": "));
             variant.is_none_or(|(variant, _)| tried.contains(&variant))
         };
-        let applies = |known: &&ExpectedFailure| known.scenario == scenario_id && known.checks.iter().any(was_made);
+        let applies = |known: &&ExpectedFailure| {
+            known.scenario == scenario_id && known.checks.iter().any(was_made)
+        };
         let reason = &self.expected_failures.iter().find(applies)?.reason;
-        Some(format!("it was expected to fail ({reason}); remove the [[expected_failure]] if that is mended"))
+        Some(format!(
+            "it was expected to fail ({reason}); remove the [[expected_failure]] if that is mended"
+        ))
     }
 
     /// The arguments, environment and files of one case.
@@ -211,7 +262,11 @@ impl Profile {
         let mode = setup.permission.name();
         let mut layers = vec![
             self.launch.clone(),
-            section(self.permission.get(&setup.permission), &format!("permission.{mode}"), mode)?,
+            section(
+                self.permission.get(&setup.permission),
+                &format!("permission.{mode}"),
+                mode,
+            )?,
         ];
         if !setup.only_tools.is_empty() {
             layers.push(section(self.restrict.as_ref(), "restrict", "restrict")?);
@@ -222,8 +277,9 @@ impl Profile {
         layers.push(self.prompt.clone());
 
         let values = self.values(setup, prompt, place);
-        let render =
-            |text: &String| template::render(text, &values).with_context(|| format!("agent profile {}", self.name));
+        let render = |text: &String| {
+            template::render(text, &values).with_context(|| format!("agent profile {}", self.name))
+        };
         let mut launch = Layer::default();
         for Layer { args, env, files } in layers {
             for arg in &args {
@@ -242,10 +298,24 @@ impl Profile {
     /// What the templates of a [`Layer`] can use.
     fn values(&self, setup: &Setup, prompt: &str, place: &Place) -> Value {
         let portable = |name: &str| Portable::ALL.into_iter().find(|tool| tool.name() == name);
-        let own = |name: &str| portable(name).and_then(|tool| self.tool_name(tool)).unwrap_or(name).to_owned();
+        let own = |name: &str| {
+            portable(name)
+                .and_then(|tool| self.tool_name(tool))
+                .unwrap_or(name)
+                .to_owned()
+        };
         let tools: Vec<_> = setup.only_tools.iter().map(|name| own(name)).collect();
-        let resume: Vec<_> = setup.resume.iter().map(|m| json!({ "role": m.role, "text": m.text() })).collect();
-        let Place { url, workspace, home, tmp } = place;
+        let resume: Vec<_> = setup
+            .resume
+            .iter()
+            .map(|m| json!({ "role": m.role, "text": m.text() }))
+            .collect();
+        let Place {
+            url,
+            workspace,
+            home,
+            tmp,
+        } = place;
         json!({
             "url": url, "workspace": workspace, "home": home, "tmp": tmp,
             "prompt": prompt, "permission": setup.permission.name(), "tools": tools, "resume": resume,
@@ -260,15 +330,20 @@ impl Profile {
     /// A portable call in the agent's own words.
     pub fn translate(&self, tool: Portable, input: &Value) -> Result<Call> {
         let (profile, portable) = (&self.name, tool.name());
-        let own = self.tools.get(&tool).ok_or_else(|| anyhow!("the profile {profile} has no [tools.{portable}]"))?;
-        let input =
-            template::render_within(&own.input, input).with_context(|| format!("[tools.{portable}] of {profile}"))?;
+        let own = self
+            .tools
+            .get(&tool)
+            .ok_or_else(|| anyhow!("the profile {profile} has no [tools.{portable}]"))?;
+        let input = template::render_within(&own.input, input)
+            .with_context(|| format!("[tools.{portable}] of {profile}"))?;
         Ok(Call::named(&own.name, input))
     }
 
     /// The reply to a side request. A request that offers tools is never one.
     pub fn side_reply(&self, conversation: &Conversation, body: &[u8]) -> Option<&str> {
-        let matches = |side: &&SideRequest| memchr::memmem::find(body, side.body_contains.as_bytes()).is_some();
+        let matches = |side: &&SideRequest| {
+            memchr::memmem::find(body, side.body_contains.as_bytes()).is_some()
+        };
         self.side_requests
             .iter()
             .filter(|_| conversation.tools.is_empty())

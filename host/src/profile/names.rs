@@ -23,13 +23,26 @@ const CAPABILITIES: [&str; 9] = [
 ];
 
 /// Refuses a name that is wrong, and returns a warning for each that may be right in another run.
-pub async fn check_names(profiles: &[&Profile], scenarios: &[Scenario], catalog: &Catalog) -> Result<Vec<String>> {
+pub async fn check_names(
+    profiles: &[&Profile],
+    scenarios: &[Scenario],
+    catalog: &Catalog,
+) -> Result<Vec<String>> {
     let mut warnings = Vec::new();
-    let lacked = profiles.iter().flat_map(|profile| profile.lacks.keys().map(String::as_str));
-    let known: Vec<_> = lacked.chain(CAPABILITIES).chain(Portable::ALL.map(Portable::name)).collect();
+    let lacked = profiles
+        .iter()
+        .flat_map(|profile| profile.lacks.keys().map(String::as_str));
+    let known: Vec<_> = lacked
+        .chain(CAPABILITIES)
+        .chain(Portable::ALL.map(Portable::name))
+        .collect();
     let mut seen = BTreeSet::new();
     for scenario in scenarios {
-        for need in scenario.needs.iter().filter(|need| !known.contains(&need.as_str()) && seen.insert(*need)) {
+        for need in scenario
+            .needs
+            .iter()
+            .filter(|need| !known.contains(&need.as_str()) && seen.insert(*need))
+        {
             warnings.push(format!(
                 "{} needs {:?}, which is neither built in nor in an agent's [lacks], and so skips nothing{}",
                 scenario.id(),
@@ -39,11 +52,25 @@ pub async fn check_names(profiles: &[&Profile], scenarios: &[Scenario], catalog:
         }
     }
     for profile in profiles {
-        for id in profile.expected_failures.iter().map(|known| &known.scenario) {
-            let Err(error) = catalog.find(id).await else { continue };
-            let error = error.context(format!("agent profile {}: [[expected_failure]]", profile.name));
+        for id in profile
+            .expected_failures
+            .iter()
+            .map(|known| &known.scenario)
+        {
+            let Err(error) = catalog.find(id).await else {
+                continue;
+            };
+            let error = error.context(format!(
+                "agent profile {}: [[expected_failure]]",
+                profile.name
+            ));
             let pack = id.split('/').next().unwrap_or_default();
-            if catalog.scenarios().await?.iter().any(|it| it.pack.origin == Origin::BuiltIn && it.pack.name == pack) {
+            if catalog
+                .scenarios()
+                .await?
+                .iter()
+                .any(|it| it.pack.origin == Origin::BuiltIn && it.pack.name == pack)
+            {
                 return Err(error);
             }
             warnings.push(format!("{error:#}"));

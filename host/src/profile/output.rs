@@ -44,11 +44,24 @@ pub struct Printed {
 impl Output {
     pub(super) fn validate(&self) -> Result<()> {
         let counts = self.input_tokens.is_some() == self.output_tokens.is_some();
-        ensure!(counts, "[output] needs both `input_tokens` and `output_tokens`, or neither");
-        for selector in [&self.final_message, &self.input_tokens, &self.output_tokens].into_iter().flatten() {
-            let filters = selector.after.iter().chain([&selector.filter]).flat_map(Filter::keys);
+        ensure!(
+            counts,
+            "[output] needs both `input_tokens` and `output_tokens`, or neither"
+        );
+        for selector in [&self.final_message, &self.input_tokens, &self.output_tokens]
+            .into_iter()
+            .flatten()
+        {
+            let filters = selector
+                .after
+                .iter()
+                .chain([&selector.filter])
+                .flat_map(Filter::keys);
             for at in filters.chain([&selector.at]) {
-                ensure!(at.starts_with('/'), "[output] has {at:?}; write a JSON pointer, such as \"/usage/total\"");
+                ensure!(
+                    at.starts_with('/'),
+                    "[output] has {at:?}; write a JSON pointer, such as \"/usage/total\""
+                );
             }
         }
         Ok(())
@@ -57,28 +70,51 @@ impl Output {
     pub fn read(&self, stdout: &str) -> Printed {
         let mut objects = objects(stdout);
         let final_message = match &self.final_message {
-            Some(selector) => {
-                selector.pick(&objects).map(|texts| texts.into_iter().filter_map(Value::as_str).collect())
-            }
+            Some(selector) => selector
+                .pick(&objects)
+                .map(|texts| texts.into_iter().filter_map(Value::as_str).collect()),
             None => Some(stdout.trim().to_owned()),
         };
         let count = |selector: &Option<Selector>| {
-            selector.as_ref()?.pick(&objects)?.into_iter().try_fold(0u64, |sum, count| sum.checked_add(count.as_u64()?))
+            selector
+                .as_ref()?
+                .pick(&objects)?
+                .into_iter()
+                .try_fold(0u64, |sum, count| sum.checked_add(count.as_u64()?))
         };
         let counts = count(&self.input_tokens).zip(count(&self.output_tokens));
-        let usage = counts.map(|(input_tokens, output_tokens)| Usage { input_tokens, output_tokens });
-        Printed { final_message, usage, last_object: objects.pop().unwrap_or_default() }
+        let usage = counts.map(|(input_tokens, output_tokens)| Usage {
+            input_tokens,
+            output_tokens,
+        });
+        Printed {
+            final_message,
+            usage,
+            last_object: objects.pop().unwrap_or_default(),
+        }
     }
 }
 
 impl Selector {
     fn pick<'a>(&self, objects: &'a [Value]) -> Option<Vec<&'a Value>> {
-        let fits = |filter: &Filter, object: &Value| filter.iter().all(|(at, value)| object.pointer(at) == Some(value));
-        let latest = objects.rsplit(|object| self.after.as_ref().is_some_and(|after| fits(after, object))).next()?;
+        let fits = |filter: &Filter, object: &Value| {
+            filter
+                .iter()
+                .all(|(at, value)| object.pointer(at) == Some(value))
+        };
+        let latest = objects
+            .rsplit(|object| self.after.as_ref().is_some_and(|after| fits(after, object)))
+            .next()?;
         let wanted = latest.iter().filter(|object| fits(&self.filter, object));
-        let mut found: Vec<_> = wanted.filter_map(|object| object.pointer(&self.at)).collect();
+        let mut found: Vec<_> = wanted
+            .filter_map(|object| object.pointer(&self.at))
+            .collect();
         let last = found.len().checked_sub(1)?;
-        Some(if self.all { found } else { found.split_off(last) })
+        Some(if self.all {
+            found
+        } else {
+            found.split_off(last)
+        })
     }
 }
 

@@ -12,11 +12,16 @@ use crate::traffic::content::{AUDIO, BINARY, BODY, SPELLING};
 use crate::traffic::{Field, View, at_mut, kind};
 
 pub async fn clean(events: &mut [Event], view: &View, redactor: &Redactor) -> Result<()> {
-    let set_aside: Vec<_> =
-        events.iter_mut().map(|event| set_aside(&mut event.payload, view)).collect::<Result<_>>()?;
+    let set_aside: Vec<_> = events
+        .iter_mut()
+        .map(|event| set_aside(&mut event.payload, view))
+        .collect::<Result<_>>()?;
     let is_inbound = |event: &&mut Event| event.direction == Direction::Inbound;
-    let mut inbound: Vec<_> =
-        events.iter_mut().filter(is_inbound).map(|event| std::mem::take(&mut event.payload)).collect();
+    let mut inbound: Vec<_> = events
+        .iter_mut()
+        .filter(is_inbound)
+        .map(|event| std::mem::take(&mut event.payload))
+        .collect();
     inbound = mask_stream(inbound, view, redactor).await?;
     let mut inbound = inbound.into_iter();
     for (event, mut kept) in events.iter_mut().zip(set_aside) {
@@ -24,15 +29,26 @@ pub async fn clean(events: &mut [Event], view: &View, redactor: &Redactor) -> Re
             event.payload = inbound.next().context("the redactor lost an event")?;
         } else if kind::of(&event.payload) != kind::AUDIO {
             // The client's messages are stored as they will be compared.
-            event.payload = view.reduce(std::mem::take(&mut event.payload), redactor).await?.json.parse()?;
+            event.payload = view
+                .reduce(std::mem::take(&mut event.payload), redactor)
+                .await?
+                .json
+                .parse()?;
             kept.remove(SPELLING.as_bytes());
         }
         let Json::Object(members) = &mut event.payload else {
             bail!("the redactor returned an event that is no object")
         };
         let spelling = kept.remove(SPELLING.as_bytes());
-        let spelling = spelling.as_ref().and_then(Json::as_str).zip(members.get(BODY.as_bytes()));
-        kept.extend(spelling.and_then(|(sent, body)| respell(sent, body)).map(|text| (SPELLING.into(), text.into())));
+        let spelling = spelling
+            .as_ref()
+            .and_then(Json::as_str)
+            .zip(members.get(BODY.as_bytes()));
+        kept.extend(
+            spelling
+                .and_then(|(sent, body)| respell(sent, body))
+                .map(|text| (SPELLING.into(), text.into())),
+        );
         members.extend(kept);
     }
     Ok(())
@@ -40,8 +56,13 @@ pub async fn clean(events: &mut [Event], view: &View, redactor: &Redactor) -> Re
 
 /// Takes out what the redactor must not see: it would corrupt bytes, and the spelling is made anew.
 fn set_aside(payload: &mut Json, view: &View) -> Result<Object> {
-    let Json::Object(members) = payload else { return Ok(Object::new()) };
-    let mut kept: Object = members.remove_entry(SPELLING.as_bytes()).into_iter().collect();
+    let Json::Object(members) = payload else {
+        return Ok(Object::new());
+    };
+    let mut kept: Object = members
+        .remove_entry(SPELLING.as_bytes())
+        .into_iter()
+        .collect();
     for name in [AUDIO, BINARY] {
         if let Some(Json::Text(encoded)) = members.remove(name.as_bytes()) {
             let mut bytes = BASE64_STANDARD.decode(encoded.as_bytes())?;
@@ -52,21 +73,36 @@ fn set_aside(payload: &mut Json, view: &View) -> Result<Object> {
     Ok(kept)
 }
 
-async fn mask_stream(mut payloads: Vec<Json>, view: &View, redactor: &Redactor) -> Result<Vec<Json>> {
+async fn mask_stream(
+    mut payloads: Vec<Json>,
+    view: &View,
+    redactor: &Redactor,
+) -> Result<Vec<Json>> {
     let mut groups = fragments::find(&payloads, &view.declared)?;
-    let mut texts: Vec<Json> = groups.iter().map(|group| Json::object([("joined", group.joined().into())])).collect();
+    let mut texts: Vec<Json> = groups
+        .iter()
+        .map(|group| Json::object([("joined", group.joined().into())]))
+        .collect();
     texts.iter_mut().for_each(|text| view.scrub(text));
     for (group, text) in groups.iter_mut().zip(redactor.mask_list(&texts).await?) {
-        group.share_out(text.get("joined").and_then(Json::as_str).context("the redactor lost a text")?);
+        group.share_out(
+            text.get("joined")
+                .and_then(Json::as_str)
+                .context("the redactor lost a text")?,
+        );
     }
     // A piece of a declared text is done with: alone, it could look like a secret that the whole is not.
     for group in &groups {
-        put(&mut payloads, group, |text, _| Some(if group.declared { "" } else { text }));
+        put(&mut payloads, group, |text, _| {
+            Some(if group.declared { "" } else { text })
+        });
     }
     payloads.iter_mut().for_each(|payload| view.scrub(payload));
     let mut masked = redactor.mask_list(&payloads).await?;
     for group in groups.iter().filter(|group| group.declared) {
-        put(&mut masked, group, |text, now| (now.as_str() == Some("")).then_some(text));
+        put(&mut masked, group, |text, now| {
+            (now.as_str() == Some("")).then_some(text)
+        });
     }
     if redactor.algorithm() == V0_ALGORITHM {
         restore_counts(&mut masked, payloads, &view.declared.counts)?;
@@ -74,7 +110,11 @@ async fn mask_stream(mut payloads: Vec<Json>, view: &View, redactor: &Redactor) 
     Ok(masked)
 }
 
-fn put(payloads: &mut [Json], group: &Group, choose: impl for<'a> Fn(&'a str, &Json) -> Option<&'a str>) {
+fn put(
+    payloads: &mut [Json],
+    group: &Group,
+    choose: impl for<'a> Fn(&'a str, &Json) -> Option<&'a str>,
+) {
     for piece in &group.pieces {
         if let Some(slot) = at_mut(&mut payloads[piece.payload], &piece.place)
             && let Some(text) = choose(&piece.text, slot)
@@ -90,7 +130,9 @@ fn restore_counts(masked: &mut [Json], mut originals: Vec<Json>, counts: &[Strin
         let field: Field = field.parse()?;
         for (masked, original) in masked.iter_mut().zip(&mut originals) {
             for place in field.places(original) {
-                if let (Some(masked), Some(original)) = (at_mut(masked, &place), at_mut(original, &place)) {
+                if let (Some(masked), Some(original)) =
+                    (at_mut(masked, &place), at_mut(original, &place))
+                {
                     std::mem::swap(masked, original);
                 }
             }
@@ -104,7 +146,8 @@ fn respell(sent: &str, body: &Json) -> Option<String> {
     let canonical = body.canonical();
     // Of two members with one name, the redactor has seen only the last. The other would add a colon.
     let colons = |text: &str| memchr::memchr_iter(b':', text.as_bytes()).count();
-    let hides_nothing = colons(sent) == colons(&canonical) && !sent.to_ascii_lowercase().contains("\\u003a");
+    let hides_nothing =
+        colons(sent) == colons(&canonical) && !sent.to_ascii_lowercase().contains("\\u003a");
     let spelling = match hides_nothing && sent.parse().is_ok_and(|sent: Json| sent == *body) {
         true => sent.to_owned(),
         false => in_order(body, &serde_json::from_str(sent).ok()?),
@@ -115,16 +158,35 @@ fn respell(sent: &str, body: &Json) -> Option<String> {
 fn in_order(json: &Json, like: &Value) -> String {
     match (json, like) {
         (Json::Array(items), _) => {
-            let items: Vec<_> = items.iter().enumerate().map(|(index, item)| in_order(item, &like[index])).collect();
+            let items: Vec<_> = items
+                .iter()
+                .enumerate()
+                .map(|(index, item)| in_order(item, &like[index]))
+                .collect();
             format!("[{}]", items.join(","))
         }
         (Json::Object(members), Value::Object(sent)) => {
-            let known = sent.keys().filter_map(|name| members.get_key_value(name.as_bytes()));
-            let renamed = members.iter().filter(|(name, _)| name.as_str().is_none_or(|name| !sent.contains_key(name)));
+            let known = sent
+                .keys()
+                .filter_map(|name| members.get_key_value(name.as_bytes()));
+            let renamed = members
+                .iter()
+                .filter(|(name, _)| name.as_str().is_none_or(|name| !sent.contains_key(name)));
             let write = |(name, member): (&crate::canonical::Text, _)| {
-                format!("{}:{}", Json::from(name.clone()), in_order(member, &like[name.to_string()]))
+                format!(
+                    "{}:{}",
+                    Json::from(name.clone()),
+                    in_order(member, &like[name.to_string()])
+                )
             };
-            format!("{{{}}}", known.chain(renamed).map(write).collect::<Vec<_>>().join(","))
+            format!(
+                "{{{}}}",
+                known
+                    .chain(renamed)
+                    .map(write)
+                    .collect::<Vec<_>>()
+                    .join(",")
+            )
         }
         _ => json.canonical(),
     }

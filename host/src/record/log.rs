@@ -69,13 +69,15 @@ impl Log {
     pub fn chunk(&mut self, chunk: &[u8]) {
         if self.fits(chunk.len()) {
             // A copy: a slice would keep the connection's whole buffer alive.
-            self.chunks.push((self.now(), Bytes::copy_from_slice(chunk)));
+            self.chunks
+                .push((self.now(), Bytes::copy_from_slice(chunk)));
         }
     }
 
     pub fn message(&mut self, direction: Direction, message: &Message) {
         if self.fits(message.len()) {
-            self.messages.push((self.now(), (direction, message.clone())));
+            self.messages
+                .push((self.now(), (direction, message.clone())));
         }
     }
 

@@ -33,28 +33,47 @@ impl Proxy {
     /// Nothing waits for whoever reads the calls, and nothing is kept if they are dropped.
     pub fn new(upstream: Upstream) -> (Arc<Self>, Calls) {
         let (calls, receiver) = mpsc::unbounded_channel();
-        (Arc::new(Self { upstream, calls: Some(calls).into(), busy: Busy::default() }), receiver)
+        (
+            Arc::new(Self {
+                upstream,
+                calls: Some(calls).into(),
+                busy: Busy::default(),
+            }),
+            receiver,
+        )
     }
 
     /// Tells whoever reads the calls that no more will come. Unless they are `whole`, the last has no log.
     pub fn end(&self, whole: bool) {
         let calls = self.calls.lock().unwrap().take();
-        let _ = calls.filter(|_| !whole).map(|calls| calls.send(oneshot::channel().1));
+        let _ = calls
+            .filter(|_| !whole)
+            .map(|calls| calls.send(oneshot::channel().1));
     }
 
     pub async fn handle(self: Arc<Self>, mut request: Request) -> Response {
         let ((reply, response), (logged, log)) = (oneshot::channel(), oneshot::channel());
-        let _ = self.calls.lock().unwrap().as_ref().map(|calls| calls.send(log));
+        let _ = self
+            .calls
+            .lock()
+            .unwrap()
+            .as_ref()
+            .map(|calls| calls.send(log));
         let open = self.busy.enter();
         // A task of its own, since the call must be logged even if its client leaves.
         tokio::spawn(async move {
             let offer = Offer::take(&mut request).ok();
             let (parts, body) = request.into_parts();
-            let (mut log, mut outgoing) = (Log::new(parts.clone()), self.upstream.request(&parts, offer.is_some()));
+            let (mut log, mut outgoing) = (
+                Log::new(parts.clone()),
+                self.upstream.request(&parts, offer.is_some()),
+            );
             let (pieces, mut passed) = mpsc::channel(8);
             let body = (!body.is_end_stream()).then_some(body);
             if body.is_some() {
-                outgoing = outgoing.body(reqwest::Body::wrap_stream(stream::poll_fn(move |cx| passed.poll_recv(cx))));
+                outgoing = outgoing.body(reqwest::Body::wrap_stream(stream::poll_fn(move |cx| {
+                    passed.poll_recv(cx)
+                })));
             }
             let closing = &self.busy.closing;
             let (uploaded, answered) = tokio::join!(
@@ -73,22 +92,34 @@ impl Proxy {
 
 /// Reads to the end even if the upstream has answered early, because the whole request is what is matched.
 async fn upload(body: Option<Incoming>, upstream: mpsc::Sender<io::Result<Bytes>>) -> Upload {
-    let Some(mut body) = body else { return Upload::Whole(Bytes::new()) };
+    let Some(mut body) = body else {
+        return Upload::Whole(Bytes::new());
+    };
     let mut kept = Some(Vec::new());
     while let Some(frame) = body.frame().await {
         let Ok(frame) = frame else {
-            let _ = upstream.send(Err(io::ErrorKind::ConnectionAborted.into())).await;
+            let _ = upstream
+                .send(Err(io::ErrorKind::ConnectionAborted.into()))
+                .await;
             return Upload::BrokenOff;
         };
-        let Ok(piece) = frame.into_data() else { continue };
+        let Ok(piece) = frame.into_data() else {
+            continue;
+        };
         kept = kept.filter(|kept| kept.len() + piece.len() <= MAX_BYTES);
-        kept.iter_mut().for_each(|kept| kept.extend_from_slice(&piece));
+        kept.iter_mut()
+            .for_each(|kept| kept.extend_from_slice(&piece));
         let _ = upstream.send(Ok(piece)).await;
     }
     kept.map_or(Upload::TooLarge, |kept| Upload::Whole(kept.into()))
 }
 
-async fn answer(log: &mut Log, request: reqwest::RequestBuilder, offer: Option<Offer>, mut reply: Reply) {
+async fn answer(
+    log: &mut Log,
+    request: reqwest::RequestBuilder,
+    offer: Option<Offer>,
+    mut reply: Reply,
+) {
     let response = tokio::select! {
         response = request.send() => response,
         () = reply.closed() => return log.cut(Side::Client),
@@ -105,11 +136,18 @@ async fn answer(log: &mut Log, request: reqwest::RequestBuilder, offer: Option<O
 /// The client is told why, and its retries are then recorded like any others.
 fn fail(log: &mut Log, error: reqwest::Error, reply: Reply) {
     let reached = !error.is_connect();
-    let message = format!("the upstream gave no answer: {:#}", anyhow::Error::from(error.without_url()));
+    let message = format!(
+        "the upstream gave no answer: {:#}",
+        anyhow::Error::from(error.without_url())
+    );
     warn(&message);
     log.unreachable = !reached;
     log.cut(Side::Upstream);
-    let _ = reply.send(if reached { broken_off() } else { listener::error(502, &format!("parity: {message}")) });
+    let _ = reply.send(if reached {
+        broken_off()
+    } else {
+        listener::error(502, &format!("parity: {message}"))
+    });
 }
 
 async fn download(log: &mut Log, mut response: reqwest::Response, reply: Reply) {
@@ -126,7 +164,9 @@ async fn download(log: &mut Log, mut response: reqwest::Response, reply: Reply) 
             chunk = response.chunk() => chunk,
             () = outlet.abandoned() => return log.cut(Side::Client),
         };
-        let Ok(chunk) = chunk else { return log.cut(Side::Upstream) };
+        let Ok(chunk) = chunk else {
+            return log.cut(Side::Upstream);
+        };
         let Some(chunk) = chunk else { break };
         log.chunk(&chunk);
         left = left.map(|left| left.saturating_sub(chunk.len() as u64));

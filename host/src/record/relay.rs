@@ -33,15 +33,28 @@ pub async fn run(log: &mut Log, offer: Offer, response: reqwest::Response, reply
     log.head(101, &headers);
     let (answer, client) = accept(offer, headers);
     let _ = reply.send(answer);
-    let Ok(client) = client.await else { return log.cut(Side::Client) };
-    let upstream = WebSocketStream::from_raw_socket(upgraded, Role::Client, Some(socket::config())).await;
+    let Ok(client) = client.await else {
+        return log.cut(Side::Client);
+    };
+    let upstream =
+        WebSocketStream::from_raw_socket(upgraded, Role::Client, Some(socket::config())).await;
 
-    let ((to_client, from_client), (to_upstream, from_upstream)) = (client.split(), upstream.split());
-    let session = Mutex::new(Session { log, closed_by: None });
+    let ((to_client, from_client), (to_upstream, from_upstream)) =
+        (client.split(), upstream.split());
+    let session = Mutex::new(Session {
+        log,
+        closed_by: None,
+    });
     let mut outbound = std::pin::pin!(pass(&session, Side::Client, from_client, to_upstream));
     let mut inbound = std::pin::pin!(pass(&session, Side::Upstream, from_upstream, to_client));
     // After a cut the other side is cut too, by being dropped.
-    let linger = || if session.lock().unwrap().closed_by.is_some() { CLOSE_TIME } else { Duration::ZERO };
+    let linger = || {
+        if session.lock().unwrap().closed_by.is_some() {
+            CLOSE_TIME
+        } else {
+            Duration::ZERO
+        }
+    };
     let _ = tokio::select! {
         () = &mut outbound => tokio::time::timeout(linger(), inbound).await,
         () = &mut inbound => tokio::time::timeout(linger(), outbound).await,
@@ -56,7 +69,8 @@ async fn pass(
 ) {
     while let Some(Ok(message)) = from.next().await {
         // Each side's pings are answered here.
-        if !message.is_ping() && !message.is_pong() && session.lock().unwrap().note(side, &message) {
+        if !message.is_ping() && !message.is_pong() && session.lock().unwrap().note(side, &message)
+        {
             // A side that has gone is noticed where it is read, after its last messages.
             let _ = to.send(message).await;
         }
@@ -70,8 +84,14 @@ async fn pass(
 impl Session<'_> {
     /// Says whether to pass the message on.
     fn note(&mut self, side: Side, message: &Message) -> bool {
-        let (open, direction) =
-            (self.closed_by.is_none(), if side == Side::Client { Direction::Outbound } else { Direction::Inbound });
+        let (open, direction) = (
+            self.closed_by.is_none(),
+            if side == Side::Client {
+                Direction::Outbound
+            } else {
+                Direction::Inbound
+            },
+        );
         // What the client had under way when it was closed is kept, so that replay will not take it for a change.
         if open || side == Side::Client && !message.is_close() {
             self.log.message(direction, message);

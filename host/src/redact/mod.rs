@@ -36,11 +36,17 @@ pub struct Choice {
 
 impl Choice {
     pub fn named(redactor: &str) -> Self {
-        Self { redactor: Some(redactor.into()), ..Self::default() }
+        Self {
+            redactor: Some(redactor.into()),
+            ..Self::default()
+        }
     }
 
     pub fn with_policy(self, policy: impl Into<PathBuf>) -> Self {
-        Self { policy: Some(policy.into()), ..self }
+        Self {
+            policy: Some(policy.into()),
+            ..self
+        }
     }
 
     pub(crate) fn is_default(&self) -> bool {
@@ -93,26 +99,52 @@ impl Redactor {
     pub async fn load(choice: &Choice) -> Result<Self> {
         let name = choice.redactor.as_deref().unwrap_or(DEFAULT);
         let built_ins = builtin::all(World::Redactor, choice.limits);
-        let names = built_ins.iter().map(|component| component.label.as_str()).collect::<Vec<_>>().join(", ");
-        let (component, own_folder) = match built_ins.into_iter().find(|found| found.label.eq_ignore_ascii_case(name)) {
+        let names = built_ins
+            .iter()
+            .map(|component| component.label.as_str())
+            .collect::<Vec<_>>()
+            .join(", ");
+        let (component, own_folder) = match built_ins
+            .into_iter()
+            .find(|found| found.label.eq_ignore_ascii_case(name))
+        {
             Some(component) => (component, None),
-            None if !Path::new(name).exists() => bail!("no redactor {name:?}: give one of {names}, or a .wasm file"),
+            None if !Path::new(name).exists() => {
+                bail!("no redactor {name:?}: give one of {names}, or a .wasm file")
+            }
             None => {
-                let loaded = Component::load(Path::new(name), Some(World::Redactor), choice.limits).await;
-                (loaded.with_context(|| format!("cannot load the redactor {name}"))?.0, data_folder(Path::new(name)))
+                let loaded =
+                    Component::load(Path::new(name), Some(World::Redactor), choice.limits).await;
+                (
+                    loaded
+                        .with_context(|| format!("cannot load the redactor {name}"))?
+                        .0,
+                    data_folder(Path::new(name)),
+                )
             }
         };
-        ensure!(!is_v0(&component) || choice.policy.is_none(), "the redactor v0 takes no policy; use strict");
+        ensure!(
+            !is_v0(&component) || choice.policy.is_none(),
+            "the redactor v0 takes no policy; use strict"
+        );
         let policy = Policy::read(own_folder.as_deref(), choice.policy.as_deref())?;
-        Self::start(&component, policy).await.with_context(|| match &choice.policy {
-            Some(policy) => format!("cannot use the redactor {name} with {}", policy.display()),
-            None => format!("cannot use the redactor {name}"),
-        })
+        Self::start(&component, policy)
+            .await
+            .with_context(|| match &choice.policy {
+                Some(policy) => format!("cannot use the redactor {name} with {}", policy.display()),
+                None => format!("cannot use the redactor {name}"),
+            })
     }
 
     async fn start(code: &Component, policy: Policy) -> Result<Self> {
-        let folder = policy.write().context("cannot copy the policy to a temporary folder")?;
-        let grants = folder.iter().try_fold(Grants::default(), |grants, folder| grants.with_data(folder.path()))?;
+        let folder = policy
+            .write()
+            .context("cannot copy the policy to a temporary folder")?;
+        let grants = folder
+            .iter()
+            .try_fold(Grants::default(), |grants, folder| {
+                grants.with_data(folder.path())
+            })?;
         let component = code.granted(&code.label, grants);
         // It has seen no traffic yet, so only the policy's secrets could be quoted.
         let explain = |fault| match fault {
@@ -128,7 +160,12 @@ impl Redactor {
         {
             return Err(explain(refusal));
         }
-        Ok(Self(Arc::new(Loaded { component, algorithm, policy, _folder: folder })))
+        Ok(Self(Arc::new(Loaded {
+            component,
+            algorithm,
+            policy,
+            _folder: folder,
+        })))
     }
 
     pub fn algorithm(&self) -> &str {
@@ -156,8 +193,14 @@ impl Redactor {
             batch.extend([if batch.is_empty() { "[" } else { "," }, &value.canonical()]);
             if batch.len() >= BATCH_BYTES || index + 1 == values.len() {
                 match self.mask_text(&(std::mem::take(&mut batch) + "]")).await? {
-                    Json::Array(items) if masked.len() + items.len() == index + 1 => masked.extend(items),
-                    _ => return Err(self.error("it was given a list of events and returned something else")),
+                    Json::Array(items) if masked.len() + items.len() == index + 1 => {
+                        masked.extend(items)
+                    }
+                    _ => {
+                        return Err(
+                            self.error("it was given a list of events and returned something else")
+                        );
+                    }
                 }
             }
         }
@@ -172,32 +215,54 @@ impl Redactor {
     pub(crate) async fn dropped(&self, json: &str) -> Result<Dropped, RedactError> {
         let mut json = self.call(Mode::Drop, json).await?;
         // Only `v0` is known to write canonical JSON: the vectors hold it to that.
-        let maybe_not_finite =
-            || ["NaN", "Infinity"].iter().any(|word| memmem::find(json.as_bytes(), word.as_bytes()).is_some());
+        let maybe_not_finite = || {
+            ["NaN", "Infinity"]
+                .iter()
+                .any(|word| memmem::find(json.as_bytes(), word.as_bytes()).is_some())
+        };
         if !is_v0(&self.0.component) || maybe_not_finite() {
-            let refused = |error: NotFinite| RedactError { message: error.to_string(), withheld: None };
+            let refused = |error: NotFinite| RedactError {
+                message: error.to_string(),
+                withheld: None,
+            };
             json = self.parse(&json)?.hashable().map_err(refused)?;
         }
-        let fingerprint = Fingerprint { algorithm: self.0.algorithm.clone(), digest: sha256(&json) };
+        let fingerprint = Fingerprint {
+            algorithm: self.0.algorithm.clone(),
+            digest: sha256(&json),
+        };
         Ok(Dropped { json, fingerprint })
     }
 
     async fn call(&self, mode: Mode, json: &str) -> Result<String, RedactError> {
-        self.0.component.redact(mode, json).await.map_err(|fault| match fault {
-            Fault::Reported(said) if !self.0.component.is_built_in() => {
-                RedactError { withheld: Some(said), ..self.error(WITHHELD) }
-            }
-            fault => self.error(fault),
-        })
+        self.0
+            .component
+            .redact(mode, json)
+            .await
+            .map_err(|fault| match fault {
+                Fault::Reported(said) if !self.0.component.is_built_in() => RedactError {
+                    withheld: Some(said),
+                    ..self.error(WITHHELD)
+                },
+                fault => self.error(fault),
+            })
     }
 
     fn parse(&self, returned: &str) -> Result<Json, RedactError> {
-        returned.parse().map_err(|error| self.error(format!("what it returned is not JSON: {error}")))
+        returned
+            .parse()
+            .map_err(|error| self.error(format!("what it returned is not JSON: {error}")))
     }
 
     pub(crate) fn error(&self, cause: impl std::fmt::Display) -> RedactError {
-        let message = printable(&format!("the redactor {} failed: {cause}", self.0.component.label));
-        RedactError { message, withheld: None }
+        let message = printable(&format!(
+            "the redactor {} failed: {cause}",
+            self.0.component.label
+        ));
+        RedactError {
+            message,
+            withheld: None,
+        }
     }
 }
 
@@ -209,6 +274,8 @@ fn is_v0(component: &Component) -> bool {
 
 fn algorithm_of(described: &str) -> Option<String> {
     let Description { name, algorithm } = serde_json::from_str(described).ok()?;
-    let plain = |text: &str| (1..=100).contains(&text.len()) && text.bytes().all(|byte| matches!(byte, b' '..=b'~'));
+    let plain = |text: &str| {
+        (1..=100).contains(&text.len()) && text.bytes().all(|byte| matches!(byte, b' '..=b'~'))
+    };
     (plain(&name) && plain(&algorithm)).then_some(algorithm)
 }

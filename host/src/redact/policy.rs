@@ -29,18 +29,37 @@ pub struct Policy {
 impl Policy {
     /// Reads a component's own folder. The `file` takes the place of any `policy.toml` in it.
     pub fn read(folder: Option<&Path>, file: Option<&Path>) -> Result<Self> {
-        let mut policy = Self { files: folder.map(read_folder).transpose()?.unwrap_or_default(), ..Self::default() };
-        let own = policy.files.remove(Path::new(FILE)).and(folder).map(|folder| folder.join(FILE));
-        let mut hashed: Vec<_> =
-            policy.files.iter().map(|(path, bytes)| (path.display().to_string(), sha256(bytes))).collect();
+        let mut policy = Self {
+            files: folder.map(read_folder).transpose()?.unwrap_or_default(),
+            ..Self::default()
+        };
+        let own = policy
+            .files
+            .remove(Path::new(FILE))
+            .and(folder)
+            .map(|folder| folder.join(FILE));
+        let mut hashed: Vec<_> = policy
+            .files
+            .iter()
+            .map(|(path, bytes)| (path.display().to_string(), sha256(bytes)))
+            .collect();
         if let Some(file) = file.or(own.as_deref()) {
-            ensure!(!file.metadata().is_ok_and(|about| about.len() > MAX_BYTES), "{} is over 64 MiB", file.display());
+            ensure!(
+                !file.metadata().is_ok_and(|about| about.len() > MAX_BYTES),
+                "{} is over 64 MiB",
+                file.display()
+            );
             let text = read_typed(file)?;
-            policy.table = parse(&text).with_context(|| format!("{} is not valid TOML", file.display()))?;
+            policy.table =
+                parse(&text).with_context(|| format!("{} is not valid TOML", file.display()))?;
             policy.files.insert(FILE.into(), text.into());
             hashed.extend(meaning(&policy.table)?.map(|meaning| (FILE.into(), meaning)));
         }
-        let listing = Json::object(hashed.iter().map(|(path, hash)| (path.as_str(), hash.as_str().into())));
+        let listing = Json::object(
+            hashed
+                .iter()
+                .map(|(path, hash)| (path.as_str(), hash.as_str().into())),
+        );
         policy.digest = (!hashed.is_empty()).then(|| sha256(listing.canonical()));
         Ok(policy)
     }
@@ -58,8 +77,10 @@ impl Policy {
         if self.files.is_empty() {
             return Ok(None);
         }
-        let folder =
-            tempfile::Builder::new().prefix("parity-policy").permissions(Permissions::from_mode(0o700)).tempdir()?;
+        let folder = tempfile::Builder::new()
+            .prefix("parity-policy")
+            .permissions(Permissions::from_mode(0o700))
+            .tempdir()?;
         for (path, bytes) in &self.files {
             let path = folder.path().join(path);
             path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
@@ -78,8 +99,8 @@ fn read_folder(folder: &Path) -> Result<BTreeMap<PathBuf, Vec<u8>>> {
         if entry.file_type().is_file() {
             total += entry.metadata()?.len();
             ensure!(total <= MAX_BYTES, "{} holds over 64 MiB", folder.display());
-            let bytes =
-                std::fs::read(entry.path()).with_context(|| format!("cannot read {}", entry.path().display()))?;
+            let bytes = std::fs::read(entry.path())
+                .with_context(|| format!("cannot read {}", entry.path().display()))?;
             files.insert(entry.path().strip_prefix(folder)?.to_owned(), bytes);
         }
     }
@@ -90,14 +111,23 @@ fn read_folder(folder: &Path) -> Result<BTreeMap<PathBuf, Vec<u8>>> {
 fn parse(text: &str) -> Result<toml::Table> {
     text.parse().map_err(|error: toml::de::Error| {
         let before = &text.as_bytes()[..error.span().map_or(0, |span| span.start.min(text.len()))];
-        anyhow!("line {}: {}", 1 + memchr::memchr_iter(b'\n', before).count(), error.message())
+        anyhow!(
+            "line {}: {}",
+            1 + memchr::memchr_iter(b'\n', before).count(),
+            error.message()
+        )
     })
 }
 
 /// A hash that comments and layout do not change. Secrets are only counted: a hash of a short one could be guessed.
 fn meaning(table: &toml::Table) -> Result<Option<String>> {
     let mut table = table.clone();
-    match table.remove(SECRETS).as_ref().and_then(toml::Value::as_array).map(Vec::len) {
+    match table
+        .remove(SECRETS)
+        .as_ref()
+        .and_then(toml::Value::as_array)
+        .map(Vec::len)
+    {
         None | Some(0) => {}
         Some(count) => drop(table.insert(SECRETS.into(), (count as i64).into())),
     }

@@ -38,9 +38,20 @@ impl Redactors {
     }
 
     fn lazy(choice: &Choice) -> Self {
-        let built_ins = builtin::all(World::Redactor, choice.limits).into_iter().rev();
-        let others = built_ins.map(|component| Choice { limits: choice.limits, ..Choice::named(&component.label) });
-        Self(Arc::new([choice.clone()].into_iter().chain(others).map(|choice| (choice, OnceCell::new())).collect()))
+        let built_ins = builtin::all(World::Redactor, choice.limits)
+            .into_iter()
+            .rev();
+        let others = built_ins.map(|component| Choice {
+            limits: choice.limits,
+            ..Choice::named(&component.label)
+        });
+        Self(Arc::new(
+            [choice.clone()]
+                .into_iter()
+                .chain(others)
+                .map(|choice| (choice, OnceCell::new()))
+                .collect(),
+        ))
     }
 
     /// The one to capture with.
@@ -54,7 +65,12 @@ impl Redactors {
     }
 
     /// The redactor with a cassette's algorithm. It must have the policy that the cassette was made under.
-    pub(crate) async fn find(&self, algorithm: &str, policy: Option<&str>, file: &str) -> Result<&Redactor> {
+    pub(crate) async fn find(
+        &self,
+        algorithm: &str,
+        policy: Option<&str>,
+        file: &str,
+    ) -> Result<&Redactor> {
         for index in usize::from(self.0[0].0.is_default())..self.0.len() {
             let redactor = self.get(index).await?;
             if redactor.algorithm() != algorithm {
@@ -62,11 +78,19 @@ impl Redactors {
             }
             match (policy, redactor.policy()) {
                 (recorded, given) if recorded == given => return Ok(redactor),
-                (None, _) => bail!("{file} was made with no redaction policy; leave out --policy, or record it again"),
-                (_, None) => bail!("{file} was made under a redaction policy; give the same one with --policy"),
-                _ => bail!("{file} was made under another redaction policy; give that one, or record it again"),
+                (None, _) => bail!(
+                    "{file} was made with no redaction policy; leave out --policy, or record it again"
+                ),
+                (_, None) => bail!(
+                    "{file} was made under a redaction policy; give the same one with --policy"
+                ),
+                _ => bail!(
+                    "{file} was made under another redaction policy; give that one, or record it again"
+                ),
             }
         }
-        bail!("{file} has the algorithm {algorithm:?}, which no loaded redactor has; give its .wasm with --redactor")
+        bail!(
+            "{file} has the algorithm {algorithm:?}, which no loaded redactor has; give its .wasm with --redactor"
+        )
     }
 }

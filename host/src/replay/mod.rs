@@ -70,7 +70,16 @@ impl Replay {
         let ledger = Ledger::new(&recording.cassettes, &settings.late, settings.order).into();
         let (misses, egress, busy) = Default::default();
         let overlaid = Overlaid::new(settings.overlay);
-        Arc::new(Self { recording, settings, lens, overlaid, ledger, misses, egress, busy })
+        Arc::new(Self {
+            recording,
+            settings,
+            lens,
+            overlaid,
+            ledger,
+            misses,
+            egress,
+            busy,
+        })
     }
 
     pub async fn handle(self: Arc<Self>, request: Request) -> Response {
@@ -83,12 +92,19 @@ impl Replay {
         // A task of its own, since a miss must count even if its client leaves.
         let open = self.busy.enter();
         let answer = tokio::spawn(async move {
-            let answered = self.busy.closing.run_until_cancelled(self.clone().answer(request)).await;
-            let answered = answered.unwrap_or_else(|| Err(anyhow::anyhow!("a call was still unanswered at the end")));
+            let answered = self
+                .busy
+                .closing
+                .run_until_cancelled(self.clone().answer(request))
+                .await;
+            let answered = answered
+                .unwrap_or_else(|| Err(anyhow::anyhow!("a call was still unanswered at the end")));
             let response = answered.unwrap_or_else(|miss| refusal(&self.miss(format!("{miss:#}"))));
             (response, open).0
         });
-        let response = answer.await.unwrap_or_else(|_| refusal("the replay has ended"));
+        let response = answer
+            .await
+            .unwrap_or_else(|_| refusal("the replay has ended"));
         if let Some(&silence) = response.extensions().get::<Duration>() {
             tokio::time::sleep(silence).await;
         }
@@ -103,7 +119,9 @@ impl Replay {
             Ok(sent) => sent,
             Err(error) => bail!("{}", error.message),
         };
-        let document = request::Request::read(&parts, sent, &self.recording.inputs.headers).await.document;
+        let document = request::Request::read(&parts, sent, &self.recording.inputs.headers)
+            .await
+            .document;
         let reduced = view.reduce(document, self.redactor()).await?;
         let (json, digest) = match self.settings.late.is_empty() {
             true => (reduced.json, reduced.fingerprint.digest),
@@ -119,8 +137,21 @@ impl Replay {
             (fails.or_else(|| ledger.take(&digest)), fails.is_some())
         };
         match taken {
-            Some(entry) => Call { replay: self, entry, view, started }.deliver(offer, fails).await,
-            None => bail!(self.ledger.lock().unwrap().explain(&self.recording.cassettes, &json.parse()?, &digest)),
+            Some(entry) => {
+                Call {
+                    replay: self,
+                    entry,
+                    view,
+                    started,
+                }
+                .deliver(offer, fails)
+                .await
+            }
+            None => bail!(self.ledger.lock().unwrap().explain(
+                &self.recording.cassettes,
+                &json.parse()?,
+                &digest
+            )),
         }
     }
 
@@ -151,17 +182,37 @@ impl Replay {
     /// All that went wrong, once the server has ended. `allowed` are hosts that may be tried.
     pub async fn failures(&self, allowed: &[String]) -> Result<Vec<String>> {
         let (count, first) = self.misses.lock().unwrap().clone();
-        let mut failures =
-            Vec::from_iter(first.first().map(|first| format!("missed calls: {count}; the first: {first}")));
+        let mut failures = Vec::from_iter(
+            first
+                .first()
+                .map(|first| format!("missed calls: {count}; the first: {first}")),
+        );
         let (overlay, cassettes) = (self.settings.overlay, &self.recording.cassettes);
-        failures.extend(self.ledger.lock().unwrap().unused(cassettes).filter(|_| !self.overlaid.ends_early()));
+        failures.extend(
+            self.ledger
+                .lock()
+                .unwrap()
+                .unused(cassettes)
+                .filter(|_| !self.overlaid.ends_early()),
+        );
         if overlay == Overlay::RedactedCapture {
-            failures.extend(matrix::unredacted(cassettes, &Redactor::load(&Default::default()).await?).await?);
+            failures.extend(
+                matrix::unredacted(cassettes, &Redactor::load(&Default::default()).await?).await?,
+            );
         }
-        if let Some(attempts) = self.egress.unexpected(&[allowed, &self.lens.harmless_hosts()].concat()) {
+        if let Some(attempts) = self
+            .egress
+            .unexpected(&[allowed, &self.lens.harmless_hosts()].concat())
+        {
             // A name that is looked up can hold anything.
-            let attempts = self.redactor().mask(&self.lens.without_credentials(attempts).into()).await?;
-            failures.push(format!("UnexpectedEgress: {}", attempts.as_str().unwrap_or_default()));
+            let attempts = self
+                .redactor()
+                .mask(&self.lens.without_credentials(attempts).into())
+                .await?;
+            failures.push(format!(
+                "UnexpectedEgress: {}",
+                attempts.as_str().unwrap_or_default()
+            ));
         }
         Ok(failures)
     }
@@ -170,9 +221,15 @@ impl Replay {
 impl Call {
     /// Every cassette reaches its client through here.
     async fn deliver(self, offer: Option<Offer>, fails: bool) -> Result<Response> {
-        let (overlaid, events) = (&self.replay.overlaid, self.replay.recording.cassettes[self.entry].events.clone());
-        let (events, silence) =
-            if fails { (overlaid.failure(events), overlaid.silence()) } else { (overlaid.delivery(events), None) };
+        let (overlaid, events) = (
+            &self.replay.overlaid,
+            self.replay.recording.cassettes[self.entry].events.clone(),
+        );
+        let (events, silence) = if fails {
+            (overlaid.failure(events), overlaid.silence())
+        } else {
+            (overlaid.delivery(events), None)
+        };
         let mut response = http::respond(self, events, offer).await?;
         // The wait is the connection's, so that a client that gives up leaves no call unanswered.
         silence.map(|silence| response.extensions_mut().insert(silence));
@@ -182,7 +239,8 @@ impl Call {
     /// Waits until the event is due.
     async fn pace(&self, event: &Event) {
         if let Some(speed) = self.replay.settings.speed {
-            let due = Duration::try_from_secs_f64(event.dt_ms as f64 / 1000.0 / speed).unwrap_or(Duration::MAX);
+            let due = Duration::try_from_secs_f64(event.dt_ms as f64 / 1000.0 / speed)
+                .unwrap_or(Duration::MAX);
             tokio::time::sleep(due.saturating_sub(self.started.elapsed())).await;
         }
     }
@@ -191,6 +249,8 @@ impl Call {
 /// Never a 5xx or a 429, which agents retry for minutes.
 fn refusal(cause: &str) -> Response {
     let mut response = listener::error(400, &printable(&format!("parity: replay miss: {cause}")));
-    response.headers_mut().insert("x-should-retry", HeaderValue::from_static("false"));
+    response
+        .headers_mut()
+        .insert("x-should-retry", HeaderValue::from_static("false"));
     response
 }

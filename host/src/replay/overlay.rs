@@ -30,7 +30,9 @@ pub enum Overlay {
 
 impl Overlay {
     pub fn name(self) -> String {
-        clap::ValueEnum::to_possible_value(&self).map(|value| value.get_name().to_owned()).unwrap_or_default()
+        clap::ValueEnum::to_possible_value(&self)
+            .map(|value| value.get_name().to_owned())
+            .unwrap_or_default()
     }
 
     /// Whether a sound program gives up part way, and so leaves the rest of the recording unplayed.
@@ -48,7 +50,10 @@ pub struct Overlaid {
 
 impl Overlaid {
     pub fn new(overlay: Overlay) -> Self {
-        Self { overlay, struck: AtomicUsize::new(0) }
+        Self {
+            overlay,
+            struck: AtomicUsize::new(0),
+        }
     }
 
     /// Whether it should have changed something and has not, so that the run shows nothing.
@@ -83,10 +88,17 @@ impl Overlaid {
             _ if self.overlay == Overlay::ProviderTimeout => refusal(504),
             None => refusal(500),
             Some(&half) => {
-                let close = [("type", kind::CLOSE.into()), ("code", INTERNAL_ERROR.into())];
-                let is_socket = matches!(kind::of(&events[half].payload), kind::MESSAGE | kind::AUDIO);
-                events[half].payload =
-                    if is_socket { Json::object(close) } else { Json::object([("type", kind::CUT.into())]) };
+                let close = [
+                    ("type", kind::CLOSE.into()),
+                    ("code", INTERNAL_ERROR.into()),
+                ];
+                let is_socket =
+                    matches!(kind::of(&events[half].payload), kind::MESSAGE | kind::AUDIO);
+                events[half].payload = if is_socket {
+                    Json::object(close)
+                } else {
+                    Json::object([("type", kind::CUT.into())])
+                };
                 events.truncate(half + 1);
                 events
             }
@@ -98,16 +110,27 @@ impl Overlaid {
         let changed = match self.overlay {
             Overlay::DuplicateDelivery => {
                 let (results, count) = (results(&events), events.len());
-                let copies =
-                    |(at, event)| std::iter::repeat_n(event, 1 + usize::from(results.binary_search(&at).is_ok()));
+                let copies = |(at, event)| {
+                    std::iter::repeat_n(event, 1 + usize::from(results.binary_search(&at).is_ok()))
+                };
                 events = events.into_iter().enumerate().flat_map(copies).collect();
                 events.len() > count
             }
             Overlay::OutOfOrderEvents => {
                 let results = results(&events);
-                let reversed: Vec<_> = results.iter().rev().map(|&at| events[at].payload.clone()).collect();
-                let changed = results.iter().zip(&reversed).any(|(&at, payload)| events[at].payload != *payload);
-                results.into_iter().zip(reversed).for_each(|(at, payload)| events[at].payload = payload);
+                let reversed: Vec<_> = results
+                    .iter()
+                    .rev()
+                    .map(|&at| events[at].payload.clone())
+                    .collect();
+                let changed = results
+                    .iter()
+                    .zip(&reversed)
+                    .any(|(&at, payload)| events[at].payload != *payload);
+                results
+                    .into_iter()
+                    .zip(reversed)
+                    .for_each(|(at, payload)| events[at].payload = payload);
                 changed
             }
             _ => false,
@@ -122,25 +145,59 @@ impl Overlaid {
 /// and close the stream, and stay as they are.
 fn results(events: &[Event]) -> Vec<usize> {
     let mut kinds = std::collections::BTreeMap::<_, Vec<usize>>::new();
-    for (at, Event { direction, payload, .. }) in events.iter().enumerate() {
-        let streamed = matches!(kind::of(payload), kind::EVENT | kind::LINE | kind::MESSAGE | kind::AUDIO);
+    for (
+        at,
+        Event {
+            direction, payload, ..
+        },
+    ) in events.iter().enumerate()
+    {
+        let streamed = matches!(
+            kind::of(payload),
+            kind::EVENT | kind::LINE | kind::MESSAGE | kind::AUDIO
+        );
         if streamed && *direction == Direction::Inbound {
-            let members = payload.get(content::BODY).and_then(Json::as_object).map(|body| Vec::from_iter(body.keys()));
-            kinds.entry((payload.get("event").and_then(Json::as_str), members)).or_default().push(at);
+            let members = payload
+                .get(content::BODY)
+                .and_then(Json::as_object)
+                .map(|body| Vec::from_iter(body.keys()));
+            kinds
+                .entry((payload.get("event").and_then(Json::as_str), members))
+                .or_default()
+                .push(at);
         }
     }
-    kinds.into_values().max_by_key(|places| (places.len(), std::cmp::Reverse(places[0]))).unwrap_or_default()
+    kinds
+        .into_values()
+        .max_by_key(|places| (places.len(), std::cmp::Reverse(places[0])))
+        .unwrap_or_default()
 }
 
 fn refusal(status: u64) -> Vec<Event> {
-    let error = Json::object([("type", "api_error".into()), ("message", "parity: an overlay failed this call".into())]);
+    let error = Json::object([
+        ("type", "api_error".into()),
+        ("message", "parity: an overlay failed this call".into()),
+    ]);
     let headers = Json::object([("content-type", "application/json".into())]);
     let payloads = [
-        Json::object([("type", kind::RESPONSE.into()), ("status", status.into()), ("headers", headers)]),
+        Json::object([
+            ("type", kind::RESPONSE.into()),
+            ("status", status.into()),
+            ("headers", headers),
+        ]),
         Json::object([
             ("type", kind::BODY.into()),
-            (content::BODY, Json::object([("type", "error".into()), ("error", error)])),
+            (
+                content::BODY,
+                Json::object([("type", "error".into()), ("error", error)]),
+            ),
         ]),
     ];
-    payloads.map(|payload| Event { direction: Direction::Inbound, dt_ms: 0, payload }).into()
+    payloads
+        .map(|payload| Event {
+            direction: Direction::Inbound,
+            dt_ms: 0,
+            payload,
+        })
+        .into()
 }

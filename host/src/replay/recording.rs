@@ -23,7 +23,11 @@ impl Recording {
         let (inputs, cassettes) =
             read(&pack, &case).with_context(|| format!("cannot replay the case {:?}", case.id))?;
         let redactor = cassettes[0].redactor(redactors).await?.clone();
-        Ok(Self { inputs, cassettes, redactor })
+        Ok(Self {
+            inputs,
+            cassettes,
+            redactor,
+        })
     }
 }
 
@@ -39,16 +43,27 @@ fn read(pack: &Pack, case: &Case) -> Result<(Inputs, Vec<Cassette>)> {
         inputs.get("source").and_then(Json::as_str) == Some(SOURCE),
         "`parity record` did not write it; play captured calls through /_parity/play/ of `parity serve --pack`"
     );
-    let format = inputs.get("format").and_then(Json::as_i64).unwrap_or_default();
-    ensure!(format <= Inputs::FORMAT, "a later parity recorded it, in format {format}; upgrade parity");
-    let inputs: Inputs = serde_json::from_value(inputs.to_value()).context(case.inputs_ref.clone())?;
+    let format = inputs
+        .get("format")
+        .and_then(Json::as_i64)
+        .unwrap_or_default();
+    ensure!(
+        format <= Inputs::FORMAT,
+        "a later parity recorded it, in format {format}; upgrade parity"
+    );
+    let inputs: Inputs =
+        serde_json::from_value(inputs.to_value()).context(case.inputs_ref.clone())?;
     let cassettes = read_cassettes(pack, &case.cassette_refs)?;
     let (listed, recorded) = (cassettes.len(), inputs.call_count);
-    ensure!(listed == recorded && listed > 0, "the manifest lists {listed} cassettes, and {recorded} were recorded");
+    ensure!(
+        listed == recorded && listed > 0,
+        "the manifest lists {listed} cassettes, and {recorded} were recorded"
+    );
     for pair in cassettes.windows(2) {
         let place = |cassette: &Cassette| {
             let field = |name| cassette.identity.as_json().get(name);
-            let counters = ["call_ordinal", "retry_attempt"].map(|name| field(name).and_then(Json::as_i64));
+            let counters =
+                ["call_ordinal", "retry_attempt"].map(|name| field(name).and_then(Json::as_i64));
             (field("parent_event_anon").cloned(), counters)
         };
         let ((take, earlier), (same_take, later)) = (place(&pair[0]), place(&pair[1]));
@@ -65,7 +80,10 @@ fn read(pack: &Pack, case: &Case) -> Result<(Inputs, Vec<Cassette>)> {
 fn read_cassettes(pack: &Pack, references: &[String]) -> Result<Vec<Cassette>> {
     let read = |file: &String| {
         let cassette = pack.cassette(file)?;
-        ensure!(cassette.truncated().is_none(), "{file} is truncated; record the case again");
+        ensure!(
+            cassette.truncated().is_none(),
+            "{file} is truncated; record the case again"
+        );
         let sound = cassette.request().is_some() && cassette.request_matches_digest();
         ensure!(sound, "{file}: its stored request does not have its digest");
         Ok(cassette)
@@ -73,7 +91,13 @@ fn read_cassettes(pack: &Pack, references: &[String]) -> Result<Vec<Cassette>> {
     let share = references.len() / std::thread::available_parallelism().map_or(1, usize::from) + 1;
     std::thread::scope(|scope| {
         let read_all = |files: &[String]| files.iter().map(read).collect::<Vec<_>>();
-        let readers: Vec<_> = references.chunks(share).map(|files| scope.spawn(move || read_all(files))).collect();
-        readers.into_iter().flat_map(|reader| reader.join().expect("reading does not panic")).collect()
+        let readers: Vec<_> = references
+            .chunks(share)
+            .map(|files| scope.spawn(move || read_all(files)))
+            .collect();
+        readers
+            .into_iter()
+            .flat_map(|reader| reader.join().expect("reading does not panic"))
+            .collect()
     })
 }

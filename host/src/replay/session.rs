@@ -31,14 +31,34 @@ struct Session {
 
 pub async fn play(call: Call, events: Vec<Event>, socket: oneshot::Receiver<Socket>) {
     let (replay, entry) = (call.replay.clone(), call.entry);
-    let miss = |cause: &str| replay.miss(format!("{}: {cause}", ledger::name(&replay.recording.cassettes, entry)));
-    let Ok(socket) = socket.await else { return drop(miss("the client left during the handshake")) };
-    let mut session = Session { call, socket, number: 0 };
-    if let Some(cause) = session.run(&events).await.err().filter(|_| !replay.overlaid.ends_early()) {
+    let miss = |cause: &str| {
+        replay.miss(format!(
+            "{}: {cause}",
+            ledger::name(&replay.recording.cassettes, entry)
+        ))
+    };
+    let Ok(socket) = socket.await else {
+        return drop(miss("the client left during the handshake"));
+    };
+    let mut session = Session {
+        call,
+        socket,
+        number: 0,
+    };
+    if let Some(cause) = session
+        .run(&events)
+        .await
+        .err()
+        .filter(|_| !replay.overlaid.ends_early())
+    {
         let cause = format!("{cause:#}");
         miss(&cause);
         let reason = format!("parity: replay miss: {cause}");
-        replay.busy.closing.run_until_cancelled(socket::close(session.socket, POLICY_VIOLATION, &reason)).await;
+        replay
+            .busy
+            .closing
+            .run_until_cancelled(socket::close(session.socket, POLICY_VIOLATION, &reason))
+            .await;
     }
 }
 
@@ -53,7 +73,9 @@ impl Session {
                     return Ok(());
                 }
                 // A client that has left is noticed where a message of its own is due.
-                closing.run_until_cancelled(self.socket.send(self.message(&event.payload)?)).await;
+                closing
+                    .run_until_cancelled(self.socket.send(self.message(&event.payload)?))
+                    .await;
                 if ends {
                     return self.hear_out(&events[index + 1..]).await;
                 }
@@ -75,10 +97,19 @@ impl Session {
         let paths = &self.call.replay.lens.paths;
         Ok(match (kind::of(payload), content::text(payload, paths)) {
             (kind::CLOSE, _) => {
-                let code = payload.get("code").and_then(Json::as_i64).and_then(|code| u16::try_from(code).ok());
-                let reason = payload.get("reason").and_then(Json::as_str).unwrap_or_default();
+                let code = payload
+                    .get("code")
+                    .and_then(Json::as_i64)
+                    .and_then(|code| u16::try_from(code).ok());
+                let reason = payload
+                    .get("reason")
+                    .and_then(Json::as_str)
+                    .unwrap_or_default();
                 let reason = reason[..reason.floor_char_boundary(socket::MAX_REASON_BYTES)].into();
-                Message::Close(code.map(|code| CloseFrame { code: code.into(), reason }))
+                Message::Close(code.map(|code| CloseFrame {
+                    code: code.into(),
+                    reason,
+                }))
             }
             (_, Some(text)) if payload.get("binary").is_none() => Message::text(text),
             _ => Message::binary(content::bytes(payload, paths)?),
@@ -93,13 +124,24 @@ impl Session {
     async fn next(&mut self) -> Result<Json> {
         let closing = self.call.replay.busy.closing.clone();
         loop {
-            let Some(Some(Ok(message))) = closing.run_until_cancelled(self.socket.next()).await else {
+            let Some(Some(Ok(message))) = closing.run_until_cancelled(self.socket.next()).await
+            else {
                 return Ok(Json::object([("type", kind::CUT.into())]));
             };
-            let Some(payload) = content::of_message(&message).filter(|payload| !self.skips(payload)) else { continue };
+            let Some(payload) =
+                content::of_message(&message).filter(|payload| !self.skips(payload))
+            else {
+                continue;
+            };
             self.number += 1;
             if kind::of(&payload) != kind::AUDIO {
-                return Ok(self.call.view.reduce(payload, self.call.replay.redactor()).await?.json.parse()?);
+                return Ok(self
+                    .call
+                    .view
+                    .reduce(payload, self.call.replay.redactor())
+                    .await?
+                    .json
+                    .parse()?);
             }
             let mut audio = message.into_data().to_vec();
             self.call.view.scrub_bytes(&mut audio);
@@ -109,7 +151,12 @@ impl Session {
 
     async fn expect(&mut self, recorded: &Json, patience: Duration) -> Result<()> {
         let number = self.number + 1;
-        let silent = |_| anyhow!("the client's message {number} did not come in {} s", patience.as_secs());
+        let silent = |_| {
+            anyhow!(
+                "the client's message {number} did not come in {} s",
+                patience.as_secs()
+            )
+        };
         let sent = timeout(patience, self.next()).await.map_err(silent)??;
         match (kind::of(recorded), kind::of(&sent)) {
             // Whether a close gets out before a program exits is a race.
@@ -125,13 +172,18 @@ impl Session {
 
     fn difference(&self, recorded: &Json, sent: &Json) -> Option<String> {
         if kind::of(recorded) != kind::of(sent) {
-            return Some(format!("$.type: recorded {:?}, got {:?}", kind::of(recorded), kind::of(sent)));
+            return Some(format!(
+                "$.type: recorded {:?}, got {:?}",
+                kind::of(recorded),
+                kind::of(sent)
+            ));
         }
         let comparable = |payload: &Json| match payload.get(AUDIO).and_then(Json::as_str) {
             // Audio is never shown.
-            Some(audio) => {
-                Json::object([("audio", request::digest(&BASE64_STANDARD.decode(audio).unwrap_or_default()))])
-            }
+            Some(audio) => Json::object([(
+                "audio",
+                request::digest(&BASE64_STANDARD.decode(audio).unwrap_or_default()),
+            )]),
             None => self.call.replay.without_late(payload.clone()),
         };
         first_difference(&comparable(recorded), &comparable(sent)).map(|found| found.to_string())
@@ -143,7 +195,10 @@ impl Session {
         while let Ok(sent) = timeout(CLOSE_TIME, self.next()).await {
             match kind::of(&sent?) {
                 kind::CLOSE | kind::CUT => break,
-                _ if expects_none => bail!("the client's message {} is one more than was recorded", self.number),
+                _ if expects_none => bail!(
+                    "the client's message {} is one more than was recorded",
+                    self.number
+                ),
                 _ => {}
             }
         }

@@ -51,23 +51,49 @@ struct Pairing {
 
 impl Saved {
     pub fn read(path: &Path) -> Result<Self> {
-        let advice = format!("{} is not a report; write one with `parity run --report`", path.display());
+        let advice = format!(
+            "{} is not a report; write one with `parity run --report`",
+            path.display()
+        );
         let saved: Self = super::file::read(path, &advice)?;
-        ensure!(!saved.scenarios.is_empty(), "the report {} has no cases", path.display());
+        ensure!(
+            !saved.scenarios.is_empty(),
+            "the report {} has no cases",
+            path.display()
+        );
         Ok(saved)
     }
 
     fn has_several_agents(&self) -> bool {
-        self.scenarios.iter().map(|case| &case.agent).collect::<BTreeSet<_>>().len() > 1
+        self.scenarios
+            .iter()
+            .map(|case| &case.agent)
+            .collect::<BTreeSet<_>>()
+            .len()
+            > 1
     }
 
     fn by_id(&self, pairing: Pairing) -> Result<BTreeMap<String, &Case>> {
         let mut cases = BTreeMap::new();
         for case in &self.scenarios {
-            let pack = case.pack.as_ref().filter(|_| pairing.by_pack).map(|pack| format!("{pack}/"));
-            let agent = pairing.by_agent.then(|| format!(" [{}]", case.agent.as_deref().unwrap_or("claw")));
-            let id = format!("{}{}{}", pack.unwrap_or_default(), case.name, agent.unwrap_or_default());
-            ensure!(cases.insert(id.clone(), case).is_none(), "it has two cases named {id}, so they cannot be paired");
+            let pack = case
+                .pack
+                .as_ref()
+                .filter(|_| pairing.by_pack)
+                .map(|pack| format!("{pack}/"));
+            let agent = pairing
+                .by_agent
+                .then(|| format!(" [{}]", case.agent.as_deref().unwrap_or("claw")));
+            let id = format!(
+                "{}{}{}",
+                pack.unwrap_or_default(),
+                case.name,
+                agent.unwrap_or_default()
+            );
+            ensure!(
+                cases.insert(id.clone(), case).is_none(),
+                "it has two cases named {id}, so they cannot be paired"
+            );
         }
         Ok(cases)
     }
@@ -96,8 +122,14 @@ impl Case {
 
     fn changes(&self, new: &Self) -> Vec<String> {
         // A skipped case has no figures, so only its status can be compared.
-        let skipped = [self, new].iter().any(|case| case.status == Some(Status::Skip));
-        let facts = self.facts().into_iter().zip(new.facts()).take(if skipped { 1 } else { usize::MAX });
+        let skipped = [self, new]
+            .iter()
+            .any(|case| case.status == Some(Status::Skip));
+        let facts =
+            self.facts()
+                .into_iter()
+                .zip(new.facts())
+                .take(if skipped { 1 } else { usize::MAX });
         let changed = facts.filter(|(old, new)| old != new);
         let changed = changed.map(|((what, old), (_, new))| format!("{what}: {old} -> {new}"));
         changed
@@ -108,26 +140,54 @@ impl Case {
 
     /// What was found is left out of the match: it may quote a process id or a time.
     fn failures_not_in(&self, other: &Self, label: &str) -> Vec<String> {
-        let is_shared =
-            |it: &Failure| other.failures.iter().any(|to| to.check == it.check && to.expected == it.expected);
-        let show = |it: &Failure| format!("{label}: {}: expected {}, got {}", it.check, it.expected, it.actual);
-        self.failures.iter().filter(|it| !is_shared(it)).map(show).collect()
+        let is_shared = |it: &Failure| {
+            other
+                .failures
+                .iter()
+                .any(|to| to.check == it.check && to.expected == it.expected)
+        };
+        let show = |it: &Failure| {
+            format!(
+                "{label}: {}: expected {}, got {}",
+                it.check, it.expected, it.actual
+            )
+        };
+        self.failures
+            .iter()
+            .filter(|it| !is_shared(it))
+            .map(show)
+            .collect()
     }
 }
 
 impl Comparison {
     pub fn new(old: &Saved, new: &Saved) -> Result<Self> {
         let pairing = Pairing {
-            by_pack: old.scenarios.iter().chain(&new.scenarios).all(|case| case.pack.is_some()),
+            by_pack: old
+                .scenarios
+                .iter()
+                .chain(&new.scenarios)
+                .all(|case| case.pack.is_some()),
             by_agent: old.has_several_agents() || new.has_several_agents(),
         };
-        let (old, new) = (old.by_id(pairing).context("the old report")?, new.by_id(pairing).context("the new report")?);
+        let (old, new) = (
+            old.by_id(pairing).context("the old report")?,
+            new.by_id(pairing).context("the new report")?,
+        );
         let mut comparison = Self::default();
         for id in old.keys().chain(new.keys()).collect::<BTreeSet<_>>() {
             let (count, verdict, details) = match (old.get(id), new.get(id)) {
                 (Some(old), Some(new)) => (&mut comparison.changed, "CHANGED", old.changes(new)),
-                (None, Some(new)) => (&mut comparison.added, "ADDED", vec![format!("status: {}", new.status())]),
-                (Some(old), None) => (&mut comparison.gone, "GONE", vec![format!("status was: {}", old.status())]),
+                (None, Some(new)) => (
+                    &mut comparison.added,
+                    "ADDED",
+                    vec![format!("status: {}", new.status())],
+                ),
+                (Some(old), None) => (
+                    &mut comparison.gone,
+                    "GONE",
+                    vec![format!("status was: {}", old.status())],
+                ),
                 (None, None) => continue,
             };
             if details.is_empty() {
@@ -135,8 +195,14 @@ impl Comparison {
                 continue;
             }
             *count += 1;
-            comparison.lines.push(format!("{verdict:<7} {}", id.replace('\n', "\\n")));
-            comparison.lines.extend(details.iter().map(|line| format!("        {}", line.replace('\n', "\\n"))));
+            comparison
+                .lines
+                .push(format!("{verdict:<7} {}", id.replace('\n', "\\n")));
+            comparison.lines.extend(
+                details
+                    .iter()
+                    .map(|line| format!("        {}", line.replace('\n', "\\n"))),
+            );
         }
         Ok(comparison)
     }
@@ -148,10 +214,19 @@ impl Comparison {
 
 impl std::fmt::Display for Comparison {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        let Self { lines, same, changed, added, gone } = self;
+        let Self {
+            lines,
+            same,
+            changed,
+            added,
+            gone,
+        } = self;
         if !self.is_same() {
             writeln!(f, "{}\n", lines.join("\n"))?;
         }
-        write!(f, "{same} unchanged, {changed} changed, {added} added, {gone} gone")
+        write!(
+            f,
+            "{same} unchanged, {changed} changed, {added} added, {gone} gone"
+        )
     }
 }

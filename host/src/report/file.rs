@@ -24,11 +24,13 @@ pub fn read<T: DeserializeOwned>(path: &Path, advice: &str) -> Result<T> {
             "the report has schema_version {schema_version}; upgrade parity to read it"
         );
     }
-    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(&text)).context(advice.to_owned())
+    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(&text))
+        .context(advice.to_owned())
 }
 
 /// Writes a report in any format, making its folder if need be.
 pub fn write_file(path: &Path, text: &str) -> Result<()> {
-    let written = std::fs::create_dir_all(path.parent().unwrap_or(path)).and_then(|()| std::fs::write(path, text));
+    let written = std::fs::create_dir_all(path.parent().unwrap_or(path))
+        .and_then(|()| std::fs::write(path, text));
     written.with_context(|| format!("cannot write the report {}", path.display()))
 }

@@ -25,15 +25,23 @@ pub fn render(report: &Report) -> Result<String> {
     let agents = distinct(cases.iter().map(|case| &case.agent));
     let ids: Vec<_> = cases.iter().map(CaseReport::id).collect();
     let row = |id: &String| {
-        let own: Vec<_> = (0..cases.len()).filter(|index| ids[*index] == *id).collect();
+        let own: Vec<_> = (0..cases.len())
+            .filter(|index| ids[*index] == *id)
+            .collect();
         let cell = |agent: &&String| own.iter().find(|index| cases[**index].agent == **agent);
         json!({ "id": id, "cells": agents.iter().map(cell).collect::<Vec<_>>() })
     };
     let backing = |(reference, names): (&str, Vec<&str>)| {
-        let cases: Vec<_> = (0..cases.len()).filter(|index| names.contains(&ids[*index].as_str())).collect();
+        let cases: Vec<_> = (0..cases.len())
+            .filter(|index| names.contains(&ids[*index].as_str()))
+            .collect();
         json!({ "reference": reference, "cases": cases })
     };
-    let coverage = checklist::coverage(ids.iter().zip(cases).map(|(id, case)| (id.as_str(), &case.parity_refs)));
+    let coverage = checklist::coverage(
+        ids.iter()
+            .zip(cases)
+            .map(|(id, case)| (id.as_str(), &case.parity_refs)),
+    );
     let values = json!({
         "title": "parity run",
         "summary": terminal::summary(report),
@@ -60,16 +68,27 @@ fn case((index, case): (usize, &CaseReport)) -> Value {
 fn request(request: &Received) -> Value {
     let mut view = json!(request);
     view["timeline"] = json!(request.timeline);
-    view["span_ms"] = request.timeline.iter().map(|moment| moment.at_ms).max().unwrap_or(0).into();
+    view["span_ms"] = request
+        .timeline
+        .iter()
+        .map(|moment| moment.at_ms)
+        .max()
+        .unwrap_or(0)
+        .into();
     view
 }
 
 /// Each side is a list of stretches, marked where the other side lacks them.
 fn failure(failure: &Failure) -> Value {
-    let diff = TextDiff::configure().timeout(Duration::from_secs(1)).diff_words(&failure.expected, &failure.actual);
+    let diff = TextDiff::configure()
+        .timeout(Duration::from_secs(1))
+        .diff_words(&failure.expected, &failure.actual);
     let side = |own: ChangeTag| {
         let mut stretches: Vec<(bool, String)> = Vec::new();
-        for change in diff.iter_all_changes().filter(|change| [own, ChangeTag::Equal].contains(&change.tag())) {
+        for change in diff
+            .iter_all_changes()
+            .filter(|change| [own, ChangeTag::Equal].contains(&change.tag()))
+        {
             let marked = change.tag() == own;
             match stretches.last_mut().filter(|last| last.0 == marked) {
                 Some((_, text)) => text.push_str(change.value()),

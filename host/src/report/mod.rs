@@ -104,7 +104,14 @@ impl Report {
         let request_count = scenarios.iter().map(|case| case.request_count).sum();
         let failed_count = scenarios.iter().filter(|case| case.fails_run()).count();
         let (schema_version, scenario_count) = (file::SCHEMA_VERSION, scenarios.len());
-        Self { schema_version, scenario_count, failed_count, request_count, scenarios, shard: None }
+        Self {
+            schema_version,
+            scenario_count,
+            failed_count,
+            request_count,
+            scenarios,
+            shard: None,
+        }
     }
 
     pub fn count(&self, wanted: impl Fn(&CaseReport) -> bool) -> usize {
@@ -112,13 +119,17 @@ impl Report {
     }
 
     pub fn has_several_agents(&self) -> bool {
-        self.scenarios.windows(2).any(|pair| pair[0].agent != pair[1].agent)
+        self.scenarios
+            .windows(2)
+            .any(|pair| pair[0].agent != pair[1].agent)
     }
 
     /// The agents for which every case was skipped.
     pub fn idle_agents(&self) -> Vec<&str> {
         let mut agents = distinct(self.scenarios.iter().map(|case| case.agent.as_str()));
-        agents.retain(|agent| self.count(|case| case.agent == *agent && case.status != Status::Skip) == 0);
+        agents.retain(|agent| {
+            self.count(|case| case.agent == *agent && case.status != Status::Skip) == 0
+        });
         agents
     }
 
@@ -130,7 +141,10 @@ impl Report {
 /// Each once, in order of appearance.
 fn distinct<T: Clone + Eq + Hash>(items: impl IntoIterator<Item = T>) -> Vec<T> {
     let mut seen = HashSet::new();
-    items.into_iter().filter(|item| seen.insert(item.clone())).collect()
+    items
+        .into_iter()
+        .filter(|item| seen.insert(item.clone()))
+        .collect()
 }
 
 impl CaseReport {
@@ -159,22 +173,44 @@ impl CaseReport {
     /// Fills in what happened in the case whose folder was `root`.
     pub fn record(&mut self, outcome: Outcome, failures: Vec<Failure>, root: &str) {
         let tidy = |text: &str| excerpt(&text.replace(root, "$CASE"), MAX_UNMASKED_CHARS);
-        self.failures =
-            failures.iter().map(|it| Failure::new(tidy(&it.check), tidy(&it.expected), tidy(&it.actual))).collect();
-        self.iterations = outcome.turns().map(|request| request.turn + 1).max().unwrap_or(0);
+        self.failures = failures
+            .iter()
+            .map(|it| Failure::new(tidy(&it.check), tidy(&it.expected), tidy(&it.actual)))
+            .collect();
+        self.iterations = outcome
+            .turns()
+            .map(|request| request.turn + 1)
+            .max()
+            .unwrap_or(0);
         self.request_count = outcome.requests.len();
-        self.tool_uses = outcome.calls().iter().map(|call| call.name.clone()).collect();
-        self.tool_error_count = outcome.results().iter().filter(|result| result.is_error).count();
+        self.tool_uses = outcome
+            .calls()
+            .iter()
+            .map(|call| call.name.clone())
+            .collect();
+        self.tool_error_count = outcome
+            .results()
+            .iter()
+            .filter(|result| result.is_error)
+            .count();
         self.final_message = tidy(outcome.final_message.as_deref().unwrap_or_default());
         let lines = outcome.messages.iter().flat_map(lines);
-        self.conversation = lines.map(|(speaker, text)| Line { speaker: speaker.into(), text: tidy(&text) }).collect();
+        self.conversation = lines
+            .map(|(speaker, text)| Line {
+                speaker: speaker.into(),
+                text: tidy(&text),
+            })
+            .collect();
         self.stderr = tidy(ending(outcome.stderr.trim_end(), MAX_UNMASKED_CHARS));
         self.requests = outcome.requests;
     }
 
     /// Cuts its texts to the size for a report. Mask them first.
     pub fn shorten(&mut self) {
-        let failures = self.failures.iter_mut().flat_map(|it| [&mut it.check, &mut it.expected, &mut it.actual]);
+        let failures = self
+            .failures
+            .iter_mut()
+            .flat_map(|it| [&mut it.check, &mut it.expected, &mut it.actual]);
         let said = self.conversation.iter_mut().map(|line| &mut line.text);
         for text in failures.chain(said).chain([&mut self.final_message]) {
             *text = excerpt(text, MAX_CHARS);
@@ -198,6 +234,13 @@ fn lines(message: &Message) -> impl Iterator<Item = (&'static str, String)> {
         Part::Other(kind) => (role, format!("({kind})")),
         Part::Thinking(text) => ("thinking", text.clone()),
         Part::ToolCall(call) => ("tool_call", format!("{} {}", call.name, call.input)),
-        Part::ToolResult(result) => (if result.is_error { "tool_error" } else { "tool_result" }, result.text.clone()),
+        Part::ToolResult(result) => (
+            if result.is_error {
+                "tool_error"
+            } else {
+                "tool_result"
+            },
+            result.text.clone(),
+        ),
     })
 }

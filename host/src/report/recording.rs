@@ -25,7 +25,10 @@ pub async fn render(pack: &Pack, cases: &[Case]) -> Result<String> {
                 Err(error) => json!({ "error": format!("{error:#}") }),
             });
         }
-        let expects = excerpt(&masker.json(&case.expected_outcomes).await?.canonical(), MAX_CHARS);
+        let expects = excerpt(
+            &masker.json(&case.expected_outcomes).await?.canonical(),
+            MAX_CHARS,
+        );
         views.push(json!({ "id": case.id, "expects": expects, "cassettes": cassettes }));
     }
     page(
@@ -36,12 +39,17 @@ pub async fn render(pack: &Pack, cases: &[Case]) -> Result<String> {
 
 async fn cassette(cassette: &Cassette, masker: &Masker) -> Result<Value> {
     let request = match cassette.request() {
-        Some(request) => Some(excerpt(&format!("{:#}", masker.json(request).await?.to_value()), MAX_CHARS)),
+        Some(request) => Some(excerpt(
+            &format!("{:#}", masker.json(request).await?.to_value()),
+            MAX_CHARS,
+        )),
         None => None,
     };
     let shown = &cassette.events[..cassette.events.len().min(MAX_EVENTS)];
     // As one list, so that a secret which is split over deltas is found.
-    let payloads = masker.json(&shown.iter().map(without_audio).collect()).await?;
+    let payloads = masker
+        .json(&shown.iter().map(without_audio).collect())
+        .await?;
     let event = |(event, payload): (&Event, &Json)| {
         // Canonical JSON would spell all that is not ASCII as escapes.
         let payload = excerpt(&payload.to_value().to_string(), MAX_CHARS);
@@ -65,7 +73,11 @@ fn without_audio(event: &Event) -> Json {
     if let Some(audio) = payload.get_mut("audio_b64")
         && let Some(encoded) = audio.as_str()
     {
-        *audio = format!("({} bytes of audio)", encoded.trim_end_matches('=').len() * 3 / 4).into();
+        *audio = format!(
+            "({} bytes of audio)",
+            encoded.trim_end_matches('=').len() * 3 / 4
+        )
+        .into();
     }
     payload
 }

@@ -46,8 +46,14 @@ impl FromStr for Slot {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let number = |text: &str| text.trim().parse().ok();
-        let slot = text.split_once('/').and_then(|(i, n)| Some(Self { index: number(i)?, count: number(n)? }));
-        let advice = || format!("give I/N, such as 2/4, with I from 1 to N and N at most {MAX_SHARDS}");
+        let slot = text.split_once('/').and_then(|(i, n)| {
+            Some(Self {
+                index: number(i)?,
+                count: number(n)?,
+            })
+        });
+        let advice =
+            || format!("give I/N, such as 2/4, with I from 1 to N and N at most {MAX_SHARDS}");
         slot.filter(|slot| slot.is_valid()).ok_or_else(advice)
     }
 }
@@ -55,7 +61,11 @@ impl FromStr for Slot {
 impl Shard {
     /// Scenarios are dealt out in the order of their ids, which no machine or order of loading changes.
     pub fn own(&self) -> BTreeSet<&String> {
-        self.all().into_iter().skip(self.slot.index - 1).step_by(self.slot.count).collect()
+        self.all()
+            .into_iter()
+            .skip(self.slot.index - 1)
+            .step_by(self.slot.count)
+            .collect()
     }
 
     fn all(&self) -> BTreeSet<&String> {
@@ -66,16 +76,37 @@ impl Shard {
         let differences = [
             ("number of shards", self.slot.count != other.slot.count),
             ("scenarios", self.all() != other.all()),
-            ("agents", BTreeSet::from_iter(&self.agents) != BTreeSet::from_iter(&other.agents)),
-            ("settings or version of parity", self.settings != other.settings),
-            ("contents of the scenarios", self.scenarios_sha256 != other.scenarios_sha256),
-            ("agents' profiles", self.profiles_sha256 != other.profiles_sha256),
+            (
+                "agents",
+                BTreeSet::from_iter(&self.agents) != BTreeSet::from_iter(&other.agents),
+            ),
+            (
+                "settings or version of parity",
+                self.settings != other.settings,
+            ),
+            (
+                "contents of the scenarios",
+                self.scenarios_sha256 != other.scenarios_sha256,
+            ),
+            (
+                "agents' profiles",
+                self.profiles_sha256 != other.profiles_sha256,
+            ),
         ];
-        differences.into_iter().find_map(|(what, differs)| differs.then_some(what))
+        differences
+            .into_iter()
+            .find_map(|(what, differs)| differs.then_some(what))
     }
 
-    fn cases<'a>(&'a self, ids: impl IntoIterator<Item = &'a String>) -> impl Iterator<Item = (String, String)> {
-        ids.into_iter().flat_map(|id| self.agents.iter().map(move |agent| (id.clone(), agent.clone())))
+    fn cases<'a>(
+        &'a self,
+        ids: impl IntoIterator<Item = &'a String>,
+    ) -> impl Iterator<Item = (String, String)> {
+        ids.into_iter().flat_map(|id| {
+            self.agents
+                .iter()
+                .map(move |agent| (id.clone(), agent.clone()))
+        })
     }
 }
 
@@ -88,30 +119,73 @@ pub fn merge(paths: &[PathBuf]) -> Result<Report> {
         if let Some((first, known)) = shards.values().next()
             && let Some(what) = known.difference(&shard)
         {
-            bail!("{} and {} are of different runs: they differ in the {what}", first.display(), path.display());
+            bail!(
+                "{} and {} are of different runs: they differ in the {what}",
+                first.display(),
+                path.display()
+            );
         }
         let Slot { index, count } = shard.slot;
         if let Some((earlier, _)) = shards.insert(index, (path, shard)) {
-            bail!("shard {index}/{count} is given twice: {} and {}", earlier.display(), path.display());
+            bail!(
+                "shard {index}/{count} is given twice: {} and {}",
+                earlier.display(),
+                path.display()
+            );
         }
-        cases.extend(report.scenarios.into_iter().map(|case| ((case.id(), case.agent.clone()), case)));
+        cases.extend(
+            report
+                .scenarios
+                .into_iter()
+                .map(|case| ((case.id(), case.agent.clone()), case)),
+        );
     }
-    let (_, first) = shards.values().next().context("there is no report to merge")?;
+    let (_, first) = shards
+        .values()
+        .next()
+        .context("there is no report to merge")?;
     let count = first.slot.count;
     let missing = (1..=count).filter(|index| !shards.contains_key(index));
     let missing: Vec<_> = missing.map(|index| format!("{index}/{count}")).collect();
-    ensure!(missing.is_empty(), "no report for shard {}; its job may have been lost", missing.join(", "));
-    Ok(Report::new(first.cases(&first.scenarios).filter_map(|key| cases.remove(&key)).collect()))
+    ensure!(
+        missing.is_empty(),
+        "no report for shard {}; its job may have been lost",
+        missing.join(", ")
+    );
+    Ok(Report::new(
+        first
+            .cases(&first.scenarios)
+            .filter_map(|key| cases.remove(&key))
+            .collect(),
+    ))
 }
 
 fn read(path: &Path) -> Result<(Shard, Report)> {
-    let advice = "it is not a shard's report; write one with `parity run --shard I/N --report FILE`";
+    let advice =
+        "it is not a shard's report; write one with `parity run --shard I/N --report FILE`";
     let mut report: Report = super::file::read(path, advice)?;
-    let shard = report.shard.take().filter(|shard| shard.slot.is_valid()).context(advice)?;
-    let (theirs, ours) = (shard.settings.split(' ').next().unwrap_or_default(), env!("CARGO_PKG_VERSION"));
-    ensure!(theirs == ours, "it was written by version {theirs} of parity, and this is {ours}; run the shard again");
-    let held: BTreeSet<_> = report.scenarios.iter().map(|case| (case.id(), case.agent.clone())).collect();
+    let shard = report
+        .shard
+        .take()
+        .filter(|shard| shard.slot.is_valid())
+        .context(advice)?;
+    let (theirs, ours) = (
+        shard.settings.split(' ').next().unwrap_or_default(),
+        env!("CARGO_PKG_VERSION"),
+    );
+    ensure!(
+        theirs == ours,
+        "it was written by version {theirs} of parity, and this is {ours}; run the shard again"
+    );
+    let held: BTreeSet<_> = report
+        .scenarios
+        .iter()
+        .map(|case| (case.id(), case.agent.clone()))
+        .collect();
     let due: BTreeSet<_> = shard.cases(shard.own()).collect();
-    ensure!(held == due && held.len() == report.scenarios.len(), "it does not hold exactly the cases of its shard");
+    ensure!(
+        held == due && held.len() == report.scenarios.len(),
+        "it does not hold exactly the cases of its shard"
+    );
     Ok((shard, report))
 }

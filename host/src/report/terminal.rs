@@ -30,8 +30,11 @@ pub fn case(case: &CaseReport, name_agent: bool) -> String {
         (case.status == Status::Pass && case.tool_error_count > 0)
             .then(|| format!(" (tool errors: {})", case.tool_error_count)),
         case.reason.as_ref().map(|reason| format!(": {reason}")),
-        case.kept.as_ref().map(|folder| format!("\n      kept in {folder}")),
-        case.fails_run().then(|| format!("\n{}", indent(&explanation(case), 6))),
+        case.kept
+            .as_ref()
+            .map(|folder| format!("\n      kept in {folder}")),
+        case.fails_run()
+            .then(|| format!("\n{}", indent(&explanation(case), 6))),
     ];
     text.extend(notes.into_iter().flatten());
     text
@@ -42,12 +45,23 @@ pub fn explanation(case: &CaseReport) -> String {
     let mut text = String::new();
     for failure in &case.failures {
         let (expected, actual) = (hang(&failure.expected, 12), hang(&failure.actual, 12));
-        let _ = writeln!(text, "{}\n  expected: {expected}\n  actual:   {actual}", failure.check);
+        let _ = writeln!(
+            text,
+            "{}\n  expected: {expected}\n  actual:   {actual}",
+            failure.check
+        );
     }
-    text += if case.conversation.is_empty() { "conversation: none\n" } else { "conversation:\n" };
+    text += if case.conversation.is_empty() {
+        "conversation: none\n"
+    } else {
+        "conversation:\n"
+    };
     let earlier = case.conversation.len().saturating_sub(SHOWN_LINES);
     if earlier > 0 {
-        let _ = writeln!(text, "  ({earlier} earlier lines are in the JSON and HTML reports)");
+        let _ = writeln!(
+            text,
+            "  ({earlier} earlier lines are in the JSON and HTML reports)"
+        );
     }
     for line in &case.conversation[earlier..] {
         let _ = writeln!(
@@ -75,28 +89,58 @@ pub fn matrix(report: &Report) -> String {
             None => rows.push((case.id(), vec![case])),
         }
     }
-    let width = rows.iter().map(|(id, _)| id.chars().count()).max().unwrap_or(0);
+    let width = rows
+        .iter()
+        .map(|(id, _)| id.chars().count())
+        .max()
+        .unwrap_or(0);
     let line = |first: &str, cell: &dyn Fn(&str) -> String| {
-        let cells: String = agents.iter().map(|agent| format!("  {:<1$}", cell(agent), agent.len().max(5))).collect();
+        let cells: String = agents
+            .iter()
+            .map(|agent| format!("  {:<1$}", cell(agent), agent.len().max(5)))
+            .collect();
         format!("{first:<width$}{cells}").trim_end().to_owned()
     };
     let body = rows.iter().map(|(id, cases)| {
-        line(id, &|agent| cases.iter().find(|case| case.agent == agent).map_or("-", |case| verdict(case)).to_owned())
+        line(id, &|agent| {
+            cases
+                .iter()
+                .find(|case| case.agent == agent)
+                .map_or("-", |case| verdict(case))
+                .to_owned()
+        })
     });
-    [line("", &str::to_owned)].into_iter().chain(body).collect::<Vec<_>>().join("\n")
+    [line("", &str::to_owned)]
+        .into_iter()
+        .chain(body)
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 pub fn summary(report: &Report) -> String {
     let count = |wanted: &str| report.count(|case| verdict(case) == wanted);
     let requests = report.scenarios.iter().flat_map(|case| &case.requests);
-    let turns = requests.filter(|request| request.kind == Received::TURN).count();
-    let mut text = format!("{} of {} passed, {} failed", count("PASS"), report.scenario_count, count("FAIL"));
-    for (count, words) in [(count("XFAIL"), "failed as expected"), (count("SKIP"), "skipped")] {
+    let turns = requests
+        .filter(|request| request.kind == Received::TURN)
+        .count();
+    let mut text = format!(
+        "{} of {} passed, {} failed",
+        count("PASS"),
+        report.scenario_count,
+        count("FAIL")
+    );
+    for (count, words) in [
+        (count("XFAIL"), "failed as expected"),
+        (count("SKIP"), "skipped"),
+    ] {
         if count > 0 {
             let _ = write!(text, ", {count} {words}");
         }
     }
-    format!("{text}; {turns} message requests, {} requests in all", report.request_count)
+    format!(
+        "{text}; {turns} message requests, {} requests in all",
+        report.request_count
+    )
 }
 
 fn indent(text: &str, spaces: usize) -> String {

@@ -36,12 +36,19 @@ pub struct Rerun {
 
 impl Trial {
     pub fn turns(&self) -> usize {
-        self.report.requests.iter().filter(|request| request.kind == Received::TURN).count()
+        self.report
+            .requests
+            .iter()
+            .filter(|request| request.kind == Received::TURN)
+            .count()
     }
 
     /// Whether a variant changed any response.
     pub fn varied(&self) -> bool {
-        self.report.requests.iter().any(|request| request.variant.is_some())
+        self.report
+            .requests
+            .iter()
+            .any(|request| request.variant.is_some())
     }
 }
 
@@ -51,17 +58,31 @@ impl Case {
         let Self { scenario, agent } = self;
         if let Some(reason) = agent.profile.cannot_run(scenario) {
             let report = CaseReport::new(scenario, &agent.profile.name);
-            return Ok(Some(CaseReport { status: Status::Skip, reason: Some(reason), ..report }));
+            return Ok(Some(CaseReport {
+                status: Status::Skip,
+                reason: Some(reason),
+                ..report
+            }));
         }
         let started = Instant::now();
         let plain = self.trial(runner, None).await?;
         let mut report = match &runner.stress {
-            Some(stress) if plain.report.status == Status::Pass => stress.judge(self, runner, plain).await?,
+            Some(stress) if plain.report.status == Status::Pass => {
+                stress.judge(self, runner, plain).await?
+            }
             _ => plain.report,
         };
-        report.reason = agent.profile.excuse(&scenario.id(), &report.failures).map(str::to_owned).or(report.reason);
+        report.reason = agent
+            .profile
+            .excuse(&scenario.id(), &report.failures)
+            .map(str::to_owned)
+            .or(report.reason);
         if report.status == Status::Pass {
-            let tried: Vec<_> = report.stress.iter().map(|tried| tried.variant.as_str()).collect();
+            let tried: Vec<_> = report
+                .stress
+                .iter()
+                .map(|tried| tried.variant.as_str())
+                .collect();
             report.reason = agent.profile.needless_excuse(&scenario.id(), &tried);
         }
         report.duration_ms = started.elapsed().as_millis() as u64;
@@ -81,8 +102,16 @@ impl Case {
         let settings = Settings {
             case: Some(scenario.clone()),
             agent: Some(agent.profile.clone()),
-            allowed_tools: if runner.bubblewrap.is_some() { AllowedTools::All } else { runner.allowed_tools.clone() },
-            conditions: Conditions { variants, seed: runner.seed, ..Conditions::default() },
+            allowed_tools: if runner.bubblewrap.is_some() {
+                AllowedTools::All
+            } else {
+                runner.allowed_tools.clone()
+            },
+            conditions: Conditions {
+                variants,
+                seed: runner.seed,
+                ..Conditions::default()
+            },
             max_requests: Some(runner.max_requests),
             max_turns,
             ..Settings::default()
@@ -94,7 +123,13 @@ impl Case {
         Ok(trial)
     }
 
-    async fn judge(&self, runner: &Runner, folder: &Folder, mock: &Mock, finished: &Finished<Stop>) -> Trial {
+    async fn judge(
+        &self,
+        runner: &Runner,
+        folder: &Folder,
+        mock: &Mock,
+        finished: &Finished<Stop>,
+    ) -> Trial {
         let (entries, dropped) = mock.journal.read();
         let outcome = judge::outcome(self, folder, finished, &entries);
         let mut failures = judge::conduct(self, runner, finished, &entries, dropped);
@@ -104,9 +139,15 @@ impl Case {
             failures.extend(judge::idle_faults(&entries));
         }
         let mut report = CaseReport::new(&self.scenario, &self.agent.profile.name);
-        report.status = if failures.is_empty() { Status::Pass } else { Status::Fail };
+        report.status = if failures.is_empty() {
+            Status::Pass
+        } else {
+            Status::Fail
+        };
         // The one failure is then the time limit.
-        if let Some(reason) = judge::undecided(self, runner, finished, &outcome).filter(|_| failures.len() == 1) {
+        if let Some(reason) =
+            judge::undecided(self, runner, finished, &outcome).filter(|_| failures.len() == 1)
+        {
             (report.status, report.reason, failures) = (Status::Skip, Some(reason), Vec::new());
         }
         let root = folder.root().display().to_string();
@@ -114,7 +155,12 @@ impl Case {
         report.record(outcome, failures, &root);
         let traces = || entries.iter().filter_map(|entry| entry.trace.as_deref());
         let legal = traces().flat_map(|trace| &trace.legal).copied().collect();
-        Trial { report, likeness, legal, splits: traces().flat_map(|trace| &trace.splits).copied().collect() }
+        Trial {
+            report,
+            likeness,
+            legal,
+            splits: traces().flat_map(|trace| &trace.splits).copied().collect(),
+        }
     }
 
     /// Runs the agent while serving its mock.
@@ -128,7 +174,13 @@ impl Case {
         let Self { scenario, agent } = self;
         // The token comes first, so that no scenario's words can be read as a flag or a slash command.
         let prompt = format!("{TOKEN}{} {}", scenario.name, scenario.setup.prompt);
-        let prepared = agent.prepare(scenario, prompt.trim_end(), folder, &runner.parity, runner.bubblewrap.as_ref());
+        let prepared = agent.prepare(
+            scenario,
+            prompt.trim_end(),
+            folder,
+            &runner.parity,
+            runner.bubblewrap.as_ref(),
+        );
         let (prepared, listener) = prepared.await?;
         let stop = async {
             tokio::select! {

@@ -67,7 +67,9 @@ impl Runner {
                 if runner.interrupt.is_cancelled() {
                     break;
                 }
-                let _ = started.send(tokio::spawn(async move { (case.run(&runner).await, slot).0 }));
+                let _ = started.send(tokio::spawn(
+                    async move { (case.run(&runner).await, slot).0 },
+                ));
             }
         });
         stream::poll_fn(move |context| queue.poll_recv(context)).then(|case| async { case.await? })

@@ -57,41 +57,107 @@ pub struct Identity {
 impl Component {
     pub fn built_in(name: &str, bytes: &'static [u8], world: World, limits: Limits) -> Self {
         // A limit that is tightened for strangers' code must not starve the project's own.
-        let limits = Limits { time: limits.time.max(Limits::default().time), ..limits };
-        let code = Code { bytes: Mutex::new(Cow::Borrowed(bytes)), compiled: OnceCell::new() };
-        Self::new(name.into(), Arc::new(code), world, Grants::default(), limits, true)
+        let limits = Limits {
+            time: limits.time.max(Limits::default().time),
+            ..limits
+        };
+        let code = Code {
+            bytes: Mutex::new(Cow::Borrowed(bytes)),
+            compiled: OnceCell::new(),
+        };
+        Self::new(
+            name.into(),
+            Arc::new(code),
+            world,
+            Grants::default(),
+            limits,
+            true,
+        )
     }
 
     /// Reads and compiles a file. If it is not of the `expected` world, the error says what it is.
-    pub async fn load(path: &Path, expected: Option<World>, limits: Limits) -> anyhow::Result<(Self, Identity)> {
+    pub async fn load(
+        path: &Path,
+        expected: Option<World>,
+        limits: Limits,
+    ) -> anyhow::Result<(Self, Identity)> {
         let bytes = read_bounded(path)?;
         super::trial::run(&bytes, limits).await?;
         let (sha256, size) = (sha256(&bytes), bytes.len());
-        let code = Code { bytes: Mutex::new(Cow::Owned(bytes)), compiled: OnceCell::new() };
+        let code = Code {
+            bytes: Mutex::new(Cow::Owned(bytes)),
+            compiled: OnceCell::new(),
+        };
         let Compiled { world, imports, .. } = code.compiled().await?;
-        let (world, identity) = (*world, Identity { sha256, bytes: size, imports: imports.clone() });
+        let (world, identity) = (
+            *world,
+            Identity {
+                sha256,
+                bytes: size,
+                imports: imports.clone(),
+            },
+        );
         if let Some(expected) = expected {
             ensure!(
                 world == expected,
                 "it is a {world} component, not a {expected}; pass it where a {world} is wanted"
             );
         }
-        let component = Self::new(path.display().to_string(), Arc::new(code), world, Grants::default(), limits, false);
+        let component = Self::new(
+            path.display().to_string(),
+            Arc::new(code),
+            world,
+            Grants::default(),
+            limits,
+            false,
+        );
         Ok((component, identity))
     }
 
     /// The same code under another label, with these grants.
     pub fn granted(&self, label: &str, grants: Grants) -> Self {
         let alike = grants.folders == self.grants.folders;
-        let new = Self::new(label.into(), self.code.clone(), self.world, grants, self.limits, self.is_built_in());
+        let new = Self::new(
+            label.into(),
+            self.code.clone(),
+            self.world,
+            grants,
+            self.limits,
+            self.is_built_in(),
+        );
         // Otherwise each of thousands of scripts would keep an instance of the interpreter.
-        if alike { Self { idle: self.idle.clone(), ..new } } else { new }
+        if alike {
+            Self {
+                idle: self.idle.clone(),
+                ..new
+            }
+        } else {
+            new
+        }
     }
 
-    fn new(label: String, code: Arc<Code>, world: World, grants: Grants, limits: Limits, built_in: bool) -> Self {
+    fn new(
+        label: String,
+        code: Arc<Code>,
+        world: World,
+        grants: Grants,
+        limits: Limits,
+        built_in: bool,
+    ) -> Self {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let calls = limits.allowance(world).calls.max(if built_in { cores } else { 0 });
-        Self { label, world, grants, limits, code, turns: Semaphore::new(calls), idle: built_in.then(Arc::default) }
+        let calls = limits
+            .allowance(world)
+            .calls
+            .max(if built_in { cores } else { 0 });
+        Self {
+            label,
+            world,
+            grants,
+            limits,
+            code,
+            turns: Semaphore::new(calls),
+            idle: built_in.then(Arc::default),
+        }
     }
 
     pub fn is_built_in(&self) -> bool {
@@ -103,20 +169,32 @@ impl Component {
     }
 
     /// Calls an export. With `grants`, they replace the component's own for this one call.
-    pub(super) async fn call<P, R>(&self, function: &str, params: P, grants: Option<&Grants>) -> Result<R, Fault>
+    pub(super) async fn call<P, R>(
+        &self,
+        function: &str,
+        params: P,
+        grants: Option<&Grants>,
+    ) -> Result<R, Fault>
     where
         P: ComponentNamedList + Lower + Send + Sync,
         R: Lift + Send + Sync + 'static,
     {
         let compiled = self.code.compiled().await?;
-        let _turn = timeout(MAX_WAIT, self.turns.acquire()).await.map_err(|_| Fault::Busy)?;
+        let _turn = timeout(MAX_WAIT, self.turns.acquire())
+            .await
+            .map_err(|_| Fault::Busy)?;
         let idle = self.idle.as_ref().filter(|_| grants.is_none());
         let allowance = self.allowance();
         let (mut store, reused) = match idle.and_then(|idle| idle.lock().unwrap().pop()) {
             Some(Live { store, instance }) => (store, Some(instance)),
             None => {
                 let store = store::build(grants.unwrap_or(&self.grants), &allowance);
-                (store.map_err(|error| Fault::Unusable(format!("cannot open its folder: {error:#}")))?, None)
+                (
+                    store.map_err(|error| {
+                        Fault::Unusable(format!("cannot open its folder: {error:#}"))
+                    })?,
+                    None,
+                )
             }
         };
         store.set_epoch_deadline(1);
@@ -129,10 +207,16 @@ impl Component {
             let (returned,) = export.call_async(&mut store, params).await?;
             wasmtime::Result::<_>::Ok((instance, returned))
         };
-        let ended = timeout(self.limits.time, run).await.map_err(|_| Fault::Time(self.limits.time))?;
+        let ended = timeout(self.limits.time, run)
+            .await
+            .map_err(|_| Fault::Time(self.limits.time))?;
         let (instance, returned) = ended.map_err(|error| {
             // A redactor may have printed what it was given.
-            let printed = if self.world == World::Redactor { String::new() } else { store.data().printed.text() };
+            let printed = if self.world == World::Redactor {
+                String::new()
+            } else {
+                store.data().printed.text()
+            };
             Fault::classify(&error, allowance.output, &printed)
         })?;
         if let Some(idle) = idle.filter(|_| store.data().limiter.memory <= MAX_IDLE_MEMORY) {
@@ -147,11 +231,17 @@ impl Code {
         let compile = || async {
             // Copied, not taken: if this caller is cancelled, the next one starts again.
             let bytes = self.bytes.lock().unwrap().clone();
-            let compiled = tokio::task::spawn_blocking(move || (shape::compile(&bytes), release_memory()).0).await;
+            let compiled =
+                tokio::task::spawn_blocking(move || (shape::compile(&bytes), release_memory()).0)
+                    .await;
             *self.bytes.lock().unwrap() = Cow::Borrowed(&[]);
             compiled.unwrap_or_else(|_| Err("the compiler crashed on it".into()))
         };
-        self.compiled.get_or_init(compile).await.as_ref().map_err(|message| Fault::Unusable(message.clone()))
+        self.compiled
+            .get_or_init(compile)
+            .await
+            .as_ref()
+            .map_err(|message| Fault::Unusable(message.clone()))
     }
 }
 
@@ -167,9 +257,18 @@ fn release_memory() {
 
 /// Reads once, so that what is hashed is what is compiled.
 fn read_bounded(path: &Path) -> anyhow::Result<Vec<u8>> {
-    ensure!(path.metadata().context("cannot read it")?.is_file(), "it is not a regular file");
+    ensure!(
+        path.metadata().context("cannot read it")?.is_file(),
+        "it is not a regular file"
+    );
     let mut bytes = Vec::new();
-    std::fs::File::open(path)?.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
-    ensure!(bytes.len() <= MAX_FILE_BYTES, "size limit: a component is at most {} MiB", MAX_FILE_BYTES / MIB);
+    std::fs::File::open(path)?
+        .take(MAX_FILE_BYTES as u64 + 1)
+        .read_to_end(&mut bytes)?;
+    ensure!(
+        bytes.len() <= MAX_FILE_BYTES,
+        "size limit: a component is at most {} MiB",
+        MAX_FILE_BYTES / MIB
+    );
     Ok(bytes)
 }

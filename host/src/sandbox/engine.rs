@@ -16,7 +16,8 @@ const TICK: Duration = Duration::from_millis(10);
 pub static LINKER: LazyLock<Linker<State>> = LazyLock::new(|| {
     let mut linker = Linker::new(&engine());
     // The synchronous WASI cannot be cancelled, so a sleeping guest would outlast any limit.
-    wasmtime_wasi::p2::add_to_linker_async(&mut linker).expect("WASI is added once, to an empty linker");
+    wasmtime_wasi::p2::add_to_linker_async(&mut linker)
+        .expect("WASI is added once, to an empty linker");
     linker
 });
 
@@ -49,7 +50,11 @@ fn engine() -> Engine {
 /// Entries are native code that runs unchecked, so a folder that anyone else can reach is not used.
 fn private_cache() -> Option<Cache> {
     let folder = dirs::cache_dir()?.join("parity").join("compiled");
-    DirBuilder::new().recursive(true).mode(0o700).create(&folder).ok()?;
+    DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
+        .create(&folder)
+        .ok()?;
     let metadata = folder.symlink_metadata().ok()?;
     if metadata.uid() != rustix::process::geteuid().as_raw() || metadata.mode() & 0o077 != 0 {
         return None;

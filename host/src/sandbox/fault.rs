@@ -6,7 +6,9 @@ use wasmtime::Trap;
 use wasmtime::component::ResourceTableError;
 use wasmtime_wasi::I32Exit;
 
-use super::limits::{MAX_OPEN_HANDLES, MAX_OWN_HANDLES, MAX_RANDOM_BYTES, MAX_TABLE_ELEMENTS, MAX_WAIT, MIB};
+use super::limits::{
+    MAX_OPEN_HANDLES, MAX_OWN_HANDLES, MAX_RANDOM_BYTES, MAX_TABLE_ELEMENTS, MAX_WAIT, MIB,
+};
 use crate::text::excerpt;
 
 #[derive(Clone, Debug, thiserror::Error)]
@@ -49,14 +51,24 @@ impl Fault {
         let cause = error.root_cause().to_string();
         match error.downcast_ref::<Trap>() {
             Some(Trap::StackOverflow) => Self::Stack,
-            _ if matches!(error.downcast_ref(), Some(ResourceTableError::Full)) => Self::OpenHandles,
+            _ if matches!(error.downcast_ref(), Some(ResourceTableError::Full)) => {
+                Self::OpenHandles
+            }
             _ if cause.contains("handle limit exceeded") => Self::OwnHandles,
             _ if cause.contains("fuel allocated for hostcalls") => Self::Output(max_output),
             _ if cause.starts_with("requested len") => Self::Random,
             _ => {
-                let cause = if error.is::<I32Exit>() { "it exited instead of returning" } else { &cause };
+                let cause = if error.is::<I32Exit>() {
+                    "it exited instead of returning"
+                } else {
+                    &cause
+                };
                 let cause = excerpt(cause.trim_start_matches("wasm trap: "), 500);
-                Self::Trap(if printed.is_empty() { cause } else { format!("{cause}; it printed: {printed}") })
+                Self::Trap(if printed.is_empty() {
+                    cause
+                } else {
+                    format!("{cause}; it printed: {printed}")
+                })
             }
         }
     }

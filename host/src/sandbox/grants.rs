@@ -18,7 +18,9 @@ pub struct Grants {
 impl Grants {
     /// Adds the component's own folder, as `/data`. It may hold only files and folders.
     pub fn with_data(self, folder: &Path) -> Result<Self> {
-        self.with("/data", folder, MAX_DATA_ENTRIES, |kind| kind.is_file() || kind.is_dir())
+        self.with("/data", folder, MAX_DATA_ENTRIES, |kind| {
+            kind.is_file() || kind.is_dir()
+        })
     }
 
     /// Adds a finished workspace, as `/workspace`. Links are allowed: WASI follows none that leaves it.
@@ -29,14 +31,33 @@ impl Grants {
     }
 
     /// Opening a pipe would block a thread past any time limit, and WASI buffers a listing whole.
-    fn with(mut self, at: &'static str, folder: &Path, max: usize, ok: fn(std::fs::FileType) -> bool) -> Result<Self> {
-        let metadata = folder.symlink_metadata().with_context(|| format!("cannot read {}", folder.display()))?;
-        ensure!(metadata.is_dir(), "{} must be a folder, not a link or a file", folder.display());
+    fn with(
+        mut self,
+        at: &'static str,
+        folder: &Path,
+        max: usize,
+        ok: fn(std::fs::FileType) -> bool,
+    ) -> Result<Self> {
+        let metadata = folder
+            .symlink_metadata()
+            .with_context(|| format!("cannot read {}", folder.display()))?;
+        ensure!(
+            metadata.is_dir(),
+            "{} must be a folder, not a link or a file",
+            folder.display()
+        );
         for (count, entry) in WalkDir::new(folder).min_depth(1).into_iter().enumerate() {
             let entry = entry?;
-            ensure!(count < max, "{} holds over {max} entries, too many to show to a component", folder.display());
+            ensure!(
+                count < max,
+                "{} holds over {max} entries, too many to show to a component",
+                folder.display()
+            );
             if !ok(entry.file_type()) {
-                bail!("{} is not a regular file or folder, so no component may be shown it", entry.path().display());
+                bail!(
+                    "{} is not a regular file or folder, so no component may be shown it",
+                    entry.path().display()
+                );
             }
         }
         self.folders.push((at, folder.to_owned()));

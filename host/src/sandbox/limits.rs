@@ -27,7 +27,10 @@ pub struct Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { time: Duration::from_secs(5), memory: None }
+        Self {
+            time: Duration::from_secs(5),
+            memory: None,
+        }
     }
 }
 
@@ -46,7 +49,11 @@ impl Limits {
             // These hold a whole request body, and return as much again.
             World::Provider | World::Redactor => (192 * MIB, 64 * MIB, 2),
         };
-        Allowance { memory: self.memory.unwrap_or(memory), output, calls }
+        Allowance {
+            memory: self.memory.unwrap_or(memory),
+            output,
+            calls,
+        }
     }
 }
 
@@ -59,19 +66,41 @@ pub struct Limiter {
 
 impl Limiter {
     pub fn new(max_memory: usize) -> Self {
-        Self { memory: 0, max_memory, elements: 0 }
+        Self {
+            memory: 0,
+            max_memory,
+            elements: 0,
+        }
     }
 }
 
 impl ResourceLimiter for Limiter {
-    fn memory_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
+    fn memory_growing(
+        &mut self,
+        current: usize,
+        desired: usize,
+        _: Option<usize>,
+    ) -> wasmtime::Result<bool> {
         self.memory = self.memory.saturating_add(desired - current);
-        if self.memory > self.max_memory { Err(Fault::Memory(self.max_memory).into()) } else { Ok(true) }
+        if self.memory > self.max_memory {
+            Err(Fault::Memory(self.max_memory).into())
+        } else {
+            Ok(true)
+        }
     }
 
-    fn table_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
+    fn table_growing(
+        &mut self,
+        current: usize,
+        desired: usize,
+        _: Option<usize>,
+    ) -> wasmtime::Result<bool> {
         self.elements = self.elements.saturating_add(desired - current);
-        if self.elements > MAX_TABLE_ELEMENTS { Err(Fault::Table.into()) } else { Ok(true) }
+        if self.elements > MAX_TABLE_ELEMENTS {
+            Err(Fault::Table.into())
+        } else {
+            Ok(true)
+        }
     }
 
     fn instances(&self) -> usize {

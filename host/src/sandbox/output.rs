@@ -14,7 +14,9 @@ pub struct Tail(Arc<Mutex<VecDeque<u8>>>);
 
 impl Tail {
     pub fn text(&self) -> String {
-        String::from_utf8_lossy(self.0.lock().unwrap().make_contiguous()).trim().to_owned()
+        String::from_utf8_lossy(self.0.lock().unwrap().make_contiguous())
+            .trim()
+            .to_owned()
     }
 }
 

@@ -4,7 +4,8 @@ use std::fmt;
 
 use wasmtime::Store;
 use wasmtime::component::{
-    Component, ComponentExportIndex, ComponentNamedList, Instance, InstancePre, Lift, Lower, TypedFunc,
+    Component, ComponentExportIndex, ComponentNamedList, Instance, InstancePre, Lift, Lower,
+    TypedFunc,
 };
 
 use super::Fault;
@@ -16,7 +17,14 @@ use crate::text::excerpt;
 const MAJOR: u64 = 1;
 /// The WASI packages that are linked. Sockets are among them because language runtimes import
 /// them unasked; every use of one is refused.
-const LINKED: [&str; 6] = ["wasi:cli", "wasi:clocks", "wasi:filesystem", "wasi:io", "wasi:random", "wasi:sockets"];
+const LINKED: [&str; 6] = [
+    "wasi:cli",
+    "wasi:clocks",
+    "wasi:filesystem",
+    "wasi:io",
+    "wasi:random",
+    "wasi:sockets",
+];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum World {
@@ -64,23 +72,37 @@ impl Compiled {
         instance: Instance,
         function: &str,
     ) -> Result<Export<P, R>, Fault> {
-        let index = self.pre.component().get_export_index(Some(&self.interface), function);
-        index.and_then(|index| instance.get_typed_func(store, index).ok()).ok_or_else(|| {
-            Fault::Unusable(format!("its `{function}` is missing or unlike the one in wit/{}.wit", self.world))
-        })
+        let index = self
+            .pre
+            .component()
+            .get_export_index(Some(&self.interface), function);
+        index
+            .and_then(|index| instance.get_typed_func(store, index).ok())
+            .ok_or_else(|| {
+                Fault::Unusable(format!(
+                    "its `{function}` is missing or unlike the one in wit/{}.wit",
+                    self.world
+                ))
+            })
     }
 }
 
 pub fn compile(bytes: &[u8]) -> Result<Compiled, String> {
     match bytes {
         [0, b'a', b's', b'm', 1, 0, 0, 0, ..] => {
-            return Err("it is a core WebAssembly module, not a component; build it for wasm32-wasip2, \
+            return Err(
+                "it is a core WebAssembly module, not a component; build it for wasm32-wasip2, \
                         or wrap it with `wasm-tools component new`"
-                .into());
+                    .into(),
+            );
         }
         [0, b'a', b's', b'm', ..] => {}
         [] => return Err("the file is empty; it may be only half copied".into()),
-        _ => return Err("it is not a WebAssembly file; `parity new` shows how to build a component".into()),
+        _ => {
+            return Err(
+                "it is not a WebAssembly file; `parity new` shows how to build a component".into(),
+            );
+        }
     }
     let engine = LINKER.engine();
     let component = Component::from_binary(engine, bytes).map_err(|error| {
@@ -91,10 +113,16 @@ pub fn compile(bytes: &[u8]) -> Result<Compiled, String> {
     })?;
     let shape = component.component_type();
     let exports: Vec<&str> = shape.exports(engine).map(|(name, _)| name).collect();
-    let imports: Vec<String> = shape.imports(engine).map(|(name, _)| name.to_owned()).collect();
+    let imports: Vec<String> = shape
+        .imports(engine)
+        .map(|(name, _)| name.to_owned())
+        .collect();
 
     let (world, export) = identify(&exports)?;
-    if let Some(import) = imports.iter().find(|import| !LINKED.iter().any(|ok| import.split('/').next() == Some(ok))) {
+    if let Some(import) = imports
+        .iter()
+        .find(|import| !LINKED.iter().any(|ok| import.split('/').next() == Some(ok)))
+    {
         return Err(match import.starts_with("parity:") {
             true => format!("it imports {import}, which is newer than this parity; upgrade parity"),
             false => format!(
@@ -104,22 +132,41 @@ pub fn compile(bytes: &[u8]) -> Result<Compiled, String> {
         });
     }
     let pre = LINKER.instantiate_pre(&component).map_err(|error| {
-        format!("it imports a part of WASI that is not in 0.2: {}", excerpt(&format!("{error:#}"), 300))
+        format!(
+            "it imports a part of WASI that is not in 0.2: {}",
+            excerpt(&format!("{error:#}"), 300)
+        )
     })?;
-    let interface = component.get_export_index(None, export).expect("the name is one of its exports");
-    Ok(Compiled { world, imports, pre, interface })
+    let interface = component
+        .get_export_index(None, export)
+        .expect("the name is one of its exports");
+    Ok(Compiled {
+        world,
+        imports,
+        pre,
+        interface,
+    })
 }
 
 fn identify<'a>(exports: &[&'a str]) -> Result<(World, &'a str), String> {
-    for (world, &export) in World::ALL.into_iter().flat_map(|world| exports.iter().map(move |name| (world, name))) {
+    for (world, &export) in World::ALL
+        .into_iter()
+        .flat_map(|world| exports.iter().map(move |name| (world, name)))
+    {
         let (name, version) = export.split_once('@').unwrap_or((export, ""));
         if name == world.interface() {
-            return match version.split('.').next().and_then(|major| major.parse().ok()) {
+            return match version
+                .split('.')
+                .next()
+                .and_then(|major| major.parse().ok())
+            {
                 Some(MAJOR) => Ok((world, export)),
-                Some(major) if major > MAJOR => {
-                    Err(format!("it exports {export}, which is newer than this parity's {MAJOR}.x; upgrade parity"))
-                }
-                _ => Err(format!("it exports {export}, but parity speaks {MAJOR}.x; rebuild it against wit/")),
+                Some(major) if major > MAJOR => Err(format!(
+                    "it exports {export}, which is newer than this parity's {MAJOR}.x; upgrade parity"
+                )),
+                _ => Err(format!(
+                    "it exports {export}, but parity speaks {MAJOR}.x; rebuild it against wit/"
+                )),
             };
         }
     }

@@ -23,7 +23,10 @@ pub struct State {
 
 impl WasiView for State {
     fn ctx(&mut self) -> WasiCtxView<'_> {
-        WasiCtxView { ctx: &mut self.wasi, table: &mut self.table }
+        WasiCtxView {
+            ctx: &mut self.wasi,
+            table: &mut self.table,
+        }
     }
 }
 
@@ -47,13 +50,23 @@ pub fn build(grants: &Grants, allowance: &Allowance) -> wasmtime::Result<Store<S
     let mut table = ResourceTable::new();
     table.set_max_capacity(MAX_OPEN_HANDLES);
 
-    let state = State { wasi: wasi.build(), table, limiter: Limiter::new(allowance.memory), printed };
+    let state = State {
+        wasi: wasi.build(),
+        table,
+        limiter: Limiter::new(allowance.memory),
+        printed,
+    };
     let mut store = Store::new(LINKER.engine(), state);
     store.limiter(|state| &mut state.limiter);
     store.set_hostcall_fuel(allowance.output);
     store.set_max_component_handles(MAX_OWN_HANDLES);
     // Yielding lets the caller's timeout fire, and other requests be served, while a guest spins.
-    store.epoch_deadline_callback(|_| Ok(UpdateDeadline::YieldCustom(1, Box::pin(tokio::task::yield_now()))));
+    store.epoch_deadline_callback(|_| {
+        Ok(UpdateDeadline::YieldCustom(
+            1,
+            Box::pin(tokio::task::yield_now()),
+        ))
+    });
     store.set_epoch_deadline(1);
     Ok(store)
 }

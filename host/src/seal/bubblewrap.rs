@@ -10,13 +10,28 @@ use tempfile::NamedTempFile;
 
 /// Some agents refuse their full-access mode to root.
 const UID: &str = "1000";
-const SYSTEM: [&str; 8] = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store"];
+const SYSTEM: [&str; 8] = [
+    "/usr",
+    "/bin",
+    "/sbin",
+    "/lib",
+    "/lib32",
+    "/lib64",
+    "/libx32",
+    "/nix/store",
+];
 /// Places under /usr where people keep their own files.
 const NOT_SYSTEM: [&str; 3] = ["/usr/home", "/usr/src", "/usr/local/etc"];
 const RESOLVER: &str = "/etc/resolv.conf";
 /// The rest of /etc may hold keys and passwords.
-const SETTINGS: [&str; 6] =
-    ["/etc/alternatives", "/etc/ld.so.cache", "/etc/localtime", "/etc/os-release", "/etc/ssl/certs", "/etc/terminfo"];
+const SETTINGS: [&str; 6] = [
+    "/etc/alternatives",
+    "/etc/ld.so.cache",
+    "/etc/localtime",
+    "/etc/os-release",
+    "/etc/ssl/certs",
+    "/etc/terminfo",
+];
 
 /// A bubblewrap that is known to work here.
 #[derive(Clone, Debug)]
@@ -59,7 +74,10 @@ impl Bubblewrap {
         };
         let mut trial = Command::new(&path);
         confine(&mut trial);
-        let trial = trial.args(["/bin/sh", "-c", ":"]).stdin(Stdio::null()).output()?;
+        let trial = trial
+            .args(["/bin/sh", "-c", ":"])
+            .stdin(Stdio::null())
+            .output()?;
         if !trial.status.success() {
             bail!(
                 "bubblewrap cannot make namespaces here ({}); allow unprivileged user namespaces: on Ubuntu, \
@@ -69,14 +87,20 @@ impl Bubblewrap {
                 String::from_utf8_lossy(&trial.stderr).trim()
             );
         }
-        Ok(Self { path, resolver: None })
+        Ok(Self {
+            path,
+            resolver: None,
+        })
     }
 
     /// Its seals yield the probes that [`Egress`](super::Egress) watches.
     pub fn watching(self) -> Result<Self> {
         let resolver = NamedTempFile::with_prefix("parity-")?;
         std::fs::write(&resolver, super::egress::RESOLVER)?;
-        Ok(Self { resolver: Some(resolver.into()), ..self })
+        Ok(Self {
+            resolver: Some(resolver.into()),
+            ..self
+        })
     }
 }
 
@@ -90,10 +114,15 @@ impl Seal {
         let mut command;
         match self {
             Self::Off => return Ok(Command::new(program)),
-            Self::Network(Bubblewrap { path: bwrap, resolver }) => {
+            Self::Network(Bubblewrap {
+                path: bwrap,
+                resolver,
+            }) => {
                 // Ctrl-C is for the user's command. It would kill bubblewrap, and the command with it.
                 command = Command::new("/bin/sh");
-                command.args(["-c", r#"trap '' INT; exec "$@""#, "sh"]).arg(bwrap);
+                command
+                    .args(["-c", r#"trap '' INT; exec "$@""#, "sh"])
+                    .arg(bwrap);
                 command.args(["--unshare-net", "--dev-bind", "/", "/"]);
                 if let Some(resolver) = resolver {
                     // Without that file, look-ups go to this machine anyway.
@@ -105,11 +134,19 @@ impl Seal {
                     }
                 }
             }
-            Self::Full(Bubblewrap { path: bwrap, resolver }, view) => {
+            Self::Full(
+                Bubblewrap {
+                    path: bwrap,
+                    resolver,
+                },
+                view,
+            ) => {
                 command = Command::new(bwrap);
                 confine(&mut command);
                 if let Some(resolver) = resolver {
-                    command.arg("--ro-bind").args([resolver.path(), Path::new(RESOLVER)]);
+                    command
+                        .arg("--ro-bind")
+                        .args([resolver.path(), Path::new(RESOLVER)]);
                 }
                 view.mount(&mut command, program)?;
             }
@@ -121,9 +158,26 @@ impl Seal {
 
 /// Namespaces of its own, and the system read-only.
 fn confine(bwrap: &mut Command) {
-    bwrap.args(["--unshare-all", "--unshare-user", "--uid", UID, "--gid", UID, "--hostname", "parity"]);
-    bwrap.args(["--cap-drop", "ALL", "--new-session", "--die-with-parent", "--as-pid-1"]);
-    bwrap.args(["--proc", "/proc", "--dev", "/dev", "--dir", "/tmp", "--chdir", "/"]);
+    bwrap.args([
+        "--unshare-all",
+        "--unshare-user",
+        "--uid",
+        UID,
+        "--gid",
+        UID,
+        "--hostname",
+        "parity",
+    ]);
+    bwrap.args([
+        "--cap-drop",
+        "ALL",
+        "--new-session",
+        "--die-with-parent",
+        "--as-pid-1",
+    ]);
+    bwrap.args([
+        "--proc", "/proc", "--dev", "/dev", "--dir", "/tmp", "--chdir", "/",
+    ]);
     for path in SYSTEM.into_iter().chain(SETTINGS) {
         bwrap.args(["--ro-bind-try", path, path]);
     }
@@ -131,37 +185,59 @@ fn confine(bwrap: &mut Command) {
 
 impl View {
     fn mount(&self, bwrap: &mut Command, program: &Path) -> std::io::Result<()> {
-        let hidden =
-            NOT_SYSTEM.into_iter().filter(|path| Path::new(path).symlink_metadata().is_ok_and(|it| it.is_dir()));
+        let hidden = NOT_SYSTEM.into_iter().filter(|path| {
+            Path::new(path)
+                .symlink_metadata()
+                .is_ok_and(|it| it.is_dir())
+        });
         let hidden: Vec<_> = hidden.collect();
         for path in &hidden {
             bwrap.args(["--tmpfs", path]);
         }
-        let shown =
-            |path: &Path| SYSTEM.iter().any(|it| path.starts_with(it)) && !hidden.iter().any(|it| path.starts_with(it));
+        let shown = |path: &Path| {
+            SYSTEM.iter().any(|it| path.starts_with(it))
+                && !hidden.iter().any(|it| path.starts_with(it))
+        };
         // These come first, so that none can cover the agent or its case.
         for (index, path) in self.empty.iter().enumerate() {
             let folder = self.scratch.join(format!("empty-{index}"));
             std::fs::DirBuilder::new().mode(0o700).create(&folder)?;
             bwrap.arg("--bind").args([&folder, path]);
         }
-        for path in self.readable.iter().map(PathBuf::as_path).chain([program]).filter(|path| !shown(path)) {
+        for path in self
+            .readable
+            .iter()
+            .map(PathBuf::as_path)
+            .chain([program])
+            .filter(|path| !shown(path))
+        {
             bwrap.arg("--ro-bind").args([path, path]);
         }
         for path in &self.writable {
             bwrap.arg("--bind").args([path, path]);
         }
         let settings = [
-            ("passwd", format!("agent:x:{UID}:{UID}::/nonexistent:/bin/bash\n")),
+            (
+                "passwd",
+                format!("agent:x:{UID}:{UID}::/nonexistent:/bin/bash\n"),
+            ),
             ("group", format!("agent:x:{UID}:\n")),
-            ("hosts", "127.0.0.1 localhost parity\n::1 localhost\n".to_owned()),
+            (
+                "hosts",
+                "127.0.0.1 localhost parity\n::1 localhost\n".to_owned(),
+            ),
         ];
         for (name, text) in settings {
             std::fs::write(self.scratch.join(name), text)?;
-            bwrap.arg("--ro-bind").args([self.scratch.join(name), Path::new("/etc").join(name)]);
+            bwrap
+                .arg("--ro-bind")
+                .args([self.scratch.join(name), Path::new("/etc").join(name)]);
         }
         std::fs::create_dir(self.scratch.join("shm"))?;
-        bwrap.arg("--bind").arg(self.scratch.join("shm")).arg("/dev/shm");
+        bwrap
+            .arg("--bind")
+            .arg(self.scratch.join("shm"))
+            .arg("/dev/shm");
         for path in hidden.into_iter().chain(["/dev", "/"]) {
             bwrap.args(["--remount-ro", path]);
         }

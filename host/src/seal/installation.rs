@@ -24,20 +24,38 @@ impl Installation {
 
     /// Adds a program by path, or by name from the user's PATH. Returns where it really is.
     pub fn add(&mut self, program: &Path) -> Result<PathBuf> {
-        let found =
-            which::which(program).with_context(|| format!("{} is not an executable program", program.display()))?;
+        let found = which::which(program)
+            .with_context(|| format!("{} is not an executable program", program.display()))?;
         let real = found.canonicalize()?;
-        let environment = found.ancestors().nth(2).filter(|folder| folder.join("pyvenv.cfg").is_file());
-        self.readable.extend(environment.map(std::path::absolute).transpose()?);
+        let environment = found
+            .ancestors()
+            .nth(2)
+            .filter(|folder| folder.join("pyvenv.cfg").is_file());
+        self.readable
+            .extend(environment.map(std::path::absolute).transpose()?);
         if self.readable.insert(real.clone()) {
             // An npm package needs its neighbours; an interpreter needs the `lib` beside its `bin`.
-            let packages = real.ancestors().filter(|folder| folder.ends_with("node_modules")).last();
-            let library = real.parent().filter(|folder| folder.ends_with("bin")).map(|bin| bin.with_file_name("lib"));
-            self.readable.extend(packages.map(Path::to_owned).or(library.filter(|folder| folder.is_dir())));
+            let packages = real
+                .ancestors()
+                .filter(|folder| folder.ends_with("node_modules"))
+                .last();
+            let library = real
+                .parent()
+                .filter(|folder| folder.ends_with("bin"))
+                .map(|bin| bin.with_file_name("lib"));
+            self.readable.extend(
+                packages
+                    .map(Path::to_owned)
+                    .or(library.filter(|folder| folder.is_dir())),
+            );
             self.add_interpreter(&real)?;
         }
         // Python finds its environment from the link that it was started by.
-        Ok(if environment.is_some() { std::path::absolute(found)? } else { real })
+        Ok(if environment.is_some() {
+            std::path::absolute(found)?
+        } else {
+            real
+        })
     }
 
     /// Adds a program from the user's PATH, and puts it on the agent's.
@@ -51,8 +69,11 @@ impl Installation {
         let mut line = Vec::new();
         BufReader::new(std::fs::File::open(program)?.take(256)).read_until(b'\n', &mut line)?;
         let line = String::from_utf8_lossy(&line);
-        let mut words =
-            line.strip_prefix("#!").unwrap_or_default().split_whitespace().filter(|word| !word.starts_with('-'));
+        let mut words = line
+            .strip_prefix("#!")
+            .unwrap_or_default()
+            .split_whitespace()
+            .filter(|word| !word.starts_with('-'));
         let added = match (words.next(), words.next()) {
             (Some("/usr/bin/env"), Some(name)) if system_has_best(name) => Ok(()),
             (Some("/usr/bin/env"), Some(name)) => self.add_to_path(name),
@@ -66,8 +87,15 @@ impl Installation {
 /// Whether to take an interpreter from the system. The user's own comes first, as nvm's newer Node must,
 /// unless it is a version manager's shim, which cannot work without the user's home.
 fn system_has_best(name: &str) -> bool {
-    let Ok(system) = which::which_in(name, Some(Installation::PATH), "/") else { return false };
-    let is_shim = |own: &Path| own.iter().any(|part| part == "shims" || part == ".volta" || part == "snap");
+    let Ok(system) = which::which_in(name, Some(Installation::PATH), "/") else {
+        return false;
+    };
+    let is_shim = |own: &Path| {
+        own.iter()
+            .any(|part| part == "shims" || part == ".volta" || part == "snap")
+    };
     let same = |own: &Path| own.canonicalize().ok() == system.canonicalize().ok();
-    which::which(name).ok().is_none_or(|own| is_shim(&own) || same(&own))
+    which::which(name)
+        .ok()
+        .is_none_or(|own| is_shim(&own) || same(&own))
 }

@@ -35,7 +35,12 @@ pub struct Supervised {
 
 impl Supervised {
     /// Starts the supervisor, which is `parity`, and returns a listener for each port.
-    pub async fn open(parity: &Path, seal: &Seal, ports: &[u16], streams: Streams) -> Result<(Self, Vec<TcpListener>)> {
+    pub async fn open(
+        parity: &Path,
+        seal: &Seal,
+        ports: &[u16],
+        streams: Streams,
+    ) -> Result<(Self, Vec<TcpListener>)> {
         let (socket, theirs) = std::os::unix::net::UnixStream::pair()?;
         socket.set_nonblocking(true)?;
         let socket = UnixStream::from_std(socket)?;
@@ -47,16 +52,27 @@ impl Supervised {
             .env_clear()
             .stdin(OwnedFd::from(theirs));
         if streams == Streams::Captured {
-            command.arg("--detach").process_group(0).stdout(Stdio::piped()).stderr(Stdio::piped());
+            command
+                .arg("--detach")
+                .process_group(0)
+                .stdout(Stdio::piped())
+                .stderr(Stdio::piped());
         }
-        let supervisor = command.spawn().with_context(|| format!("cannot start {}", parity.display()))?;
+        let supervisor = command
+            .spawn()
+            .with_context(|| format!("cannot start {}", parity.display()))?;
         // It holds the other end of the socket, which would hide the supervisor's death.
         drop(command);
 
-        let mut descriptors = socket.async_io(Interest::READABLE, || channel::receive_descriptors(&socket)).await?;
+        let mut descriptors = socket
+            .async_io(Interest::READABLE, || channel::receive_descriptors(&socket))
+            .await?;
         if descriptors.len() < ports.len() {
             let output = supervisor.wait_with_output().await?;
-            bail!("cannot prepare the program's surroundings: {}", String::from_utf8_lossy(&output.stderr).trim());
+            bail!(
+                "cannot prepare the program's surroundings: {}",
+                String::from_utf8_lossy(&output.stderr).trim()
+            );
         }
         let probes = descriptors.split_off(ports.len());
         let listen = |descriptor| {
@@ -64,12 +80,25 @@ impl Supervised {
             listener.set_nonblocking(true)?;
             TcpListener::from_std(listener)
         };
-        Ok((Self { supervisor, socket, probes }, descriptors.into_iter().map(listen).collect::<Result<_, _>>()?))
+        Ok((
+            Self {
+                supervisor,
+                socket,
+                probes,
+            },
+            descriptors
+                .into_iter()
+                .map(listen)
+                .collect::<Result<_, _>>()?,
+        ))
     }
 
     /// With [`Streams::Captured`], and only once.
     pub fn output(&mut self) -> Option<(ChildStdout, ChildStderr)> {
-        self.supervisor.stdout.take().zip(self.supervisor.stderr.take())
+        self.supervisor
+            .stdout
+            .take()
+            .zip(self.supervisor.stderr.take())
     }
 
     /// Runs the program until it ends or `stop` comes. Nothing that it started is alive afterwards.
@@ -80,8 +109,14 @@ impl Supervised {
         stop: impl Future<Output = S>,
     ) -> Result<Result<Exit, S>> {
         let socket = &mut self.socket;
-        socket.async_io(Interest::WRITABLE, || channel::send_descriptors(&*socket, &[stdin.as_fd()])).await?;
-        socket.write_all((serde_json::to_string(launch)? + "\n").as_bytes()).await?;
+        socket
+            .async_io(Interest::WRITABLE, || {
+                channel::send_descriptors(&*socket, &[stdin.as_fd()])
+            })
+            .await?;
+        socket
+            .write_all((serde_json::to_string(launch)? + "\n").as_bytes())
+            .await?;
         let mut line = String::new();
         let stopped = tokio::select! {
             _ = socket.read_to_string(&mut line) => None,
@@ -94,7 +129,8 @@ impl Supervised {
         Ok(match stopped {
             Some(reason) => Err(reason),
             // An unsealed program can kill its supervisor.
-            None => Ok(serde_json::from_str(&line).unwrap_or(Exit::Signal(rustix::process::Signal::KILL.as_raw()))),
+            None => Ok(serde_json::from_str(&line)
+                .unwrap_or(Exit::Signal(rustix::process::Signal::KILL.as_raw()))),
         })
     }
 }

@@ -28,7 +28,13 @@ pub struct Args {
     ports: Vec<u16>,
 }
 
-pub fn main(Args { detach, probes, ports }: Args) -> Result<ExitCode> {
+pub fn main(
+    Args {
+        detach,
+        probes,
+        ports,
+    }: Args,
+) -> Result<ExitCode> {
     #[cfg(target_os = "linux")]
     {
         // Orphans come to this process, and the program cannot trace it.
@@ -39,15 +45,30 @@ pub fn main(Args { detach, probes, ports }: Args) -> Result<ExitCode> {
     signal_hook::flag::register(Signal::INT.as_raw(), Arc::default())?;
 
     let mut host = UnixStream::from(std::io::stdin().as_fd().try_clone_to_owned()?);
-    let bind =
-        |&port| TcpListener::bind((Ipv4Addr::LOCALHOST, port)).with_context(|| format!("cannot listen on port {port}"));
+    let bind = |&port| {
+        TcpListener::bind((Ipv4Addr::LOCALHOST, port))
+            .with_context(|| format!("cannot listen on port {port}"))
+    };
     let listeners = ports.iter().map(bind).collect::<Result<Vec<_>>>()?;
-    let probes = if probes { super::egress::open_probes()? } else { Vec::new() };
-    let descriptors: Vec<_> = listeners.into_iter().map(OwnedFd::from).chain(probes).collect();
-    channel::send_descriptors(&host, &descriptors.iter().map(AsFd::as_fd).collect::<Vec<_>>())?;
+    let probes = if probes {
+        super::egress::open_probes()?
+    } else {
+        Vec::new()
+    };
+    let descriptors: Vec<_> = listeners
+        .into_iter()
+        .map(OwnedFd::from)
+        .chain(probes)
+        .collect();
+    channel::send_descriptors(
+        &host,
+        &descriptors.iter().map(AsFd::as_fd).collect::<Vec<_>>(),
+    )?;
     drop(descriptors);
 
-    let Some(stdin) = channel::receive_descriptors(&host)?.pop() else { return Ok(ExitCode::SUCCESS) };
+    let Some(stdin) = channel::receive_descriptors(&host)?.pop() else {
+        return Ok(ExitCode::SUCCESS);
+    };
     let mut line = String::new();
     BufReader::new(&host).read_line(&mut line)?;
     let exit = match start(serde_json::from_str(&line)?, stdin, detach) {
@@ -60,9 +81,22 @@ pub fn main(Args { detach, probes, ports }: Args) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn start(Launch { command, env, folder }: Launch, stdin: OwnedFd, detach: bool) -> std::io::Result<Pid> {
+fn start(
+    Launch {
+        command,
+        env,
+        folder,
+    }: Launch,
+    stdin: OwnedFd,
+    detach: bool,
+) -> std::io::Result<Pid> {
     let mut program = Command::new(&command[0]);
-    program.args(&command[1..]).env_clear().envs(env).current_dir(folder).stdin(stdin);
+    program
+        .args(&command[1..])
+        .env_clear()
+        .envs(env)
+        .current_dir(folder)
+        .stdin(stdin);
     if detach {
         program.process_group(0);
     }
@@ -75,14 +109,20 @@ fn watch(program: Pid, mut host: UnixStream) -> Result<Exit> {
     let victim = running.clone();
     std::thread::spawn(move || {
         let _ = host.read_to_end(&mut Vec::new());
-        victim.lock().unwrap().map(|program| kill_process(program, Signal::KILL))
+        victim
+            .lock()
+            .unwrap()
+            .map(|program| kill_process(program, Signal::KILL))
     });
     loop {
         let ended = rustix::io::retry_on_intr(|| wait(WaitOptions::empty()))?;
         if let Some((_, status)) = ended.filter(|(pid, _)| *pid == program) {
             running.lock().unwrap().take();
             let _ = rustix::process::kill_process_group(program, Signal::KILL);
-            return Ok(status.exit_status().map_or(Exit::Signal(status.terminating_signal().unwrap_or(0)), Exit::Code));
+            return Ok(status.exit_status().map_or(
+                Exit::Signal(status.terminating_signal().unwrap_or(0)),
+                Exit::Code,
+            ));
         }
     }
 }
@@ -91,7 +131,9 @@ fn watch(program: Pid, mut host: UnixStream) -> Result<Exit> {
 fn end_orphans() {
     while let Ok(reaped) = wait(WaitOptions::NOHANG) {
         if reaped.is_none() {
-            let killed = children().filter(|&child| kill_process(child, Signal::KILL).is_ok()).count();
+            let killed = children()
+                .filter(|&child| kill_process(child, Signal::KILL).is_ok())
+                .count();
             if killed == 0 {
                 return;
             }
@@ -102,10 +144,20 @@ fn end_orphans() {
 
 fn children() -> impl Iterator<Item = Pid> {
     let own = std::process::id().to_string();
-    std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(move |entry| {
-        let pid = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?;
-        // "pid (name) state parent ...", where the name may hold anything.
-        let stat = std::fs::read(entry.path().join("stat")).ok()?;
-        (String::from_utf8_lossy(&stat).rsplit_once(") ")?.1.split(' ').nth(1)? == own).then_some(pid)
-    })
+    std::fs::read_dir("/proc")
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter_map(move |entry| {
+            let pid = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?;
+            // "pid (name) state parent ...", where the name may hold anything.
+            let stat = std::fs::read(entry.path().join("stat")).ok()?;
+            (String::from_utf8_lossy(&stat)
+                .rsplit_once(") ")?
+                .1
+                .split(' ')
+                .nth(1)?
+                == own)
+                .then_some(pid)
+        })
 }

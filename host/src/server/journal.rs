@@ -70,7 +70,8 @@ impl Progress {
     pub(super) fn close(&self, code: u16, reason: &str) {
         let mut heard = self.0.lock().unwrap();
         let heard = heard.get_or_insert_default();
-        (heard.close_code, heard.close_reason) = (Some(code), Some(crate::text::excerpt(reason, 1000)));
+        (heard.close_code, heard.close_reason) =
+            (Some(code), Some(crate::text::excerpt(reason, 1000)));
     }
 }
 
@@ -95,14 +96,19 @@ struct Kept {
 
 impl Journal {
     pub fn new(max_entries: usize, max_bytes: usize) -> Self {
-        Self { max_entries, max_bytes, kept: Mutex::default() }
+        Self {
+            max_entries,
+            max_bytes,
+            kept: Mutex::default(),
+        }
     }
 
     pub(super) fn push(&self, mut entry: Entry) {
         let max_body = self.max_bytes / 4;
         if entry.body.len() > max_body {
             // A copy: a slice would keep the whole body alive.
-            (entry.body, entry.body_truncated) = (Bytes::copy_from_slice(&entry.body[..max_body]), true);
+            (entry.body, entry.body_truncated) =
+                (Bytes::copy_from_slice(&entry.body[..max_body]), true);
         }
         let mut kept = self.kept.lock().unwrap();
         kept.bytes += entry.size();
@@ -126,10 +132,23 @@ impl Journal {
 
 impl Entry {
     fn size(&self) -> usize {
-        let pairs = self.headers.iter().chain(&self.query).map(|(name, value)| name.len() + value.len() + 48);
-        let texts = self.received.path.len() + self.received.model.len() + self.error.as_ref().map_or(0, String::len);
-        let reply = self.exchange.iter().flat_map(|(_, reply)| &reply.parts).flat_map(|part| part.chunks());
-        self.body.len() + texts + pairs.sum::<usize>() + reply.map(|chunk| chunk.len() + 24).sum::<usize>()
+        let pairs = self
+            .headers
+            .iter()
+            .chain(&self.query)
+            .map(|(name, value)| name.len() + value.len() + 48);
+        let texts = self.received.path.len()
+            + self.received.model.len()
+            + self.error.as_ref().map_or(0, String::len);
+        let reply = self
+            .exchange
+            .iter()
+            .flat_map(|(_, reply)| &reply.parts)
+            .flat_map(|part| part.chunks());
+        self.body.len()
+            + texts
+            + pairs.sum::<usize>()
+            + reply.map(|chunk| chunk.len() + 24).sum::<usize>()
     }
 }
 
@@ -137,7 +156,10 @@ impl Entry {
 fn as_object<S: Serializer>(pairs: &[(String, String)], serializer: S) -> Result<S::Ok, S::Error> {
     let mut joined = std::collections::BTreeMap::<&str, String>::new();
     for (name, value) in pairs {
-        joined.entry(name).and_modify(|all| *all = format!("{all}, {value}")).or_insert_with(|| value.clone());
+        joined
+            .entry(name)
+            .and_modify(|all| *all = format!("{all}, {value}"))
+            .or_insert_with(|| value.clone());
     }
     joined.serialize(serializer)
 }

@@ -72,7 +72,14 @@ impl Rejection {
     pub(super) fn refused(error: ApiError) -> Self {
         Self(
             Received::REFUSED,
-            ApiError { status: if (400..600).contains(&error.status) { error.status } else { 400 }, ..error },
+            ApiError {
+                status: if (400..600).contains(&error.status) {
+                    error.status
+                } else {
+                    400
+                },
+                ..error
+            },
         )
     }
 }
@@ -80,7 +87,10 @@ impl Rejection {
 /// Whatever goes wrong on the mock's side is a 400: agents retry a 5xx for minutes.
 impl<E: Into<anyhow::Error>> From<E> for Rejection {
     fn from(error: E) -> Self {
-        Self(Received::MISS, ApiError::invalid(format!("parity: {:#}", error.into())))
+        Self(
+            Received::MISS,
+            ApiError::invalid(format!("parity: {:#}", error.into())),
+        )
     }
 }
 
@@ -143,11 +153,22 @@ impl Mock {
 
     pub(super) fn count_miss(&self, message: &str) {
         let mut misses = self.misses.lock().unwrap();
-        *misses = (misses.0 + 1, if misses.0 == 0 { message.into() } else { misses.1.clone() });
+        *misses = (
+            misses.0 + 1,
+            if misses.0 == 0 {
+                message.into()
+            } else {
+                misses.1.clone()
+            },
+        );
     }
 
     async fn handle(self: Arc<Self>, mut request: Request) -> Response {
-        if self.settings.max_requests.is_some_and(|max| self.requests.fetch_add(1, Ordering::Relaxed) >= max) {
+        if self
+            .settings
+            .max_requests
+            .is_some_and(|max| self.requests.fetch_add(1, Ordering::Relaxed) >= max)
+        {
             self.flooded.cancel();
             return listener::error(400, "parity: this case has sent too many requests");
         }
@@ -168,28 +189,64 @@ impl Mock {
             offer,
             session: None,
         };
-        let body = body::read(&parts.headers, incoming).await.map(|body| exchange.entry.body = body);
+        let body = body::read(&parts.headers, incoming)
+            .await
+            .map(|body| exchange.entry.body = body);
         let response = match self.answer(&mut exchange, body).await {
             Ok(response) => self.deliver(response),
             Err(rejection) => self.reject(&mut exchange, rejection).await,
         };
-        let response = exchange.session.take().map_or(response, |session| session.start(self.clone()));
-        let Exchange { head: Head { method, path, query, headers, .. }, provider, entry, schedule, .. } = exchange;
-        let received = Received { method, path, status: response.status().as_u16(), ..entry.received };
-        self.journal.push(Entry { received, query, headers, provider: provider.map(|it| it.name.clone()), ..entry });
+        let response = exchange
+            .session
+            .take()
+            .map_or(response, |session| session.start(self.clone()));
+        let Exchange {
+            head:
+                Head {
+                    method,
+                    path,
+                    query,
+                    headers,
+                    ..
+                },
+            provider,
+            entry,
+            schedule,
+            ..
+        } = exchange;
+        let received = Received {
+            method,
+            path,
+            status: response.status().as_u16(),
+            ..entry.received
+        };
+        self.journal.push(Entry {
+            received,
+            query,
+            headers,
+            provider: provider.map(|it| it.name.clone()),
+            ..entry
+        });
         match schedule {
             Some(schedule) => schedule.play(response, self.closing.child_token()).await,
             None => response,
         }
     }
 
-    async fn answer(&self, exchange: &mut Exchange, body: Result<(), ApiError>) -> Result<model::Response, Rejection> {
+    async fn answer(
+        &self,
+        exchange: &mut Exchange,
+        body: Result<(), ApiError>,
+    ) -> Result<model::Response, Rejection> {
         let provider = route(exchange).await?;
         body.map_err(Rejection::refused)?;
         // With a token in it, the end of the conversation is most likely all that is needed.
         exchange.head.whole = !has_token(&exchange.entry.body);
         match self.decode(&provider, exchange).await? {
-            Decoded::Turn { conversation, context } => {
+            Decoded::Turn {
+                conversation,
+                context,
+            } => {
                 exchange.context = context;
                 self.turn(&provider, exchange, conversation).await
             }
@@ -199,30 +256,61 @@ impl Mock {
             }
             Decoded::Answer { kind, response } => {
                 // The host's own words are for what the host has seen for itself.
-                let own = [Received::TURN, Received::SIDE, Received::REFUSED, Received::MISS, Received::UNROUTED];
-                exchange.entry.received.kind =
-                    if own.contains(&kind.as_str()) { "other".into() } else { excerpt(&kind, 100) };
-                exchange.entry.scenario = self.settings.case.as_ref().map(|scenario| scenario.name.clone());
+                let own = [
+                    Received::TURN,
+                    Received::SIDE,
+                    Received::REFUSED,
+                    Received::MISS,
+                    Received::UNROUTED,
+                ];
+                exchange.entry.received.kind = if own.contains(&kind.as_str()) {
+                    "other".into()
+                } else {
+                    excerpt(&kind, 100)
+                };
+                exchange.entry.scenario = self
+                    .settings
+                    .case
+                    .as_ref()
+                    .map(|scenario| scenario.name.clone());
                 Ok(response)
             }
             Decoded::Refusal(error) => Err(Rejection::refused(error)),
-            Decoded::Recall(_) => Err(anyhow::anyhow!("provider {}: it asked to recall twice", provider.name).into()),
+            Decoded::Recall(_) => {
+                Err(anyhow::anyhow!("provider {}: it asked to recall twice", provider.name).into())
+            }
         }
     }
 
-    pub(super) async fn decode(&self, provider: &Provider, exchange: &mut Exchange) -> Result<Decoded, Rejection> {
-        let decoded = provider.decode(&exchange.head, &exchange.entry.body).await?;
-        let Decoded::Recall(key) = decoded else { return Ok(decoded) };
-        exchange.head.recalled = Some(Recalled { value: self.remembered.lock().unwrap().get(&key).cloned() });
-        Ok(provider.decode(&exchange.head, &exchange.entry.body).await?)
+    pub(super) async fn decode(
+        &self,
+        provider: &Provider,
+        exchange: &mut Exchange,
+    ) -> Result<Decoded, Rejection> {
+        let decoded = provider
+            .decode(&exchange.head, &exchange.entry.body)
+            .await?;
+        let Decoded::Recall(key) = decoded else {
+            return Ok(decoded);
+        };
+        exchange.head.recalled = Some(Recalled {
+            value: self.remembered.lock().unwrap().get(&key).cloned(),
+        });
+        Ok(provider
+            .decode(&exchange.head, &exchange.entry.body)
+            .await?)
     }
 
     async fn reject(&self, exchange: &mut Exchange, Rejection(kind, error): Rejection) -> Response {
-        let error = ApiError { message: excerpt(&error.message, 5000), ..error };
+        let error = ApiError {
+            message: excerpt(&error.message, 5000),
+            ..error
+        };
         if is_miss(kind, &exchange.head.method) {
             self.count_miss(&error.message);
         }
-        (exchange.entry.received.kind, exchange.entry.error) = (kind.into(), Some(error.message.clone()));
+        (exchange.entry.received.kind, exchange.entry.error) =
+            (kind.into(), Some(error.message.clone()));
         let (status, message) = (error.status, error.message.clone());
         let id = derive_id(message.as_bytes());
         let order = Order {
@@ -250,7 +338,8 @@ impl Mock {
             http = http.header(name, value);
         }
         let body = listener::full(response.frames.concat());
-        http.body(body).expect("a provider's status and headers have been checked")
+        http.body(body)
+            .expect("a provider's status and headers have been checked")
     }
 }
 
@@ -259,14 +348,20 @@ async fn route(exchange: &mut Exchange) -> Result<Arc<Provider>, Rejection> {
     let path = excerpt(path, 200);
     let (provider, error) = match exchange.catalog.route(&exchange.head).await? {
         Routed::To(provider) => return Ok(exchange.provider.insert(provider).clone()),
-        Routed::WrongMethod(provider, right) => {
-            (Some(provider), ApiError::new(405, format!("{path} takes {right}, not {method}")))
-        }
+        Routed::WrongMethod(provider, right) => (
+            Some(provider),
+            ApiError::new(405, format!("{path} takes {right}, not {method}")),
+        ),
         Routed::Nowhere => {
             let note = exchange.catalog.broken_note();
             (
                 None,
-                ApiError::new(404, format!("no provider serves {method} {path}; `parity list` shows the routes{note}")),
+                ApiError::new(
+                    404,
+                    format!(
+                        "no provider serves {method} {path}; `parity list` shows the routes{note}"
+                    ),
+                ),
             )
         }
     };
@@ -277,7 +372,9 @@ async fn route(exchange: &mut Exchange) -> Result<Arc<Provider>, Rejection> {
 /// The latest prompt is near the end, so that is searched first.
 fn has_token(body: &[u8]) -> bool {
     let end = &body[body.len().saturating_sub(4096)..];
-    [end, body].iter().any(|part| memchr::memmem::find(part, super::TOKEN.as_bytes()).is_some())
+    [end, body]
+        .iter()
+        .any(|part| memchr::memmem::find(part, super::TOKEN.as_bytes()).is_some())
 }
 
 /// The seed of every id in a response.

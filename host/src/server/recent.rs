@@ -11,7 +11,12 @@ pub struct Recent<V> {
 
 impl<V> Recent<V> {
     pub fn new(max_weight: usize) -> Self {
-        Self { values: HashMap::new(), order: VecDeque::new(), weight: 0, max_weight }
+        Self {
+            values: HashMap::new(),
+            order: VecDeque::new(),
+            weight: 0,
+            max_weight,
+        }
     }
 
     pub fn get(&self, key: &str) -> Option<&V> {

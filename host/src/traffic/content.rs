@@ -29,25 +29,41 @@ pub enum Content<'a> {
 
 /// The `Content-Type` in lower case, without its parameters.
 pub fn media_type(headers: &HeaderMap) -> String {
-    let value = headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or_default();
-    value.split(';').next().unwrap_or_default().trim().to_ascii_lowercase()
+    let value = headers
+        .get(CONTENT_TYPE)
+        .and_then(|value| value.to_str().ok())
+        .unwrap_or_default();
+    value
+        .split(';')
+        .next()
+        .unwrap_or_default()
+        .trim()
+        .to_ascii_lowercase()
 }
 
 impl<'a> Content<'a> {
     /// All that can be read as text is, since only text can be redacted.
     pub fn of(bytes: &'a [u8], media_type: &str) -> Self {
         let is_audio = media_type.starts_with("audio/") || media_type.starts_with("video/");
-        let is_text = media_type.starts_with("text/") || media_type.contains("json") || media_type.contains("xml");
+        let is_text = media_type.starts_with("text/")
+            || media_type.contains("json")
+            || media_type.contains("xml");
         match str::from_utf8(bytes) {
             Ok(text) if !is_audio && (is_text || !text.contains('\0')) => Self::text(text),
-            _ if is_audio || AUDIO_STARTS.iter().any(|start| bytes.starts_with(start)) => Self::Audio(bytes),
+            _ if is_audio || AUDIO_STARTS.iter().any(|start| bytes.starts_with(start)) => {
+                Self::Audio(bytes)
+            }
             _ if is_text => Self::Text(String::from_utf8_lossy(bytes).into()),
             _ => Self::Binary(bytes),
         }
     }
 
     pub fn text(text: &'a str) -> Self {
-        let parsed = text.trim_start().starts_with(['{', '[']).then(|| text.parse::<Json>().ok()).flatten();
+        let parsed = text
+            .trim_start()
+            .starts_with(['{', '['])
+            .then(|| text.parse::<Json>().ok())
+            .flatten();
         match parsed.filter(|json| depth(json) + ENVELOPE <= MAX_DEPTH && json.is_finite()) {
             Some(json) => Self::Json(json, text),
             None => Self::Text(text.into()),
@@ -70,12 +86,22 @@ impl<'a> Content<'a> {
 
 /// Whether a text is UTF-16 or the like, read as UTF-8. A person can read a secret in it, and no redactor can.
 pub fn is_wide(text: &str) -> bool {
-    text.as_bytes().windows(4).any(|bytes| matches!(bytes, [1..=255, 0, 1..=255, 0] | [1..=255, 0, 0, 0]))
+    text.as_bytes()
+        .windows(4)
+        .any(|bytes| matches!(bytes, [1..=255, 0, 1..=255, 0] | [1..=255, 0, 0, 0]))
 }
 
 pub fn depth(json: &Json) -> usize {
     let items = json.as_array().into_iter().flatten();
-    items.chain(json.as_object().into_iter().flat_map(|members| members.values())).map(depth).max().map_or(0, |n| n + 1)
+    items
+        .chain(
+            json.as_object()
+                .into_iter()
+                .flat_map(|members| members.values()),
+        )
+        .map(depth)
+        .max()
+        .map_or(0, |n| n + 1)
 }
 
 /// A WebSocket message as a payload. Pings and pongs have none.
@@ -84,13 +110,18 @@ pub fn of_message(message: &Message) -> Option<Json> {
         Message::Text(text) => Content::text(text).payload(kind::MESSAGE),
         Message::Binary(bytes) => match Content::of(bytes, "") {
             json @ Content::Json(..) => Json::object(
-                json.members().into_iter().chain([("type", kind::MESSAGE.into()), ("binary", true.into())]),
+                json.members()
+                    .into_iter()
+                    .chain([("type", kind::MESSAGE.into()), ("binary", true.into())]),
             ),
             _ => Content::Audio(bytes).payload(kind::AUDIO),
         },
         Message::Close(frame) => {
             let said = frame.iter().flat_map(|frame| {
-                [("code", u64::from(u16::from(frame.code)).into()), ("reason", frame.reason.as_str().into())]
+                [
+                    ("code", u64::from(u16::from(frame.code)).into()),
+                    ("reason", frame.reason.as_str().into()),
+                ]
             });
             Json::object(said.chain([("type", kind::CLOSE.into())]))
         }
@@ -100,16 +131,30 @@ pub fn of_message(message: &Message) -> Option<Json> {
 
 /// The text that a payload holds, with this run's folders in it.
 pub fn text(payload: &Json, paths: &Paths) -> Option<String> {
-    match (payload.get(SPELLING).and_then(Json::as_str), payload.get(BODY)) {
+    match (
+        payload.get(SPELLING).and_then(Json::as_str),
+        payload.get(BODY),
+    ) {
         (Some(spelling), _) => Some(paths.restore(spelling.into(), true)),
         (None, Some(body)) => Some(paths.restore(body.canonical(), true)),
-        (None, None) => payload.get(TEXT).and_then(Json::as_str).map(|text| paths.restore(text.into(), false)),
+        (None, None) => payload
+            .get(TEXT)
+            .and_then(Json::as_str)
+            .map(|text| paths.restore(text.into(), false)),
     }
 }
 
 pub fn bytes(payload: &Json, paths: &Paths) -> Result<Vec<u8>> {
-    match payload.get(AUDIO).or(payload.get(BINARY)).and_then(Json::as_str) {
-        Some(encoded) => BASE64_STANDARD.decode(encoded).context("its bytes are not base64"),
-        None => text(payload, paths).map(String::into_bytes).context("it has no content"),
+    match payload
+        .get(AUDIO)
+        .or(payload.get(BINARY))
+        .and_then(Json::as_str)
+    {
+        Some(encoded) => BASE64_STANDARD
+            .decode(encoded)
+            .context("its bytes are not base64"),
+        None => text(payload, paths)
+            .map(String::into_bytes)
+            .context("it has no content"),
     }
 }

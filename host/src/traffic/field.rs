@@ -7,7 +7,9 @@ use anyhow::{Context, Result, bail};
 use crate::canonical::{Json, Text};
 
 /// The members that a request or a payload can have.
-const ROOTS: [&str; 8] = ["body", "query", "path", "headers", "form", "parts", "text", "binary"];
+const ROOTS: [&str; 8] = [
+    "body", "query", "path", "headers", "form", "parts", "text", "binary",
+];
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Key {
@@ -23,26 +25,47 @@ impl FromStr for Field {
     type Err = anyhow::Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let whole = text.trim().strip_prefix('$').map_or_else(|| format!(".{}", text.trim()), str::to_owned);
+        let whole = text
+            .trim()
+            .strip_prefix('$')
+            .map_or_else(|| format!(".{}", text.trim()), str::to_owned);
         let (mut rest, mut keys) = (whole.as_str(), Vec::new());
         while !rest.is_empty() {
-            let (key, after) = step(rest).with_context(|| format!("{text:?} is not a path like $.body.input[*].id"))?;
+            let (key, after) = step(rest)
+                .with_context(|| format!("{text:?} is not a path like $.body.input[*].id"))?;
             keys.push(key);
             rest = after;
         }
         match keys.first() {
-            Some(Some(Key::Name(root))) if ROOTS.map(Some).contains(&root.as_str()) => Ok(Self(keys)),
-            _ => bail!("{text:?} must start with one of $.{}, as in $.body.metadata", ROOTS.join(", $.")),
+            Some(Some(Key::Name(root))) if ROOTS.map(Some).contains(&root.as_str()) => {
+                Ok(Self(keys))
+            }
+            _ => bail!(
+                "{text:?} must start with one of $.{}, as in $.body.metadata",
+                ROOTS.join(", $.")
+            ),
         }
     }
 }
 
 fn step(text: &str) -> Option<(Option<Key>, &str)> {
     if let Some(quoted) = text.strip_prefix("[\"") {
-        return quoted.split_once("\"]").map(|(name, rest)| (Some(Key::Name(name.into())), rest));
+        return quoted
+            .split_once("\"]")
+            .map(|(name, rest)| (Some(Key::Name(name.into())), rest));
     }
-    if let Some((index, rest)) = text.strip_prefix('[').and_then(|inside| inside.split_once(']')) {
-        return Some((if index == "*" { None } else { Some(Key::Index(index.parse().ok()?)) }, rest));
+    if let Some((index, rest)) = text
+        .strip_prefix('[')
+        .and_then(|inside| inside.split_once(']'))
+    {
+        return Some((
+            if index == "*" {
+                None
+            } else {
+                Some(Key::Index(index.parse().ok()?))
+            },
+            rest,
+        ));
     }
     let text = text.strip_prefix('.')?;
     let (name, rest) = text.split_at(text.find(['.', '[']).unwrap_or(text.len()));
@@ -61,7 +84,8 @@ impl Field {
         for wanted in &self.0 {
             let mut below = Vec::new();
             for (place, json) in found {
-                let fitting = Key::children(json).filter(|(key, _)| wanted.as_ref().is_none_or(|wanted| wanted == key));
+                let fitting = Key::children(json)
+                    .filter(|(key, _)| wanted.as_ref().is_none_or(|wanted| wanted == key));
                 below.extend(fitting.map(|(key, child)| ([&place[..], &[key]].concat(), child)));
             }
             found = below;
@@ -72,16 +96,22 @@ impl Field {
 
 impl Key {
     pub fn children(json: &Json) -> impl Iterator<Item = (Self, &Json)> {
-        let members = json.as_object().into_iter().flatten().map(|(name, member)| (Self::Name(name.clone()), member));
+        let members = json
+            .as_object()
+            .into_iter()
+            .flatten()
+            .map(|(name, member)| (Self::Name(name.clone()), member));
         let items = json.as_array().into_iter().flatten().enumerate();
         members.chain(items.map(|(index, item)| (Self::Index(index), item)))
     }
 }
 
 pub fn at_mut<'a>(document: &'a mut Json, place: &[Key]) -> Option<&'a mut Json> {
-    place.iter().try_fold(document, |json, key| match (json, key) {
-        (Json::Object(members), Key::Name(name)) => members.get_mut(name),
-        (Json::Array(items), Key::Index(index)) => items.get_mut(*index),
-        _ => None,
-    })
+    place
+        .iter()
+        .try_fold(document, |json, key| match (json, key) {
+            (Json::Object(members), Key::Name(name)) => members.get_mut(name),
+            (Json::Array(items), Key::Index(index)) => items.get_mut(*index),
+            _ => None,
+        })
 }

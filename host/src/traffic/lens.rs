@@ -56,40 +56,71 @@ impl Lens {
             compiled: Mutex::default(),
             harmless_hosts: Mutex::default(),
         };
-        lens.agent.as_deref().map(|agent| lens.rules_of_agent(agent)).transpose()?;
+        lens.agent
+            .as_deref()
+            .map(|agent| lens.rules_of_agent(agent))
+            .transpose()?;
         Ok(lens)
     }
 
     pub async fn view(&self, request: &Parts) -> Result<View> {
-        let credentials = self.known.lock().unwrap().learn(request.uri.query().unwrap_or_default(), &request.headers);
-        let (head, mut declared, mut rules) = (head::masked(request), Recording::default(), Vec::new());
+        let credentials = self
+            .known
+            .lock()
+            .unwrap()
+            .learn(request.uri.query().unwrap_or_default(), &request.headers);
+        let (head, mut declared, mut rules) =
+            (head::masked(request), Recording::default(), Vec::new());
         if let Routed::To(provider) = self.catalog.route(&head).await? {
             declared = provider.description().await?.recording.clone();
-            rules.push(self.rules(format!("the provider {}", provider.name), &declared.volatile)?);
+            rules.push(self.rules(
+                format!("the provider {}", provider.name),
+                &declared.volatile,
+            )?);
         }
         if let Some(agent) = self.agent.as_ref().or_else(|| Profile::recognise(&head)) {
             rules.push(self.rules_of_agent(agent)?);
         }
         rules.push(self.own.clone());
-        Ok(View { declared, paths: self.paths.clone(), credentials, rules })
+        Ok(View {
+            declared,
+            paths: self.paths.clone(),
+            credentials,
+            rules,
+        })
     }
 
     /// The view once the response has come, whose headers may bring credentials of their own.
     pub fn answered(&self, view: View, headers: &HeaderMap) -> View {
-        View { credentials: self.known.lock().unwrap().learn("", headers), ..view }
+        View {
+            credentials: self.known.lock().unwrap().learn("", headers),
+            ..view
+        }
     }
 
     fn rules_of_agent(&self, agent: &Profile) -> Result<Arc<Rules>> {
         let mut hosts = self.harmless_hosts.lock().unwrap();
-        let new: Vec<_> = agent.recording.harmless_hosts.iter().filter(|host| !hosts.contains(host)).cloned().collect();
+        let new: Vec<_> = agent
+            .recording
+            .harmless_hosts
+            .iter()
+            .filter(|host| !hosts.contains(host))
+            .cloned()
+            .collect();
         hosts.extend(new);
-        self.rules(format!("agent profile {}", agent.name), &agent.recording.volatile)
+        self.rules(
+            format!("agent profile {}", agent.name),
+            &agent.recording.volatile,
+        )
     }
 
     fn rules(&self, owner: String, volatile: &Volatile) -> Result<Arc<Rules>> {
         let mut compiled = self.compiled.lock().unwrap();
         if !compiled.contains_key(&owner) {
-            compiled.insert(owner.clone(), Rules::compile(volatile).context(owner.clone())?.into());
+            compiled.insert(
+                owner.clone(),
+                Rules::compile(volatile).context(owner.clone())?.into(),
+            );
         }
         Ok(compiled[&owner].clone())
     }
@@ -109,7 +140,9 @@ impl View {
     pub fn scrub(&self, json: &mut Json) {
         rewrite_strings(json, &|text| {
             let hidden = self.credentials.hide(text);
-            self.paths.hide(hidden.as_deref().unwrap_or(text)).or(hidden)
+            self.paths
+                .hide(hidden.as_deref().unwrap_or(text))
+                .or(hidden)
         });
     }
 
@@ -118,7 +151,11 @@ impl View {
     }
 
     /// What counts of a request, or of a client's message, in a form that may be stored and shown.
-    pub async fn reduce(&self, mut document: Json, redactor: &Redactor) -> Result<Dropped, RedactError> {
+    pub async fn reduce(
+        &self,
+        mut document: Json,
+        redactor: &Redactor,
+    ) -> Result<Dropped, RedactError> {
         let mut route = None;
         if let Json::Object(members) = &mut document {
             members.remove(SPELLING.as_bytes());
@@ -130,7 +167,9 @@ impl View {
             rewrite_strings(&mut route, &|text| self.credentials.hide(text));
             members.insert(name, route);
         }
-        self.rules.iter().for_each(|rules| rules.apply(&mut document));
+        self.rules
+            .iter()
+            .for_each(|rules| rules.apply(&mut document));
         redactor.dropped(&document.canonical()).await
     }
 

@@ -48,7 +48,10 @@ pub mod kind {
     pub const CUT: &str = "cut";
 
     pub fn of(payload: &super::Json) -> &str {
-        payload.get("type").and_then(super::Json::as_str).unwrap_or_default()
+        payload
+            .get("type")
+            .and_then(super::Json::as_str)
+            .unwrap_or_default()
     }
 }
 
@@ -56,13 +59,21 @@ pub mod kind {
 fn rewrite_strings(json: &mut Json, change: &impl Fn(&str) -> Option<String>) {
     match json {
         Json::Text(text) => text.rewrite(change),
-        Json::Array(items) => items.iter_mut().for_each(|item| rewrite_strings(item, change)),
+        Json::Array(items) => items
+            .iter_mut()
+            .for_each(|item| rewrite_strings(item, change)),
         Json::Object(members) => {
-            members.values_mut().for_each(|member| rewrite_strings(member, change));
-            let renamed: Vec<_> =
-                members.keys().filter_map(|key| Some((key.clone(), change(key.as_str()?)?))).collect();
+            members
+                .values_mut()
+                .for_each(|member| rewrite_strings(member, change));
+            let renamed: Vec<_> = members
+                .keys()
+                .filter_map(|key| Some((key.clone(), change(key.as_str()?)?)))
+                .collect();
             for (old, mut new) in renamed {
-                let Some(member) = members.remove(&old) else { continue };
+                let Some(member) = members.remove(&old) else {
+                    continue;
+                };
                 // Keys that become equal must not lose a member.
                 while members.contains_key(new.as_bytes()) {
                     new.push('#');

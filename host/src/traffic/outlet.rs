@@ -18,8 +18,9 @@ pub struct Outlet(mpsc::Sender<Option<Bytes>>);
 impl Outlet {
     pub fn open(head: hyper::Response<()>) -> (Self, Response) {
         let (sender, pieces) = mpsc::channel::<Option<Bytes>>(8);
-        let frames =
-            stream::try_unfold((pieces, None), |(mut pieces, written): (_, Option<oneshot::Receiver<()>>)| async {
+        let frames = stream::try_unfold(
+            (pieces, None),
+            |(mut pieces, written): (_, Option<oneshot::Receiver<()>>)| async {
                 match pieces.recv().await {
                     Some(Some(bytes)) => {
                         let (bytes, written) = watched(bytes);
@@ -35,8 +36,12 @@ impl Outlet {
                         Err(broken())
                     }
                 }
-            });
-        (Self(sender), head.map(|()| StreamBody::new(frames).boxed_unsync()))
+            },
+        );
+        (
+            Self(sender),
+            head.map(|()| StreamBody::new(frames).boxed_unsync()),
+        )
     }
 
     /// Says whether the client is still there.

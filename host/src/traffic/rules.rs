@@ -19,14 +19,27 @@ pub struct Rules {
 }
 
 impl Rules {
-    pub fn compile(Volatile { fields, patterns, messages }: &Volatile) -> Result<Self> {
+    pub fn compile(
+        Volatile {
+            fields,
+            patterns,
+            messages,
+        }: &Volatile,
+    ) -> Result<Self> {
         let pattern = |text: &String| {
-            let regex = Regex::new(text).with_context(|| format!("the pattern {text:?} is not valid"))?;
-            ensure!(!regex.is_match(""), "the pattern {text:?} matches empty text, and so everywhere");
+            let regex =
+                Regex::new(text).with_context(|| format!("the pattern {text:?} is not valid"))?;
+            ensure!(
+                !regex.is_match(""),
+                "the pattern {text:?} matches empty text, and so everywhere"
+            );
             Ok(regex)
         };
         Ok(Self {
-            fields: fields.iter().map(|field| field.parse()).collect::<Result<_>>()?,
+            fields: fields
+                .iter()
+                .map(|field| field.parse())
+                .collect::<Result<_>>()?,
             patterns: patterns.iter().map(pattern).collect::<Result<_>>()?,
             messages: messages.iter().cloned().map(Json::from).collect(),
         })
@@ -40,7 +53,9 @@ impl Rules {
     pub fn apply(&self, document: &mut Json) {
         for field in &self.fields {
             for place in field.places(document) {
-                let Some((last, parent)) = place.split_last() else { continue };
+                let Some((last, parent)) = place.split_last() else {
+                    continue;
+                };
                 match (at_mut(document, parent), last) {
                     (Some(Json::Object(members)), Key::Name(name)) => _ = members.remove(name),
                     (Some(Json::Array(items)), Key::Index(index)) => items[*index] = MARKER.into(),
@@ -55,7 +70,9 @@ impl Rules {
 
     /// Whether a client may send this message at any time, or not at all.
     pub fn skips(&self, message: &Json) -> bool {
-        message.get("body").is_some_and(|body| self.messages.contains(body))
+        message
+            .get("body")
+            .is_some_and(|body| self.messages.contains(body))
     }
 }
 
@@ -64,8 +81,14 @@ fn blank(pattern: &Regex, text: &str) -> Option<String> {
         return None;
     }
     let names = pattern.capture_names().enumerate();
-    let groups: Vec<_> = names.filter(|(_, name)| name.is_some_and(|name| name.starts_with(GROUP))).collect();
-    let groups = if groups.is_empty() { vec![(0, None)] } else { groups };
+    let groups: Vec<_> = names
+        .filter(|(_, name)| name.is_some_and(|name| name.starts_with(GROUP)))
+        .collect();
+    let groups = if groups.is_empty() {
+        vec![(0, None)]
+    } else {
+        groups
+    };
     let (mut blanked, mut kept) = (String::new(), 0);
     for found in pattern.captures_iter(text) {
         for part in groups.iter().filter_map(|(index, _)| found.get(*index)) {

@@ -10,9 +10,15 @@ pub fn conversation(request: &Request, whole: bool) -> Conversation {
     Conversation {
         model: request.model.clone().unwrap_or_default(),
         stream: request.stream.unwrap_or_default(),
-        tools: request.tools().iter().filter_map(|tool| tool.name.clone()).collect(),
+        tools: request
+            .tools()
+            .iter()
+            .filter_map(|tool| tool.name.clone())
+            .collect(),
         input_tokens: request.tokens(),
-        ..Conversation::gather(&request.messages, whole, system, speaker, |message| parts(&message.content))
+        ..Conversation::gather(&request.messages, whole, system, speaker, |message| {
+            parts(&message.content)
+        })
     }
 }
 
@@ -20,7 +26,15 @@ fn speaker(message: &Message) -> Speaker {
     match message.role {
         Role::System => Speaker::System,
         Role::Assistant => Speaker::Assistant,
-        Role::User if message.content.list().iter().any(|block| block.kind == "tool_result") => Speaker::Tool,
+        Role::User
+            if message
+                .content
+                .list()
+                .iter()
+                .any(|block| block.kind == "tool_result") =>
+        {
+            Speaker::Tool
+        }
         Role::User => Speaker::User,
     }
 }
@@ -36,10 +50,16 @@ fn part(block: &Block) -> Part {
     match &*block.kind {
         "text" => Part::Text(block.text.get()),
         "thinking" => Part::Thinking(block.thinking.get()),
-        "tool_use" => Part::ToolCall(ToolCall { id: block.id.get(), name: block.name.get(), input: block.input.get() }),
+        "tool_use" => Part::ToolCall(ToolCall {
+            id: block.id.get(),
+            name: block.name.get(),
+            input: block.input.get(),
+        }),
         "tool_result" => Part::ToolResult(ToolResult {
             id: block.tool_use_id.get(),
-            text: serde_json::from_str(block.content.json()).map(|content| text(&content)).unwrap_or_default(),
+            text: serde_json::from_str(block.content.json())
+                .map(|content| text(&content))
+                .unwrap_or_default(),
             is_error: block.is_error.get(),
         }),
         other => Part::Other(other.to_owned()),
@@ -50,7 +70,10 @@ fn text(content: &Content) -> String {
     match content {
         Content::Text(text) => text.clone(),
         Content::List(blocks) => {
-            let texts = blocks.iter().filter(|block| block.kind == "text").map(|block| block.text.get());
+            let texts = blocks
+                .iter()
+                .filter(|block| block.kind == "text")
+                .map(|block| block.text.get());
             texts.collect::<Vec<String>>().join("\n")
         }
     }

@@ -16,12 +16,18 @@ struct Forms<'a> {
 /// The order's context says whether the request had `max_tokens: 0`, and so gets no content.
 pub fn reply(order: &Order, reply: &Reply) -> Result<Response> {
     let usage = reply.usage.unwrap_or_default();
-    let no_output = Usage { output_tokens: 0, ..usage };
+    let no_output = Usage {
+        output_tokens: 0,
+        ..usage
+    };
     let (blocks, stop, usage) = match order.context == true {
         true => (Vec::new(), Stop::MaxTokens, no_output.into()),
         false => (blocks(order, reply)?, reply.stop_reason(), usage.into()),
     };
-    let ending = Ending { stop_reason: Some(stop_reason(stop)), ..Ending::default() };
+    let ending = Ending {
+        stop_reason: Some(stop_reason(stop)),
+        ..Ending::default()
+    };
     let message = Message {
         id: &format!("msg_{}", order.id),
         r#type: "message",
@@ -34,59 +40,109 @@ pub fn reply(order: &Order, reply: &Reply) -> Result<Response> {
     let response = if order.stream {
         let mut events = vec![Event::MessageStart { message }];
         for (index, Forms { start, deltas, .. }) in blocks.into_iter().enumerate() {
-            events.push(Event::BlockStart { index, content_block: start });
-            events.extend(deltas.into_iter().map(|delta| Event::BlockDelta { index, delta }));
+            events.push(Event::BlockStart {
+                index,
+                content_block: start,
+            });
+            events.extend(
+                deltas
+                    .into_iter()
+                    .map(|delta| Event::BlockDelta { index, delta }),
+            );
             events.push(Event::BlockStop { index });
         }
         // There may be several of these, and their counts are cumulative.
-        let endings = order.wants(Variant::UsageOnly).then(Ending::default).into_iter().chain([ending]);
+        let endings = order
+            .wants(Variant::UsageOnly)
+            .then(Ending::default)
+            .into_iter()
+            .chain([ending]);
         events.extend(endings.map(|delta| Event::MessageDelta { delta, usage }));
         events.push(Event::MessageStop {});
         stream(order, events)
     } else {
         let content = blocks.into_iter().map(|block| block.whole).collect();
-        Response::json(200, &Message { content, ending, usage, ..message })
+        Response::json(
+            200,
+            &Message {
+                content,
+                ending,
+                usage,
+                ..message
+            },
+        )
     };
     Ok(response.with_header("request-id", format!("req_{}", order.id)))
 }
 
 fn stream(order: &Order, mut events: Vec<Event>) -> Response {
-    for (variant, extra) in [(Variant::Pings, Event::Ping {}), (Variant::UnknownEvents, Event::Unknown {})] {
+    for (variant, extra) in [
+        (Variant::Pings, Event::Ping {}),
+        (Variant::UnknownEvents, Event::Unknown {}),
+    ] {
         if order.wants(variant) {
             events = sprinkle(events, &extra);
         }
     }
     let outline = || {
-        let ending = events.iter().position(|event| matches!(event, Event::MessageDelta { .. })).unwrap_or_default();
+        let ending = events
+            .iter()
+            .position(|event| matches!(event, Event::MessageDelta { .. }))
+            .unwrap_or_default();
         let own = [Variant::Pings, Variant::UnknownEvents, Variant::UsageOnly];
-        Outline::new(events.iter().map(Event::size), ending, &[&Variant::SSE, &Variant::DELTAS, &own])
+        Outline::new(
+            events.iter().map(Event::size),
+            ending,
+            &[&Variant::SSE, &Variant::DELTAS, &own],
+        )
     };
     let frames = events.iter().map(Event::frame).collect();
-    Response::events(frames).outlined(order, outline, |error, _| event(Some("error"), &error_body(order, error)))
+    Response::events(frames).outlined(order, outline, |error, _| {
+        event(Some("error"), &error_body(order, error))
+    })
 }
 
 fn blocks<'a>(order: &Order, reply: &'a Reply) -> Result<Vec<Forms<'a>>> {
     let mut thoughts = 0..;
     let block = |(index, part): (usize, &'a Output)| {
-        let deltas = |delta: fn(&'a str) -> Delta<'a>| part.chunks().iter().map(move |chunk| delta(chunk));
+        let deltas =
+            |delta: fn(&'a str) -> Delta<'a>| part.chunks().iter().map(move |chunk| delta(chunk));
         Ok(match part {
             Output::Text(chunks) => Forms {
-                start: Block::Text { text: String::new() },
+                start: Block::Text {
+                    text: String::new(),
+                },
                 deltas: deltas(|text| Delta::Text { text }).collect(),
-                whole: Block::Text { text: chunks.concat() },
+                whole: Block::Text {
+                    text: chunks.concat(),
+                },
             },
             Output::Thinking(chunks) => {
                 let thinking = chunks.concat();
                 let signature = signature::sign(thoughts.next().unwrap_or_default(), &thinking);
-                let signed = Delta::Signature { signature: signature.clone() };
+                let signed = Delta::Signature {
+                    signature: signature.clone(),
+                };
                 Forms {
-                    start: Block::Thinking { thinking: String::new(), signature: String::new() },
-                    deltas: deltas(|thinking| Delta::Thinking { thinking }).chain([signed]).collect(),
-                    whole: Block::Thinking { thinking, signature },
+                    start: Block::Thinking {
+                        thinking: String::new(),
+                        signature: String::new(),
+                    },
+                    deltas: deltas(|thinking| Delta::Thinking { thinking })
+                        .chain([signed])
+                        .collect(),
+                    whole: Block::Thinking {
+                        thinking,
+                        signature,
+                    },
                 }
             }
             Output::ToolCall(call) => {
-                let with = |input| Block::ToolUse { id: order.call_id("toolu", index, call), name: &call.name, input };
+                let with = |input| Block::ToolUse {
+                    id: order.call_id("toolu", index, call),
+                    name: &call.name,
+                    input,
+                };
                 Forms {
                     start: with(json!({})),
                     deltas: deltas(|partial_json| Delta::Input { partial_json }).collect(),
@@ -111,7 +167,8 @@ fn stop_reason(stop: Stop) -> &'static str {
 }
 
 pub fn error(order: &Order, error: &ApiError) -> Response {
-    Response::json(error.status, &error_body(order, error)).with_header("request-id", format!("req_{}", order.id))
+    Response::json(error.status, &error_body(order, error))
+        .with_header("request-id", format!("req_{}", order.id))
 }
 
 fn error_body(order: &Order, error: &ApiError) -> Value {

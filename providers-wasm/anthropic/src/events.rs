@@ -32,17 +32,35 @@ pub struct Tokens {
 }
 
 impl From<Usage> for Tokens {
-    fn from(Usage { input_tokens, output_tokens }: Usage) -> Self {
-        Self { input_tokens, output_tokens, ..Self::default() }
+    fn from(
+        Usage {
+            input_tokens,
+            output_tokens,
+        }: Usage,
+    ) -> Self {
+        Self {
+            input_tokens,
+            output_tokens,
+            ..Self::default()
+        }
     }
 }
 
 #[derive(Clone, Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Block<'a> {
-    Text { text: String },
-    Thinking { thinking: String, signature: String },
-    ToolUse { id: String, name: &'a str, input: Value },
+    Text {
+        text: String,
+    },
+    Thinking {
+        thinking: String,
+        signature: String,
+    },
+    ToolUse {
+        id: String,
+        name: &'a str,
+        input: Value,
+    },
 }
 
 #[derive(Clone, Serialize)]
@@ -62,11 +80,24 @@ pub enum Delta<'a> {
 #[derive(Clone, Serialize)]
 #[serde(untagged)]
 pub enum Event<'a> {
-    MessageStart { message: Message<'a> },
-    BlockStart { index: usize, content_block: Block<'a> },
-    BlockDelta { index: usize, delta: Delta<'a> },
-    BlockStop { index: usize },
-    MessageDelta { delta: Ending, usage: Tokens },
+    MessageStart {
+        message: Message<'a>,
+    },
+    BlockStart {
+        index: usize,
+        content_block: Block<'a>,
+    },
+    BlockDelta {
+        index: usize,
+        delta: Delta<'a>,
+    },
+    BlockStop {
+        index: usize,
+    },
+    MessageDelta {
+        delta: Ending,
+        usage: Tokens,
+    },
     MessageStop {},
     Ping {},
     Unknown {},
@@ -91,7 +122,13 @@ impl Event<'_> {
             Self::Ping {} => "ping",
             Self::Unknown {} => UNKNOWN_EVENT,
         };
-        parity_sdk::provider::event(Some(name), &Typed { r#type: name, event: self })
+        parity_sdk::provider::event(
+            Some(name),
+            &Typed {
+                r#type: name,
+                event: self,
+            },
+        )
     }
 
     /// The bytes of content in its delta, if it has any.

@@ -89,10 +89,21 @@ impl Request<'_> {
     /// The size of what a model would read: the system prompt, the tools and the messages.
     pub fn tokens(&self) -> u64 {
         let tool = |tool: &Tool| {
-            tool.name.as_ref().map_or(0, String::len) + tool.description.json().len() + tool.input_schema.json().len()
+            tool.name.as_ref().map_or(0, String::len)
+                + tool.description.json().len()
+                + tool.input_schema.json().len()
         };
-        let contents = self.messages.iter().map(|message| &message.content).chain(&self.system);
-        estimate_tokens(contents.map(bytes).chain(self.tools().iter().map(tool)).sum())
+        let contents = self
+            .messages
+            .iter()
+            .map(|message| &message.content)
+            .chain(&self.system);
+        estimate_tokens(
+            contents
+                .map(bytes)
+                .chain(self.tools().iter().map(tool))
+                .sum(),
+        )
     }
 }
 
@@ -100,7 +111,9 @@ fn bytes(content: &Content) -> usize {
     match content {
         Content::Text(text) => text.len(),
         Content::List(blocks) => {
-            let members = blocks.iter().flat_map(|block| [block.text, block.input, block.content, block.thinking]);
+            let members = blocks
+                .iter()
+                .flat_map(|block| [block.text, block.input, block.content, block.thinking]);
             members.map(|member| member.json().len()).sum()
         }
     }

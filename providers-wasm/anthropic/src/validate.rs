@@ -19,28 +19,39 @@ const MIN_THINKING_BUDGET: u64 = 1024;
 pub fn key(head: &Head) -> Verdict {
     match head.has_any(&["x-api-key", "authorization"]) {
         true => Ok(()),
-        false => Err(ApiError::new(401, "x-api-key header is required; any key that is not empty will do")),
+        false => Err(ApiError::new(
+            401,
+            "x-api-key header is required; any key that is not empty will do",
+        )),
     }
 }
 
 /// Returns the API version that the client asked for.
 pub fn header_version(head: &Head) -> Result<&str, ApiError> {
     let version = head.header("anthropic-version").unwrap_or_default();
-    require!(!version.is_empty(), "anthropic-version: header is required, such as {FIRST_VERSION}");
+    require!(
+        !version.is_empty(),
+        "anthropic-version: header is required, such as {FIRST_VERSION}"
+    );
     known("anthropic-version", version)
 }
 
 /// Returns the API version that a client of Vertex asked for.
 pub fn body_version<'a>(request: &'a Request) -> Result<&'a str, ApiError> {
     match request.anthropic_version.as_deref() {
-        None => Err(ApiError::invalid(format!("anthropic_version: Field required, such as {VERTEX_VERSION}"))),
+        None => Err(ApiError::invalid(format!(
+            "anthropic_version: Field required, such as {VERTEX_VERSION}"
+        ))),
         Some(VERTEX_VERSION) => Ok(FIRST_VERSION),
         Some(version) => known("anthropic_version", version),
     }
 }
 
 fn known<'a>(name: &str, version: &'a str) -> Result<&'a str, ApiError> {
-    let is_date = version.len() == 10 && version.bytes().all(|byte| byte.is_ascii_digit() || byte == b'-');
+    let is_date = version.len() == 10
+        && version
+            .bytes()
+            .all(|byte| byte.is_ascii_digit() || byte == b'-');
     require!(
         version == FIRST_VERSION || is_date && version >= SECOND_VERSION,
         "{name}: {version:?} is not a valid version; use {FIRST_VERSION} or {SECOND_VERSION}"
@@ -53,7 +64,10 @@ pub fn request(request: &Request, version: &str) -> Verdict {
     tools(request)?;
     let count = request.messages.len();
     require!(count > 0, "messages: at least one message is required");
-    require!(count <= MAX_MESSAGES, "messages: at most {MAX_MESSAGES} messages are allowed");
+    require!(
+        count <= MAX_MESSAGES,
+        "messages: at most {MAX_MESSAGES} messages are allowed"
+    );
     for (n, message) in request.messages.iter().enumerate() {
         require!(
             !message.content.is_empty()
@@ -62,8 +76,9 @@ pub fn request(request: &Request, version: &str) -> Verdict {
             "messages.{n}: all messages must have non-empty content except for the optional final assistant message"
         );
         for (m, each) in message.content.list().iter().enumerate() {
-            block(each, message.role, version)
-                .map_err(|error| ApiError::invalid(format!("messages.{n}.content.{m}{}", error.message)))?;
+            block(each, message.role, version).map_err(|error| {
+                ApiError::invalid(format!("messages.{n}.content.{m}{}", error.message))
+            })?;
         }
     }
     turns(&request.messages)
@@ -71,14 +86,30 @@ pub fn request(request: &Request, version: &str) -> Verdict {
 
 fn parameters(request: &Request, version: &str) -> Verdict {
     require!(request.model.is_some(), "model: Field required");
-    require!(request.model.as_deref() != Some(""), "model: String should have at least 1 character");
-    let sampling =
-        [("temperature", request.temperature), ("top_p", request.top_p), ("top_k", request.top_k.map(|_| 0.0))];
-    for (name, value) in sampling.into_iter().filter_map(|(name, value)| Some((name, value?))) {
-        require!(version == FIRST_VERSION, "{name}: not supported by anthropic-version {version}");
+    require!(
+        request.model.as_deref() != Some(""),
+        "model: String should have at least 1 character"
+    );
+    let sampling = [
+        ("temperature", request.temperature),
+        ("top_p", request.top_p),
+        ("top_k", request.top_k.map(|_| 0.0)),
+    ];
+    for (name, value) in sampling
+        .into_iter()
+        .filter_map(|(name, value)| Some((name, value?)))
+    {
+        require!(
+            version == FIRST_VERSION,
+            "{name}: not supported by anthropic-version {version}"
+        );
         require!((0.0..=1.0).contains(&value), "{name}: range: 0..1");
     }
-    if let Some(thinking) = request.thinking.as_ref().filter(|thinking| thinking.kind == "enabled") {
+    if let Some(thinking) = request
+        .thinking
+        .as_ref()
+        .filter(|thinking| thinking.kind == "enabled")
+    {
         let budget = thinking.budget_tokens.unwrap_or_default();
         require!(
             budget >= MIN_THINKING_BUDGET,
@@ -97,9 +128,15 @@ fn tools(request: &Request) -> Verdict {
     for (n, tool) in request.tools().iter().enumerate() {
         if tool.kind.as_deref().is_none_or(|kind| kind == "custom") {
             require!(tool.name.is_some(), "tools.{n}.custom.name: Field required");
-            require!(tool.input_schema.json().starts_with('{'), "tools.{n}.custom.input_schema: Field required");
+            require!(
+                tool.input_schema.json().starts_with('{'),
+                "tools.{n}.custom.input_schema: Field required"
+            );
         }
-        require!(tool.name.as_ref().is_none_or(|name| names.insert(name)), "tools: Tool names must be unique.");
+        require!(
+            tool.name.as_ref().is_none_or(|name| names.insert(name)),
+            "tools: Tool names must be unique."
+        );
     }
     Ok(())
 }
@@ -109,20 +146,32 @@ fn block(block: &Block, role: Role, version: &str) -> Verdict {
     let kind = &*block.kind;
     let member = |name: &str, member: Member, opens: char, wanted: &str| {
         require!(!member.json().is_empty(), ".{kind}.{name}: Field required");
-        require!(member.json().starts_with(opens), ".{kind}.{name}: Input should be a valid {wanted}");
+        require!(
+            member.json().starts_with(opens),
+            ".{kind}.{name}: Input should be a valid {wanted}"
+        );
         Ok(())
     };
     let string = |name: &str, value: Member| member(name, value, '"', "string");
     let only_from = |speaker: Role, name: &str| {
-        require!(role == speaker, ": `{kind}` blocks can only be in `{name}` messages");
+        require!(
+            role == speaker,
+            ": `{kind}` blocks can only be in `{name}` messages"
+        );
         Ok(())
     };
     match kind {
         "text" => {
             string("text", block.text)?;
-            require!(block.text.json() != r#""""#, ": text content blocks must be non-empty");
+            require!(
+                block.text.json() != r#""""#,
+                ": text content blocks must be non-empty"
+            );
             let cites = role == Role::User && !matches!(block.citations.json(), "" | "[]");
-            require!(!cites || version == FIRST_VERSION, ".text.citations: not allowed on user text");
+            require!(
+                !cites || version == FIRST_VERSION,
+                ".text.citations: not allowed on user text"
+            );
         }
         "tool_use" => {
             only_from(Role::Assistant, "assistant")?;
@@ -152,7 +201,11 @@ fn block(block: &Block, role: Role, version: &str) -> Verdict {
 
 /// Neighbouring messages of one role are one turn, whatever system messages lie between them.
 fn turns(messages: &[Message]) -> Verdict {
-    let spoken: Vec<_> = messages.iter().enumerate().filter(|(_, message)| message.role != Role::System).collect();
+    let spoken: Vec<_> = messages
+        .iter()
+        .enumerate()
+        .filter(|(_, message)| message.role != Role::System)
+        .collect();
     let mut open = Vec::new();
     for turn in spoken.chunk_by(|a, b| a.1.role == b.1.role) {
         match turn[0].1.role {
@@ -170,11 +223,18 @@ fn assistant_turn(turn: &[(usize, &Message)]) -> Result<Vec<(usize, String)>, Ap
         for (m, block) in message.content.list().iter().enumerate() {
             if block.kind == "tool_use" {
                 let id: String = block.id.get();
-                require!(ids.insert(id.clone()), "messages.{n}.content.{m}: `tool_use` ids must be unique");
+                require!(
+                    ids.insert(id.clone()),
+                    "messages.{n}.content.{m}: `tool_use` ids must be unique"
+                );
                 calls.push((n, id));
             } else if block.kind == "thinking" {
                 require!(
-                    signature::holds(&block.signature.get::<String>(), thoughts, &block.thinking.get::<String>()),
+                    signature::holds(
+                        &block.signature.get::<String>(),
+                        thoughts,
+                        &block.thinking.get::<String>()
+                    ),
                     "messages.{n}.content.{m}: Invalid `signature` in `thinking` block; \
                      thinking blocks must be sent back unchanged and in order"
                 );
@@ -216,8 +276,14 @@ fn user_turn(turn: &[(usize, &Message)], mut open: Vec<(usize, String)>) -> Verd
 }
 
 fn all_answered(open: &[(usize, String)]) -> Verdict {
-    let Some((n, _)) = open.first() else { return Ok(()) };
-    let ids = open.iter().map(|(_, id)| id.as_str()).collect::<Vec<_>>().join(", ");
+    let Some((n, _)) = open.first() else {
+        return Ok(());
+    };
+    let ids = open
+        .iter()
+        .map(|(_, id)| id.as_str())
+        .collect::<Vec<_>>()
+        .join(", ");
     Err(ApiError::invalid(format!(
         "messages.{n}: `tool_use` ids were found without `tool_result` blocks immediately after: {ids}. \
          Each `tool_use` block must have a corresponding `tool_result` block in the next message."

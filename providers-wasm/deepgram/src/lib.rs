@@ -5,7 +5,9 @@ mod options;
 mod results;
 
 use parity_sdk::model::{Arrival, LiveEvent, Reply, Speech, Transcript};
-use parity_sdk::provider::{ApiError, Decoded, Description, Head, Order, Provider, Recording, Response, Route};
+use parity_sdk::provider::{
+    ApiError, Decoded, Description, Head, Order, Provider, Recording, Response, Route,
+};
 use parity_sdk::{Result, Value, json, require};
 
 use options::Options;
@@ -18,22 +20,53 @@ pub struct Deepgram;
 impl Provider for Deepgram {
     fn describe() -> Description {
         // Each result holds whole words, and an interim one is repeated by the next.
-        let mut recording = Recording { self_contained: true, ..Recording::default() };
-        recording.volatile.messages.push(json!({ "type": "KeepAlive" }));
-        Description { routes: ["GET", "POST"].map(|method| Route::new(method, PATH)).into(), recording }
+        let mut recording = Recording {
+            self_contained: true,
+            ..Recording::default()
+        };
+        recording
+            .volatile
+            .messages
+            .push(json!({ "type": "KeepAlive" }));
+        Description {
+            routes: ["GET", "POST"]
+                .map(|method| Route::new(method, PATH))
+                .into(),
+            recording,
+        }
     }
 
     fn decode(head: &Head, body: &[u8]) -> Result<Decoded, ApiError> {
         // A browser cannot set headers on a WebSocket, and sends its key as a subprotocol.
         if !head.has_any(&["authorization", "sec-websocket-protocol"]) {
-            return Err(ApiError::new(401, "Invalid credentials. Send `Authorization: Token KEY`; any key will do."));
+            return Err(ApiError::new(
+                401,
+                "Invalid credentials. Send `Authorization: Token KEY`; any key will do.",
+            ));
         }
         let options = Options::read(head)?;
-        let arrival = if head.method == "GET" { options::live(head, &options)? } else { file_or_link(head, body)? };
-        let audio = if arrival == Arrival::File { body.to_vec() } else { Vec::new() };
+        let arrival = if head.method == "GET" {
+            options::live(head, &options)?
+        } else {
+            file_or_link(head, body)?
+        };
+        let audio = if arrival == Arrival::File {
+            body.to_vec()
+        } else {
+            Vec::new()
+        };
         let raw = options::raw_format(head)?;
-        let speech = Speech { model: options.model.clone(), arrival, raw, audio, ..Speech::default() };
-        Ok(Decoded::Speech { speech, context: json!(options) })
+        let speech = Speech {
+            model: options.model.clone(),
+            arrival,
+            raw,
+            audio,
+            ..Speech::default()
+        };
+        Ok(Decoded::Speech {
+            speech,
+            context: json!(options),
+        })
     }
 
     fn reply(_: &Order, _: &Reply) -> Result<Response> {
@@ -54,14 +87,19 @@ impl Provider for Deepgram {
         // Most WebSocket clients show the headers of a refusal, but not its body.
         let printable = |c: char| if c.is_ascii_graphic() { c } else { ' ' };
         let summary: String = error.message.chars().take(1000).map(printable).collect();
-        Response::json(error.status, &body).with_header(REQUEST_ID, uuid(order, 0)).with_header("dg-error", summary)
+        Response::json(error.status, &body)
+            .with_header(REQUEST_ID, uuid(order, 0))
+            .with_header("dg-error", summary)
     }
 }
 
 parity_sdk::provider!(Deepgram);
 
 fn file_or_link(head: &Head, body: &[u8]) -> Result<Arrival, ApiError> {
-    if !head.header("content-type").is_some_and(|kind| kind.to_ascii_lowercase().starts_with("application/json")) {
+    if !head
+        .header("content-type")
+        .is_some_and(|kind| kind.to_ascii_lowercase().starts_with("application/json"))
+    {
         return Ok(Arrival::File);
     }
     let body: Value = serde_json::from_slice(body).unwrap_or_default();
@@ -87,5 +125,12 @@ fn error_code(error: &ApiError) -> &'static str {
 /// The request's own at index 0.
 fn uuid(order: &Order, index: usize) -> String {
     let id = &order.id;
-    format!("{}-{}-4{}-8{}-{}{index:06x}", &id[..8], &id[8..12], &id[12..15], &id[15..18], &id[18..24])
+    format!(
+        "{}-{}-4{}-8{}-{}{index:06x}",
+        &id[..8],
+        &id[8..12],
+        &id[12..15],
+        &id[15..18],
+        &id[18..24]
+    )
 }

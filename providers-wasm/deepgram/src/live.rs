@@ -22,7 +22,14 @@ enum Control {
 }
 
 pub fn answer(order: &Order, options: &Options, event: &LiveEvent) -> Response {
-    let channel = [0, if options.multichannel { options.channels } else { 1 }];
+    let channel = [
+        0,
+        if options.multichannel {
+            options.channels
+        } else {
+            1
+        },
+    ];
     let result = |span: &Span, is_final: bool, from_finalize: bool| {
         json!({
             "type": "Results", "channel_index": channel,
@@ -45,9 +52,9 @@ pub fn answer(order: &Order, options: &Options, event: &LiveEvent) -> Response {
         LiveEvent::Started(_) | LiveEvent::Interim(_) => nothing(),
         LiveEvent::Final(span) => send(result(span, true, false)),
         LiveEvent::Flushed(span) => send(result(span, true, true)),
-        LiveEvent::Paused(since) => {
-            send(json!({ "type": "UtteranceEnd", "channel": channel, "last_word_end": seconds(*since) }))
-        }
+        LiveEvent::Paused(since) => send(
+            json!({ "type": "UtteranceEnd", "channel": channel, "last_word_end": seconds(*since) }),
+        ),
         LiveEvent::Finished(audio) => {
             let mut metadata = results::metadata(order, options, audio);
             metadata["type"] = json!("Metadata");
@@ -60,7 +67,11 @@ pub fn answer(order: &Order, options: &Options, event: &LiveEvent) -> Response {
 
 fn control(order: &Order, text: &str) -> Response {
     // Older clients end a stream with an empty message.
-    let control = if text.is_empty() { Ok(Control::CloseStream) } else { serde_json::from_str(text) };
+    let control = if text.is_empty() {
+        Ok(Control::CloseStream)
+    } else {
+        serde_json::from_str(text)
+    };
     match control {
         Ok(Control::KeepAlive) => nothing(),
         Ok(Control::Finalize) => nothing().then(Step::Flush),
@@ -74,20 +85,25 @@ fn control(order: &Order, text: &str) -> Response {
         }
         Err(error) => {
             let description = format!("Could not deserialize last text message: {error}");
-            send(json!({ "type": "Error", "variant": "SchemaError", "description": description, "message": text }))
+            send(
+                json!({ "type": "Error", "variant": "SchemaError", "description": description, "message": text }),
+            )
         }
     }
 }
 
 fn failure(error: &ApiError) -> Response {
     let (code, reason) = match error.status {
-        _ if error.code.as_deref() == Some(NOT_AUDIO) => (1008, format!("DATA-0000: {}", error.message)),
+        _ if error.code.as_deref() == Some(NOT_AUDIO) => {
+            (1008, format!("DATA-0000: {}", error.message))
+        }
         413 => (1009, error.message.clone()),
         500.. => (1011, error.message.clone()),
         _ => (1008, error.message.clone()),
     };
     // The reason of a close is cut at 123 bytes, so a message has the whole.
-    send(json!({ "type": "Error", "variant": error_code(error), "description": error.message })).closing(code, &reason)
+    send(json!({ "type": "Error", "variant": error_code(error), "description": error.message }))
+        .closing(code, &reason)
 }
 
 fn send(message: Value) -> Response {

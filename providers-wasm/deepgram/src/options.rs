@@ -39,8 +39,12 @@ pub struct Options {
 
 impl Options {
     pub fn read(head: &Head) -> Result<Self, ApiError> {
-        require!(head.parameter("callback").is_none(), "This mock calls nobody back: leave out `callback`.");
-        let flag = |name| Ok::<_, ApiError>(parameter(head, name, "true or false")?.unwrap_or(false));
+        require!(
+            head.parameter("callback").is_none(),
+            "This mock calls nobody back: leave out `callback`."
+        );
+        let flag =
+            |name| Ok::<_, ApiError>(parameter(head, name, "true or false")?.unwrap_or(false));
         Ok(Self {
             model: head.parameter("model").unwrap_or("base").into(),
             interim_results: flag("interim_results")?,
@@ -56,23 +60,46 @@ impl Options {
 
 pub fn live(head: &Head, options: &Options) -> Result<Arrival, ApiError> {
     let pause_ms = parameter::<u32>(head, "utterance_end_ms", "a whole number")?.map(u64::from);
-    require!(pause_ms.is_none() || options.interim_results, "`utterance_end_ms` needs `interim_results=true`.");
-    Ok(Arrival::Live { idle_ms: IDLE_MS, pause_ms })
+    require!(
+        pause_ms.is_none() || options.interim_results,
+        "`utterance_end_ms` needs `interim_results=true`."
+    );
+    Ok(Arrival::Live {
+        idle_ms: IDLE_MS,
+        pause_ms,
+    })
 }
 
 /// Absent unless the query names an encoding.
 pub fn raw_format(head: &Head) -> Result<Option<AudioFormat>, ApiError> {
     let rate = parameter::<NonZeroU32>(head, "sample_rate", "a whole number above 0")?;
-    let Some(encoding) = head.parameter("encoding") else { return Ok(None) };
-    let (_, width) = ENCODINGS.into_iter().find(|(name, _)| *name == encoding).ok_or_else(|| {
-        let known = ENCODINGS.map(|(name, _)| name).join(", ");
-        ApiError::invalid(format!("Invalid query string: `encoding` must be one of {known}."))
-    })?;
+    let Some(encoding) = head.parameter("encoding") else {
+        return Ok(None);
+    };
+    let (_, width) = ENCODINGS
+        .into_iter()
+        .find(|(name, _)| *name == encoding)
+        .ok_or_else(|| {
+            let known = ENCODINGS.map(|(name, _)| name).join(", ");
+            ApiError::invalid(format!(
+                "Invalid query string: `encoding` must be one of {known}."
+            ))
+        })?;
     let channels = channels(head)?;
-    let Some(width) = width else { return Ok(Some(AudioFormat { channels, ..AudioFormat::COMPRESSED })) };
-    let rate = rate.ok_or_else(|| ApiError::invalid(format!("`encoding={encoding}` needs a `sample_rate`.")))?;
+    let Some(width) = width else {
+        return Ok(Some(AudioFormat {
+            channels,
+            ..AudioFormat::COMPRESSED
+        }));
+    };
+    let rate = rate.ok_or_else(|| {
+        ApiError::invalid(format!("`encoding={encoding}` needs a `sample_rate`."))
+    })?;
     let frame = NonZeroU32::new(width * u32::from(channels)).expect("neither factor is 0");
-    Ok(Some(AudioFormat { bytes_per_second: rate.saturating_mul(frame), channels }))
+    Ok(Some(AudioFormat {
+        bytes_per_second: rate.saturating_mul(frame),
+        channels,
+    }))
 }
 
 fn channels(head: &Head) -> Result<u16, ApiError> {
@@ -80,6 +107,12 @@ fn channels(head: &Head) -> Result<u16, ApiError> {
 }
 
 fn parameter<T: FromStr>(head: &Head, name: &str, expected: &str) -> Result<Option<T>, ApiError> {
-    let invalid = |_| ApiError::invalid(format!("Invalid query string: `{name}` must be {expected}."));
-    head.parameter(name).map(|value| value.to_ascii_lowercase().parse().map_err(invalid)).transpose()
+    let invalid = |_| {
+        ApiError::invalid(format!(
+            "Invalid query string: `{name}` must be {expected}."
+        ))
+    };
+    head.parameter(name)
+        .map(|value| value.to_ascii_lowercase().parse().map_err(invalid))
+        .transpose()
 }

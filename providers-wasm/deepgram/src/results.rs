@@ -13,13 +13,19 @@ const CONFIDENCE: f64 = 0.99;
 
 pub fn prerecorded(order: &Order, options: &Options, transcript: &Transcript) -> Value {
     let Transcript { utterances, audio } = transcript;
-    let count = if options.multichannel { audio.channels.max(1) } else { 1 };
+    let count = if options.multichannel {
+        audio.channels.max(1)
+    } else {
+        1
+    };
     let mut channels = vec![channel(options, "", &[]); count.into()];
     channels[0] = channel(options, &transcript.text(), utterances);
-    let mut body = json!({ "metadata": metadata(order, options, audio), "results": { "channels": channels } });
+    let mut body =
+        json!({ "metadata": metadata(order, options, audio), "results": { "channels": channels } });
     if options.utterances {
         let utterance = |(span, number): (&Span, usize)| {
-            let ((start, end), words) = (span.seconds(), words(options, std::slice::from_ref(span)));
+            let ((start, end), words) =
+                (span.seconds(), words(options, std::slice::from_ref(span)));
             let utterance = json!({
                 "start": start, "end": end, "confidence": CONFIDENCE, "channel": 0,
                 "transcript": span.text, "words": words, "id": uuid(order, number),
@@ -39,7 +45,8 @@ pub fn channel(options: &Options, text: &str, spans: &[Span]) -> Value {
 fn words(options: &Options, spans: &[Span]) -> Vec<Value> {
     let word = |span: Span| {
         let ((start, end), bare) = (span.seconds(), span.bare().to_lowercase());
-        let mut word = json!({ "word": bare, "start": start, "end": end, "confidence": CONFIDENCE });
+        let mut word =
+            json!({ "word": bare, "start": start, "end": end, "confidence": CONFIDENCE });
         if options.punctuate {
             word["punctuated_word"] = json!(span.text);
         }

@@ -55,7 +55,10 @@ pub fn answer(action: &str, body: &[u8]) -> Result<Response, ApiError> {
         "predict" => json!({ "predictions": predict(&parse(body)?)? }),
         _ => {
             let Batch { requests } = parse(body)?;
-            require!((1..=MAX_BATCH).contains(&requests.len()), "requests: a batch holds 1 to {MAX_BATCH} requests");
+            require!(
+                (1..=MAX_BATCH).contains(&requests.len()),
+                "requests: a batch holds 1 to {MAX_BATCH} requests"
+            );
             json!({ "embeddings": requests.iter().map(single).collect::<Result<Value, _>>()? })
         }
     };
@@ -63,21 +66,32 @@ pub fn answer(action: &str, body: &[u8]) -> Result<Response, ApiError> {
 }
 
 fn single(request: &Single) -> Result<Value, ApiError> {
-    require!(!request.content.parts.is_empty(), "content.parts: contents.parts must not be empty.");
+    require!(
+        !request.content.parts.is_empty(),
+        "content.parts: contents.parts must not be empty."
+    );
     vector(
         &request.content.text(),
-        request.output_dimensionality.or(request.embed_content_config.output_dimensionality),
+        request
+            .output_dimensionality
+            .or(request.embed_content_config.output_dimensionality),
     )
 }
 
-fn predict(Predict { instances, parameters }: &Predict) -> Result<Value, ApiError> {
+fn predict(
+    Predict {
+        instances,
+        parameters,
+    }: &Predict,
+) -> Result<Value, ApiError> {
     require!(
         (1..=MAX_INSTANCES).contains(&instances.len()),
         "instances: a request holds 1 to {MAX_INSTANCES} instances"
     );
     let prediction = |Instance { content }: &Instance| {
         let mut embeddings = vector(content, parameters.output_dimensionality)?;
-        embeddings["statistics"] = json!({ "truncated": false, "token_count": estimate_tokens(content.len()) });
+        embeddings["statistics"] =
+            json!({ "truncated": false, "token_count": estimate_tokens(content.len()) });
         Ok(json!({ "embeddings": embeddings }))
     };
     instances.iter().map(prediction).collect()
@@ -85,6 +99,9 @@ fn predict(Predict { instances, parameters }: &Predict) -> Result<Value, ApiErro
 
 fn vector(text: &str, dimensions: Option<usize>) -> Result<Value, ApiError> {
     let dimensions = dimensions.unwrap_or(MAX_DIMENSIONS);
-    require!((1..=MAX_DIMENSIONS).contains(&dimensions), "outputDimensionality: expected 1 to {MAX_DIMENSIONS}");
+    require!(
+        (1..=MAX_DIMENSIONS).contains(&dimensions),
+        "outputDimensionality: expected 1 to {MAX_DIMENSIONS}"
+    );
     Ok(json!({ "values": embedding(text, dimensions) }))
 }

@@ -17,10 +17,14 @@ pub struct Context {
 
 pub fn reply(order: &Order, reply: &Reply) -> Result<Response> {
     let context = Context::deserialize(&order.context).unwrap_or_default();
-    let Usage { input_tokens, output_tokens } = reply.usage.unwrap_or_default();
+    let Usage {
+        input_tokens,
+        output_tokens,
+    } = reply.usage.unwrap_or_default();
     let response = |parts: &[Value], last: bool| {
         let mut candidate = json!({ "content": { "role": "model", "parts": parts }, "index": 0 });
-        let mut usage = json!({ "promptTokenCount": input_tokens, "totalTokenCount": input_tokens });
+        let mut usage =
+            json!({ "promptTokenCount": input_tokens, "totalTokenCount": input_tokens });
         if last {
             candidate["finishReason"] = json!(finish_reason(reply.stop_reason()));
             usage["candidatesTokenCount"] = json!(output_tokens);
@@ -37,26 +41,54 @@ pub fn reply(order: &Order, reply: &Reply) -> Result<Response> {
         parts.push(json!({ "text": "" }));
     }
     let ending = parts.len() - 1;
-    let events: Vec<_> = parts.chunks(1).enumerate().map(|(n, part)| response(part, n == ending)).collect();
+    let events: Vec<_> = parts
+        .chunks(1)
+        .enumerate()
+        .map(|(n, part)| response(part, n == ending))
+        .collect();
     let outline = || {
-        let size =
-            |part: &Value| part["text"].as_str().map_or_else(|| part["functionCall"].to_string().len(), str::len);
+        let size = |part: &Value| {
+            part["text"]
+                .as_str()
+                .map_or_else(|| part["functionCall"].to_string().len(), str::len)
+        };
         // Google's Python SDK takes a comment for an error, and its JavaScript one reads a single `data` line.
         let own = [Variant::Crlf, Variant::Cr, Variant::UsageOnly];
-        Outline::new(parts.iter().map(size).map(Some), ending, &[&own, &Variant::DELTAS])
+        Outline::new(
+            parts.iter().map(size).map(Some),
+            ending,
+            &[&own, &Variant::DELTAS],
+        )
     };
     if context.sse {
-        let end = if context.on_vertex { "\r\n\r\n" } else { "\n\n" };
-        let frames = events.iter().map(|data| format!("data: {data}{end}").into()).collect();
+        let end = if context.on_vertex {
+            "\r\n\r\n"
+        } else {
+            "\n\n"
+        };
+        let frames = events
+            .iter()
+            .map(|data| format!("data: {data}{end}").into())
+            .collect();
         // An error is bare JSON, and no event.
         return Ok(
-            Response::events(frames).outlined(order, outline, |error, _| format!("{}\n", error_body(error)).into())
+            Response::events(frames).outlined(order, outline, |error, _| {
+                format!("{}\n", error_body(error)).into()
+            }),
         );
     }
     let element = |n: usize, data: &Value| format!("{}{data}", if n == 0 { "[" } else { ",\r\n" });
-    let frames = events.iter().enumerate().map(|(n, data)| element(n, data).into()).chain([b"]".to_vec()]).collect();
-    Ok(Response::new(200, JSON, frames)
-        .outlined(order, outline, |error, n| (element(n, &error_body(error)) + "]").into()))
+    let frames = events
+        .iter()
+        .enumerate()
+        .map(|(n, data)| element(n, data).into())
+        .chain([b"]".to_vec()])
+        .collect();
+    Ok(
+        Response::new(200, JSON, frames).outlined(order, outline, |error, n| {
+            (element(n, &error_body(error)) + "]").into()
+        }),
+    )
 }
 
 /// At least one part; in a stream, one for each delta. Arguments always come whole.
@@ -64,12 +96,23 @@ fn parts(order: &Order, reply: &Reply, signs: bool) -> Result<Vec<Value>> {
     let mut parts = Vec::new();
     let mut unsigned = signs;
     for (index, output) in reply.parts.iter().enumerate() {
-        let texts = || if order.stream { output.chunks().to_vec() } else { vec![output.chunks().concat()] };
+        let texts = || {
+            if order.stream {
+                output.chunks().to_vec()
+            } else {
+                vec![output.chunks().concat()]
+            }
+        };
         match output {
             Output::Text(_) => parts.extend(texts().iter().map(|text| json!({ "text": text }))),
-            Output::Thinking(_) => parts.extend(texts().iter().map(|text| json!({ "text": text, "thought": true }))),
+            Output::Thinking(_) => parts.extend(
+                texts()
+                    .iter()
+                    .map(|text| json!({ "text": text, "thought": true })),
+            ),
             Output::ToolCall(call) => {
-                let mut part = json!({ "functionCall": { "name": call.name, "args": call.object()? } });
+                let mut part =
+                    json!({ "functionCall": { "name": call.name, "args": call.object()? } });
                 if signs || call.id.is_some() {
                     part["functionCall"]["id"] = json!(order.call_id("call", index, call));
                 }

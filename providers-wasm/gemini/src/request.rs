@@ -64,14 +64,23 @@ pub struct Function<'a> {
     description: Member<'a>,
     #[serde(default)]
     parameters: Member<'a>,
-    #[serde(default, rename = "parametersJsonSchema", alias = "parameters_json_schema")]
+    #[serde(
+        default,
+        rename = "parametersJsonSchema",
+        alias = "parameters_json_schema"
+    )]
     schema: Member<'a>,
 }
 
 #[derive(Deserialize)]
 #[serde(expecting = "a tool object")]
 pub struct Tool<'a> {
-    #[serde(borrow, default, rename = "functionDeclarations", alias = "function_declarations")]
+    #[serde(
+        borrow,
+        default,
+        rename = "functionDeclarations",
+        alias = "function_declarations"
+    )]
     #[serde(deserialize_with = "repeated")]
     functions: Vec<Function<'a>>,
 }
@@ -83,25 +92,44 @@ impl Request<'_> {
 
     /// The size of what a model would read: the system instruction, the tools and the contents.
     pub fn tokens(&self) -> u64 {
-        let parts = || self.contents.iter().chain(&self.system_instruction).flat_map(|content| &content.parts);
-        let used = parts().flat_map(|part| part.function_call.iter().chain(&part.function_response));
-        let functions =
-            used.chain(self.functions()).flat_map(|f| [f.args, f.response, f.description, f.parameters, f.schema]);
-        estimate_tokens(parts().map(|part| part.text).chain(functions).map(|member| member.json().len()).sum())
+        let parts = || {
+            self.contents
+                .iter()
+                .chain(&self.system_instruction)
+                .flat_map(|content| &content.parts)
+        };
+        let used =
+            parts().flat_map(|part| part.function_call.iter().chain(&part.function_response));
+        let functions = used
+            .chain(self.functions())
+            .flat_map(|f| [f.args, f.response, f.description, f.parameters, f.schema]);
+        estimate_tokens(
+            parts()
+                .map(|part| part.text)
+                .chain(functions)
+                .map(|member| member.json().len())
+                .sum(),
+        )
     }
 }
 
 impl Content<'_> {
     pub fn calls(&self) -> impl Iterator<Item = &Function<'_>> {
-        self.parts.iter().filter_map(|part| part.function_call.as_ref())
+        self.parts
+            .iter()
+            .filter_map(|part| part.function_call.as_ref())
     }
 
     pub fn responses(&self) -> impl Iterator<Item = &Function<'_>> {
-        self.parts.iter().filter_map(|part| part.function_response.as_ref())
+        self.parts
+            .iter()
+            .filter_map(|part| part.function_response.as_ref())
     }
 
     pub fn is_model(&self) -> bool {
-        self.role.as_ref().is_some_and(|role| role.eq_ignore_ascii_case("model"))
+        self.role
+            .as_ref()
+            .is_some_and(|role| role.eq_ignore_ascii_case("model"))
     }
 
     pub fn speaker(&self) -> Speaker {
@@ -113,12 +141,18 @@ impl Content<'_> {
     }
 
     pub fn text(&self) -> String {
-        let texts = self.parts.iter().filter(|part| part.text.is_string()).map(|part| part.text.get());
+        let texts = self
+            .parts
+            .iter()
+            .filter(|part| part.text.is_string())
+            .map(|part| part.text.get());
         texts.collect::<Vec<String>>().join("\n")
     }
 }
 
-fn repeated<'de, T: Deserialize<'de>, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<T>, D::Error> {
+fn repeated<'de, T: Deserialize<'de>, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Vec<T>, D::Error> {
     struct Repeated<T>(PhantomData<T>);
     impl<'de, T: Deserialize<'de>> Visitor<'de> for Repeated<T> {
         type Value = Vec<T>;

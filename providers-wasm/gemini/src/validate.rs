@@ -17,22 +17,40 @@ const PLACEHOLDERS: [&str; 4] = [
 ];
 
 pub fn shape(request: &Request) -> Verdict {
-    require!(!request.contents.is_empty(), "GenerateContentRequest.contents: contents is not specified");
+    require!(
+        !request.contents.is_empty(),
+        "GenerateContentRequest.contents: contents is not specified"
+    );
     let mut names = BTreeSet::new();
     for function in request.functions() {
-        require!(names.insert(&function.name), "Duplicate function declaration found: {}", function.name);
+        require!(
+            names.insert(&function.name),
+            "Duplicate function declaration found: {}",
+            function.name
+        );
     }
-    request.contents.iter().enumerate().try_for_each(|(n, each)| content(n, each))
+    request
+        .contents
+        .iter()
+        .enumerate()
+        .try_for_each(|(n, each)| content(n, each))
 }
 
 fn content(n: usize, content: &Content) -> Verdict {
-    let role = content.role.as_deref().unwrap_or_default().to_ascii_lowercase();
+    let role = content
+        .role
+        .as_deref()
+        .unwrap_or_default()
+        .to_ascii_lowercase();
     require!(
         matches!(&*role, "" | "user" | "model")
             || matches!(&*role, "function" | "tool") && content.speaker() == Speaker::Tool,
         "contents[{n}].role: Please use a valid role: user, model."
     );
-    require!(!content.parts.is_empty(), "contents[{n}].parts: contents.parts must not be empty.");
+    require!(
+        !content.parts.is_empty(),
+        "contents[{n}].parts: contents.parts must not be empty."
+    );
     let is_object = |member: Member| member.is_absent() || member.json().starts_with('{');
     for (m, part) in content.parts.iter().enumerate() {
         require!(
@@ -40,11 +58,15 @@ fn content(n: usize, content: &Content) -> Verdict {
             "Invalid value at 'contents[{n}].parts[{m}].text': expected a string"
         );
         require!(
-            part.function_call.as_ref().is_none_or(|call| is_object(call.args)),
+            part.function_call
+                .as_ref()
+                .is_none_or(|call| is_object(call.args)),
             "Invalid value at 'contents[{n}].parts[{m}].function_call.args': expected an object"
         );
         require!(
-            part.function_response.as_ref().is_none_or(|response| is_object(response.response)),
+            part.function_response
+                .as_ref()
+                .is_none_or(|response| is_object(response.response)),
             "Invalid value at 'contents[{n}].parts[{m}].function_response.response': expected an object"
         );
     }
@@ -53,7 +75,10 @@ fn content(n: usize, content: &Content) -> Verdict {
 
 /// Neighbouring contents of the model are one step, since clients keep a content for each chunk.
 pub fn history(contents: &[Content], signs: bool) -> Verdict {
-    let current_turn = contents.iter().rposition(|content| content.speaker() == Speaker::User).unwrap_or(0);
+    let current_turn = contents
+        .iter()
+        .rposition(|content| content.speaker() == Speaker::User)
+        .unwrap_or(0);
     let (mut n, mut open) = (0, 0);
     for step in contents.chunk_by(|a, b| a.is_model() && b.is_model()) {
         answered(n, open, step.iter().flat_map(Content::responses).count())?;
@@ -81,9 +106,19 @@ fn answered(n: usize, calls: usize, responses: usize) -> Verdict {
 
 /// Only a step's first call has a signature.
 fn signed(start: usize, step: &[Content]) -> Verdict {
-    let mut parts = (start..).zip(step).flat_map(|(n, content)| content.parts.iter().map(move |part| (n, part)));
-    let first = parts.find_map(|(n, part)| Some((n, &part.function_call.as_ref()?.name, &part.thought_signature)));
-    let Some((n, name, found)) = first else { return Ok(()) };
+    let mut parts = (start..)
+        .zip(step)
+        .flat_map(|(n, content)| content.parts.iter().map(move |part| (n, part)));
+    let first = parts.find_map(|(n, part)| {
+        Some((
+            n,
+            &part.function_call.as_ref()?.name,
+            &part.thought_signature,
+        ))
+    });
+    let Some((n, name, found)) = first else {
+        return Ok(());
+    };
     let found = found.as_deref().unwrap_or_default();
     require!(
         !found.is_empty(),

@@ -6,8 +6,12 @@ use parity_sdk::provider::{Decoded, Head, Provider};
 #[test]
 fn chunks_join_and_results_are_unwrapped() {
     let call = json!({ "role": "model", "parts": [{ "functionCall": { "name": "now" } }] });
-    let responses = [json!({ "output": "noon" }), json!({ "error": "no clock" }), json!({ "output": 1, "zone": 2 })]
-        .map(|response| json!({ "functionResponse": { "name": "now", "response": response } }));
+    let responses = [
+        json!({ "output": "noon" }),
+        json!({ "error": "no clock" }),
+        json!({ "output": 1, "zone": 2 }),
+    ]
+    .map(|response| json!({ "functionResponse": { "name": "now", "response": response } }));
     let body = json!({
         "systemInstruction": { "parts": [{ "text": "rules" }] },
         "tools": [{ "functionDeclarations": [{ "name": "now" }] }],
@@ -18,16 +22,52 @@ fn chunks_join_and_results_are_unwrapped() {
             { "role": "user", "parts": responses },
         ],
     });
-    let (path, query) = ("/v1/models/m:streamGenerateContent".into(), vec![("key".into(), "[masked]".into())]);
-    let head = Head { method: "POST".into(), path, query, whole: true, ..Head::default() };
+    let (path, query) = (
+        "/v1/models/m:streamGenerateContent".into(),
+        vec![("key".into(), "[masked]".into())],
+    );
+    let head = Head {
+        method: "POST".into(),
+        path,
+        query,
+        whole: true,
+        ..Head::default()
+    };
     let decoded = provider_gemini::Gemini::decode(&head, body.to_string().as_bytes());
-    let Ok(Decoded::Turn { conversation: seen, .. }) = decoded else { panic!("{decoded:?}") };
+    let Ok(Decoded::Turn {
+        conversation: seen, ..
+    }) = decoded
+    else {
+        panic!("{decoded:?}")
+    };
 
-    assert_eq!(json!([seen.model, seen.stream, seen.system, seen.tools]), json!(["m", true, "rules", ["now"]]));
-    let [prompt, step, answer] = &seen.messages[..] else { panic!("{seen:?}") };
-    assert_eq!(json!(prompt.parts), json!([{ "text": "when?" }, { "other": "inlineData" }]));
+    assert_eq!(
+        json!([seen.model, seen.stream, seen.system, seen.tools]),
+        json!(["m", true, "rules", ["now"]])
+    );
+    let [prompt, step, answer] = &seen.messages[..] else {
+        panic!("{seen:?}")
+    };
+    assert_eq!(
+        json!(prompt.parts),
+        json!([{ "text": "when?" }, { "other": "inlineData" }])
+    );
     assert_eq!(json!(step.parts[0]), json!({ "thinking": "hm" }));
-    assert!(step.calls().map(|call| &call.id).eq(answer.results().map(|result| &result.id)));
-    let results: Vec<_> = answer.results().map(|result| (result.text.as_str(), result.is_error)).collect();
-    assert_eq!(results, [("noon", false), ("no clock", true), (r#"{"output":1,"zone":2}"#, false)]);
+    assert!(
+        step.calls()
+            .map(|call| &call.id)
+            .eq(answer.results().map(|result| &result.id))
+    );
+    let results: Vec<_> = answer
+        .results()
+        .map(|result| (result.text.as_str(), result.is_error))
+        .collect();
+    assert_eq!(
+        results,
+        [
+            ("noon", false),
+            ("no clock", true),
+            (r#"{"output":1,"zone":2}"#, false)
+        ]
+    );
 }

@@ -70,7 +70,10 @@ pub struct Piece<'a> {
 
 impl Piece<'_> {
     fn is_text(&self) -> bool {
-        matches!(&*self.kind, "text" | "input_text" | "output_text" | "summary_text")
+        matches!(
+            &*self.kind,
+            "text" | "input_text" | "output_text" | "summary_text"
+        )
     }
 }
 
@@ -80,8 +83,9 @@ pub fn content(content: Member, foreign: &[&str], param: impl Fn() -> String) ->
     if !content.json().starts_with('[') {
         return string(content, param);
     }
-    let pieces: Vec<Piece> = parse(content.json().as_bytes())
-        .map_err(|error| ApiError::invalid(format!("Invalid '{}': {}", param(), error.message)).at(param()))?;
+    let pieces: Vec<Piece> = parse(content.json().as_bytes()).map_err(|error| {
+        ApiError::invalid(format!("Invalid '{}': {}", param(), error.message)).at(param())
+    })?;
     for (n, piece) in pieces.iter().enumerate() {
         let member = |name| format!("{}[{n}].{name}", param());
         require!(
@@ -99,20 +103,34 @@ pub fn parts(content: Member) -> Vec<Part> {
     if content.is_string() {
         return vec![Part::Text(content.get())];
     }
-    let part =
-        |piece: Piece| if piece.is_text() { Part::Text(piece.text.get()) } else { Part::Other(piece.kind.into()) };
+    let part = |piece: Piece| {
+        if piece.is_text() {
+            Part::Text(piece.text.get())
+        } else {
+            Part::Other(piece.kind.into())
+        }
+    };
     content.get::<Vec<Piece>>().into_iter().map(part).collect()
 }
 
 pub fn text(content: Member) -> String {
-    let texts =
-        parts(content).into_iter().filter_map(|part| if let Part::Text(text) = part { Some(text) } else { None });
+    let texts = parts(content).into_iter().filter_map(|part| {
+        if let Part::Text(text) = part {
+            Some(text)
+        } else {
+            None
+        }
+    });
     texts.collect::<Vec<_>>().join("\n")
 }
 
 /// Neither API marks a result as an error.
 pub fn result(id: String, content: Member) -> Part {
-    Part::ToolResult(ToolResult { id, text: text(content), is_error: false })
+    Part::ToolResult(ToolResult {
+        id,
+        text: text(content),
+        is_error: false,
+    })
 }
 
 /// Arguments that are not JSON stay a string: the API does not check them either.
@@ -127,12 +145,20 @@ pub fn function_call(id: String, name: String, arguments: String) -> Part {
 /// A call's input as it is streamed. A function without arguments still has `{}`.
 pub fn fragments(call: &Call) -> Vec<&str> {
     let blank = !call.input.is_string() && call.chunks.iter().all(|chunk| chunk.trim().is_empty());
-    call.chunks.iter().map(String::as_str).chain(blank.then_some("{}")).collect()
+    call.chunks
+        .iter()
+        .map(String::as_str)
+        .chain(blank.then_some("{}"))
+        .collect()
 }
 
 /// [`Variant::Interleave`], if the reply has calls to interleave.
 pub fn interleaving(reply: &Reply) -> &'static [Variant] {
-    if reply.calls().count() > 1 { &[Variant::Interleave] } else { &[] }
+    if reply.calls().count() > 1 {
+        &[Variant::Interleave]
+    } else {
+        &[]
+    }
 }
 
 pub fn error_body(error: &ApiError) -> Value {

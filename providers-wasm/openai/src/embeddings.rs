@@ -68,32 +68,49 @@ pub fn answer(body: &[u8], deployment: Option<&str>) -> Result<Response, ApiErro
         let embedding = match format {
             Format::Float => Vector::Float(vector),
             Format::Base64 => Vector::Base64(
-                BASE64_STANDARD.encode(vector.into_iter().flat_map(f32::to_le_bytes).collect::<Vec<_>>()),
+                BASE64_STANDARD.encode(
+                    vector
+                        .into_iter()
+                        .flat_map(f32::to_le_bytes)
+                        .collect::<Vec<_>>(),
+                ),
             ),
         };
-        Entry { object: "embedding", index, embedding }
+        Entry {
+            object: "embedding",
+            index,
+            embedding,
+        }
     };
     let tokens: u64 = inputs.iter().map(|(_, tokens)| tokens).sum();
     let usage = json!({ "prompt_tokens": tokens, "total_tokens": tokens });
     Ok(Response::json(
         200,
-        &List { object: "list", data: inputs.iter().enumerate().map(entry).collect(), model, usage },
+        &List {
+            object: "list",
+            data: inputs.iter().enumerate().map(entry).collect(),
+            model,
+            usage,
+        },
     ))
 }
 
 /// Each input's text and token count. An input is a string or a list of token ids.
 fn inputs(input: &Value) -> Result<Vec<(String, u64)>, ApiError> {
-    let several = input.as_array().filter(|list| !list.iter().all(Value::is_u64));
+    let several = input
+        .as_array()
+        .filter(|list| !list.iter().all(Value::is_u64));
     let inputs = several.map_or(std::slice::from_ref(input), Vec::as_slice);
     require!(inputs.len() <= MAX_INPUTS, at "input" => "Invalid 'input': at most {MAX_INPUTS} inputs are allowed.");
-    let read =
-        |input: &Value| match input {
-            Value::String(text) if !text.is_empty() => Ok((text.clone(), estimate_tokens(text.len()))),
-            Value::Array(ids) if !ids.is_empty() && ids.iter().all(Value::is_u64) => {
-                Ok((input.to_string(), ids.len() as u64))
-            }
-            _ => Err(ApiError::invalid("Invalid 'input': expected strings or lists of tokens, none of them empty.")
-                .at("input")),
-        };
+    let read = |input: &Value| match input {
+        Value::String(text) if !text.is_empty() => Ok((text.clone(), estimate_tokens(text.len()))),
+        Value::Array(ids) if !ids.is_empty() && ids.iter().all(Value::is_u64) => {
+            Ok((input.to_string(), ids.len() as u64))
+        }
+        _ => Err(ApiError::invalid(
+            "Invalid 'input': expected strings or lists of tokens, none of them empty.",
+        )
+        .at("input")),
+    };
     inputs.iter().map(read).collect()
 }

@@ -5,7 +5,13 @@ use parity_sdk::{Value, json};
 
 fn decode(path: &str, body: &Value, whole: bool) -> Value {
     let headers = vec![("api-key".into(), "[masked]".into())];
-    let head = Head { method: "POST".into(), path: path.into(), headers, whole, ..Head::default() };
+    let head = Head {
+        method: "POST".into(),
+        path: path.into(),
+        headers,
+        whole,
+        ..Head::default()
+    };
     match provider_openai::OpenAi::decode(&head, body.to_string().as_bytes()) {
         Ok(Decoded::Turn { conversation, .. }) => json!(conversation),
         other => panic!("{other:?}"),
@@ -14,8 +20,14 @@ fn decode(path: &str, body: &Value, whole: bool) -> Value {
 
 #[test]
 fn both_apis_decode_to_one_conversation() {
-    let opening = [("system", "a"), ("developer", "b"), ("user", "old"), ("assistant", "ok"), ("user", "new")]
-        .map(|(role, content)| json!({ "role": role, "content": content }));
+    let opening = [
+        ("system", "a"),
+        ("developer", "b"),
+        ("user", "old"),
+        ("assistant", "ok"),
+        ("user", "new"),
+    ]
+    .map(|(role, content)| json!({ "role": role, "content": content }));
     let chat = [
         json!({ "role": "assistant", "content": "", "reasoning_content": "hm", "tool_calls": [
             { "id": "1", "type": "function", "function": { "name": "now", "arguments": "" } },
@@ -25,7 +37,8 @@ fn both_apis_decode_to_one_conversation() {
         json!({ "role": "tool", "tool_call_id": "2", "content": [{ "type": "text", "text": "done" }] }),
     ];
     let tools = json!([{ "type": "function", "function": { "name": "now" } }, { "type": "custom", "custom": { "name": "exec" } }]);
-    let chat = json!({ "model": "m", "tools": tools, "messages": ([&opening[..], &chat].concat()) });
+    let chat =
+        json!({ "model": "m", "tools": tools, "messages": ([&opening[..], &chat].concat()) });
 
     let namespace = json!({ "type": "namespace", "name": "own", "tools": [{ "type": "custom", "name": "exec" }] });
     let items = [
@@ -37,8 +50,7 @@ fn both_apis_decode_to_one_conversation() {
         json!({ "type": "custom_tool_call_output", "call_id": "2", "output": "done" }),
     ];
     let tools = json!([{ "type": "function", "name": "now" }]);
-    let responses =
-        json!({ "model": "m", "instructions": "a", "tools": tools, "input": ([&opening[1..], &items].concat()) });
+    let responses = json!({ "model": "m", "instructions": "a", "tools": tools, "input": ([&opening[1..], &items].concat()) });
 
     let call = |id, name, input| json!({ "tool_call": { "id": id, "name": name, "input": input } });
     let result = |id, text| json!({ "tool_result": { "id": id, "text": text, "is_error": false } });
@@ -49,9 +61,15 @@ fn both_apis_decode_to_one_conversation() {
     ];
     for (path, body) in [("/v1/chat/completions", chat), ("/v1/responses", responses)] {
         let (whole, end) = (decode(path, &body, true), decode(path, &body, false));
-        assert_eq!(json!([whole["system"], whole["tools"], whole["omitted"]]), json!(["a\nb", ["now", "exec"], null]));
+        assert_eq!(
+            json!([whole["system"], whole["tools"], whole["omitted"]]),
+            json!(["a\nb", ["now", "exec"], null])
+        );
         assert_eq!(whole["messages"].as_array().unwrap()[2..], latest, "{path}");
-        assert_eq!(json!([end["system"], end["omitted"], end["messages"]]), json!([null, 2, latest]));
+        assert_eq!(
+            json!([end["system"], end["omitted"], end["messages"]]),
+            json!([null, 2, latest])
+        );
         assert_eq!(end["input_tokens"], whole["input_tokens"]);
     }
 }

@@ -17,7 +17,10 @@ pub struct Edit {
 
 impl Edit {
     pub fn new(span: Span, marker: &'static str) -> Self {
-        Self { span, with: marker.into() }
+        Self {
+            span,
+            with: marker.into(),
+        }
     }
 
     pub fn secret(span: Span) -> Self {
@@ -26,11 +29,17 @@ impl Edit {
 
     /// For the place of a JSON value that is not a string.
     pub fn quoted(span: Span, marker: &str) -> Self {
-        Self { span, with: format!("\"{marker}\"").into() }
+        Self {
+            span,
+            with: format!("\"{marker}\"").into(),
+        }
     }
 
     pub fn shifted(self, by: usize) -> Self {
-        Self { span: self.span.start + by..self.span.end + by, ..self }
+        Self {
+            span: self.span.start + by..self.span.end + by,
+            ..self
+        }
     }
 }
 
@@ -49,7 +58,9 @@ pub fn covers(spans: &[Span], span: &Span) -> bool {
 
 /// The one of these sorted, disjoint spans that holds a position.
 pub fn around(spans: &[Span], at: usize) -> Option<&Span> {
-    spans.get(spans.partition_point(|span| span.end <= at)).filter(|span| span.start <= at)
+    spans
+        .get(spans.partition_point(|span| span.end <= at))
+        .filter(|span| span.start <= at)
 }
 
 /// Sorts edits and joins those that overlap. None is left that would alter or cut a marker.
@@ -57,9 +68,15 @@ pub fn settle(text: &str, edits: &mut Vec<Edit>) {
     if edits.is_empty() {
         return;
     }
-    let marker_at =
-        |at: usize| MARKERS.iter().find(|marker| text[at..].starts_with(**marker)).map(|m| at..at + m.len());
-    let markers: Vec<Span> = memchr::memchr_iter(b'[', text.as_bytes()).filter_map(marker_at).collect();
+    let marker_at = |at: usize| {
+        MARKERS
+            .iter()
+            .find(|marker| text[at..].starts_with(**marker))
+            .map(|m| at..at + m.len())
+    };
+    let markers: Vec<Span> = memchr::memchr_iter(b'[', text.as_bytes())
+        .filter_map(marker_at)
+        .collect();
     edits.retain(|edit| !edit.span.is_empty() && !covers(&markers, &edit.span));
     for Edit { span, .. } in edits.iter_mut() {
         span.start = around(&markers, span.start).map_or(span.start, |marker| marker.start);

@@ -20,7 +20,11 @@ impl Escapes {
             text.push(c);
             done = at + length;
         }
-        if done == 0 { raw.into() } else { (text + &raw[done..]).into() }
+        if done == 0 {
+            raw.into()
+        } else {
+            (text + &raw[done..]).into()
+        }
     }
 
     /// Turns sorted, disjoint edits of the decoded text into edits of `raw`.
@@ -51,7 +55,11 @@ impl Escapes {
     fn next(self, raw: &str, from: usize) -> Option<(usize, char, usize)> {
         memchr::memchr_iter(self as u8, &raw.as_bytes()[from..]).find_map(|offset| {
             let rest = &raw.as_bytes()[from + offset..];
-            let (c, length) = if self == Self::Backslash { backslash(rest)? } else { percent(rest)? };
+            let (c, length) = if self == Self::Backslash {
+                backslash(rest)?
+            } else {
+                percent(rest)?
+            };
             Some((from + offset, c, length))
         })
     }
@@ -59,7 +67,8 @@ impl Escapes {
 
 /// The JSON escape at the start. A lone surrogate reads as U+FFFD.
 pub fn backslash(bytes: &[u8]) -> Option<(char, usize)> {
-    let unit = |at: usize| hex(bytes.get(at..at + 6)?.strip_prefix(b"\\u")?).map(|unit| unit as u16);
+    let unit =
+        |at: usize| hex(bytes.get(at..at + 6)?.strip_prefix(b"\\u")?).map(|unit| unit as u16);
     let c = match bytes.get(1)? {
         b'n' => '\n',
         b't' => '\t',
@@ -68,7 +77,9 @@ pub fn backslash(bytes: &[u8]) -> Option<(char, usize)> {
         b'f' => '\u{c}',
         same @ (b'"' | b'\\' | b'/') => char::from(*same),
         _ => {
-            let c = char::decode_utf16([unit(0)?, unit(6).unwrap_or(0)]).next()?.unwrap_or('\u{fffd}');
+            let c = char::decode_utf16([unit(0)?, unit(6).unwrap_or(0)])
+                .next()?
+                .unwrap_or('\u{fffd}');
             return Some((c, 6 * c.len_utf16()));
         }
     };
@@ -76,15 +87,21 @@ pub fn backslash(bytes: &[u8]) -> Option<(char, usize)> {
 }
 
 fn percent(bytes: &[u8]) -> Option<(char, usize)> {
-    let byte = |n: usize| hex(bytes.get(3 * n..3 * n + 3)?.strip_prefix(b"%")?).map(|byte| byte as u8);
+    let byte =
+        |n: usize| hex(bytes.get(3 * n..3 * n + 3)?.strip_prefix(b"%")?).map(|byte| byte as u8);
     let length = (byte(0)?.leading_ones() as usize).clamp(1, 4);
     let mut utf8 = [0; 4];
     for (n, slot) in utf8[..length].iter_mut().enumerate() {
         *slot = byte(n)?;
     }
-    Some((str::from_utf8(&utf8[..length]).ok()?.chars().next()?, 3 * length))
+    Some((
+        str::from_utf8(&utf8[..length]).ok()?.chars().next()?,
+        3 * length,
+    ))
 }
 
 fn hex(digits: &[u8]) -> Option<u32> {
-    digits.iter().try_fold(0, |sum, digit| Some(sum * 16 + char::from(*digit).to_digit(16)?))
+    digits.iter().try_fold(0, |sum, digit| {
+        Some(sum * 16 + char::from(*digit).to_digit(16)?)
+    })
 }

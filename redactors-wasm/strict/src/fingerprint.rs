@@ -26,10 +26,16 @@ fn write(policy: &Policy, json: &str, node: &Node, out: &mut String) {
             let is_credential = |key: &Node, value: &Node| {
                 matches!(value.shape, Shape::String { .. })
                     && &json[value.inside()] == SECRET
-                    && key.string(json).is_some_and(|name| policy.kind(&name) >= Kind::Doubtful)
+                    && key
+                        .string(json)
+                        .is_some_and(|name| policy.kind(&name) >= Kind::Doubtful)
             };
             out.push('{');
-            for (n, (key, value)) in members.iter().filter(|(key, value)| !is_credential(key, value)).enumerate() {
+            for (n, (key, value)) in members
+                .iter()
+                .filter(|(key, value)| !is_credential(key, value))
+                .enumerate()
+            {
                 out.extend([if n == 0 { "" } else { "," }, &json[key.span.clone()], ":"]);
                 write(policy, json, value, out);
             }

@@ -57,5 +57,8 @@ pub fn redact(policy: &Policy, mode: Mode, json: &str) -> Result<String> {
         }
         json = edit::apply(&json, &edits).into();
     }
-    Err("the policy keeps matching its own markers; make its patterns and secrets more specific".into())
+    Err(
+        "the policy keeps matching its own markers; make its patterns and secrets more specific"
+            .into(),
+    )
 }

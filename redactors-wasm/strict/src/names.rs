@@ -28,10 +28,31 @@ const ENDINGS: &[&str] = &[
     "authtoken", "apitoken", "idtoken", "sessionid", "sessid", "密码", "密碼", "密钥", "口令", "令牌", "パスワード", "비밀번호",
     "пароль", "passwort", "contraseña", "accesstoken", "refreshtoken", "sessiontoken",
 ];
-const SECRETS: &[&str] = &["authorization", "cookie", "jwt", "pwd", "otp", "totp", "cvv", "cvc", "ssn", "senha"];
+const SECRETS: &[&str] = &[
+    "authorization",
+    "cookie",
+    "jwt",
+    "pwd",
+    "otp",
+    "totp",
+    "cvv",
+    "cvc",
+    "ssn",
+    "senha",
+];
 const LIKELY: &[&str] = &["auth", "authentication", "bearer", "credential", "creds"];
 const DOUBTFUL: &[&str] = &["signature", "sig", "pass", "pw", "pin"];
-const PHONES: &[&str] = &["phone", "telephone", "tel", "mobile", "fax", "msisdn", "电话", "手机", "手机号"];
+const PHONES: &[&str] = &[
+    "phone",
+    "telephone",
+    "tel",
+    "mobile",
+    "fax",
+    "msisdn",
+    "电话",
+    "手机",
+    "手机号",
+];
 #[rustfmt::skip]
 const SECRET_KEYS: &[&str] = &[
     "api", "access", "secret", "private", "subscription", "signing", "encryption", "master", "license", "account",
@@ -56,7 +77,18 @@ const DESCRIPTIVE: &[&str] = &[
     "port", "statu", "error", "policy", "source", "index", "field", "algorithm",
 ];
 /// A last word that leaves the meaning to the one before it.
-const FILLERS: &[&str] = &["value", "hash", "header", "string", "str", "confirmation", "base", "b", "number", "pem"];
+const FILLERS: &[&str] = &[
+    "value",
+    "hash",
+    "header",
+    "string",
+    "str",
+    "confirmation",
+    "base",
+    "b",
+    "number",
+    "pem",
+];
 
 /// Lower-case words with spaces between: `oauth2IDToken` gives `oauth id token`.
 fn words(name: &str) -> String {
@@ -64,7 +96,8 @@ fn words(name: &str) -> String {
     let mut chars = name.chars().peekable();
     let mut previous = ' ';
     while let Some(c) = chars.next() {
-        let hump = c.is_uppercase() && (previous.is_lowercase() || chars.peek().is_some_and(|c| c.is_lowercase()));
+        let hump = c.is_uppercase()
+            && (previous.is_lowercase() || chars.peek().is_some_and(|c| c.is_lowercase()));
         if previous.is_alphabetic() && (hump || !c.is_alphabetic()) {
             words.push(' ');
         }
@@ -80,38 +113,57 @@ fn words(name: &str) -> String {
 
 /// The spelling under which a policy's keys are compared.
 pub fn folded(name: &str) -> String {
-    name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+    name.chars()
+        .filter(|c| c.is_alphanumeric())
+        .flat_map(char::to_lowercase)
+        .collect()
 }
 
 pub fn kind(name: &str) -> Kind {
-    let is_numbered_key = name.strip_prefix("key").is_some_and(|number| number.parse::<u32>().is_ok());
+    let is_numbered_key = name
+        .strip_prefix("key")
+        .is_some_and(|number| number.parse::<u32>().is_ok());
     if name.len() > LONGEST || ends_with_marker(name) || is_numbered_key {
         return Kind::Plain;
     }
     let words = words(name);
-    let mut backwards = words.rsplit(' ').filter(|word| !word.is_empty()).skip_while(|word| FILLERS.contains(word));
-    let (last, before) = (backwards.next().unwrap_or_default(), backwards.next().unwrap_or_default());
+    let mut backwards = words
+        .rsplit(' ')
+        .filter(|word| !word.is_empty())
+        .skip_while(|word| FILLERS.contains(word));
+    let (last, before) = (
+        backwards.next().unwrap_or_default(),
+        backwards.next().unwrap_or_default(),
+    );
     match of_words(before, last) {
         Kind::Plain if words.ends_with("card number") => Kind::Secret,
         // As in `api_key_staging`.
-        Kind::Plain if of_words(backwards.next().unwrap_or_default(), before) >= Kind::Likely => Kind::Doubtful,
+        Kind::Plain if of_words(backwards.next().unwrap_or_default(), before) >= Kind::Likely => {
+            Kind::Doubtful
+        }
         kind => kind,
     }
 }
 
 fn of_words(before: &str, last: &str) -> Kind {
     let singular = last.strip_suffix('s').unwrap_or(last);
-    let among = |list: &[&str]| list.contains(&singular) || (singular != last && list.contains(&last));
+    let among =
+        |list: &[&str]| list.contains(&singular) || (singular != last && list.contains(&last));
     match (before, singular) {
         (_, "") => Kind::Plain,
         ("pass", "word" | "phrase") | ("session", "id") => Kind::Secret,
-        ("access" | "refresh" | "api" | "auth" | "bearer" | "oauth" | "session" | "id", "token") => Kind::Secret,
+        (
+            "access" | "refresh" | "api" | "auth" | "bearer" | "oauth" | "session" | "id",
+            "token",
+        ) => Kind::Secret,
         (_, "token") if last == "tokens" || OTHER_TOKENS.contains(&before) => Kind::Descriptive,
         (_, "token") => Kind::Likely,
         (_, "key") if SECRET_KEYS.contains(&before) => Kind::Secret,
         (_, "key") if last == "keys" || OTHER_KEYS.contains(&before) => Kind::Descriptive,
         (_, "key") => Kind::Doubtful,
-        _ if among(SECRETS) || ENDINGS.iter().any(|ending| singular.ends_with(ending)) => Kind::Secret,
+        _ if among(SECRETS) || ENDINGS.iter().any(|ending| singular.ends_with(ending)) => {
+            Kind::Secret
+        }
         _ if among(LIKELY) || singular.ends_with("token") => Kind::Likely,
         _ if among(DOUBTFUL) => Kind::Doubtful,
         _ if among(PHONES) => Kind::Phone,

@@ -9,7 +9,16 @@ use crate::policy::Policy;
 /// What a provider checks when it is sent back.
 const OPAQUE: &[&str] = &["thoughtSignature", "thought_signature", "encrypted_content"];
 const SCHEMA_MAPS: &[&str] = &["properties", "patternProperties", "$defs", "definitions"];
-const SCHEMA_KEYWORDS: &[&str] = &["type", "description", "title", "$ref", "anyOf", "oneOf", "allOf", "enum"];
+const SCHEMA_KEYWORDS: &[&str] = &[
+    "type",
+    "description",
+    "title",
+    "$ref",
+    "anyOf",
+    "oneOf",
+    "allOf",
+    "enum",
+];
 const SCHEMA_TYPES: &[&str] = &["string", "object", "array", "integer", "number", "boolean"];
 /// Beside these, a `token` is a piece of text.
 const TOKEN_FACTS: &[&str] = &["logprob", "logProbability", "log_probability", "confidence"];
@@ -34,22 +43,45 @@ pub struct Object<'a> {
 impl<'a> Object<'a> {
     #[inline(never)]
     pub fn new(json: &'a str, members: &'a Members, name: &'a str, kind: Kind) -> Self {
-        let keys: Vec<_> = members.iter().map(|(key, _)| key.string(json).unwrap_or_default()).collect();
-        let get = |name: &str| keys.iter().position(|key| key.eq_ignore_ascii_case(name)).map(|n| &members[n].1);
+        let keys: Vec<_> = members
+            .iter()
+            .map(|(key, _)| key.string(json).unwrap_or_default())
+            .collect();
+        let get = |name: &str| {
+            keys.iter()
+                .position(|key| key.eq_ignore_ascii_case(name))
+                .map(|n| &members[n].1)
+        };
         let has = |name: &str| get(name).is_some();
-        let text = |name: &str| get(name).filter(|node| node.span.len() <= names::LONGEST)?.string(json);
+        let text = |name: &str| {
+            get(name)
+                .filter(|node| node.span.len() <= names::LONGEST)?
+                .string(json)
+        };
         let label = text("type").unwrap_or_default();
-        let is_schema =
-            || SCHEMA_TYPES.iter().any(|name| name.eq_ignore_ascii_case(&label)) && !has("value") && !has("data");
+        let is_schema = || {
+            SCHEMA_TYPES
+                .iter()
+                .any(|name| name.eq_ignore_ascii_case(&label))
+                && !has("value")
+                && !has("data")
+        };
         let is_about = |word: &str| label.contains(word) || name.starts_with(word);
         Self {
             json,
             members,
             name,
-            kind: if kind > Kind::Plain && is_schema() { Kind::Plain } else { kind },
+            kind: if kind > Kind::Plain && is_schema() {
+                Kind::Plain
+            } else {
+                kind
+            },
             pair: get("value").and_then(|_| ["name", "key", "header"].into_iter().find_map(text)),
             is_thought: has("signature")
-                && (has("thinking") || label == "signature_delta" || is_about("thinking") || is_about("reasoning")),
+                && (has("thinking")
+                    || label == "signature_delta"
+                    || is_about("thinking")
+                    || is_about("reasoning")),
             is_text_token: has("token") && TOKEN_FACTS.iter().any(|fact| has(fact)),
             label,
             keys,
@@ -62,14 +94,22 @@ impl<'a> Object<'a> {
 
     /// The numbers that tell one stream of deltas from another.
     pub fn indexes(&self) -> impl Iterator<Item = u64> {
-        let indexes = self.keys.iter().zip(self.members).filter(|(key, _)| INDEXES.contains(&key.as_ref()));
+        let indexes = self
+            .keys
+            .iter()
+            .zip(self.members)
+            .filter(|(key, _)| INDEXES.contains(&key.as_ref()));
         indexes.filter_map(|(_, (_, value))| self.json[value.span.clone()].parse().ok())
     }
 
     /// The name that a member's value goes by, and how sensitive it is.
     #[inline(never)]
     pub fn member<'s>(&'s self, policy: &Policy, key: &'s str, value: &Node) -> (&'s str, Kind) {
-        let name = self.pair.as_deref().filter(|_| key.eq_ignore_ascii_case("value")).unwrap_or(key);
+        let name = self
+            .pair
+            .as_deref()
+            .filter(|_| key.eq_ignore_ascii_case("value"))
+            .unwrap_or(key);
         let kind = match policy.kind(name) {
             _ if self.kind == Kind::Kept => Kind::Kept,
             _ if SCHEMA_MAPS.contains(&self.name) && self.is_definition(value) => Kind::Plain,
@@ -86,7 +126,8 @@ impl<'a> Object<'a> {
     }
 
     fn is_definition(&self, node: &Node) -> bool {
-        let is_keyword = |(key, _): &(Node, Node)| SCHEMA_KEYWORDS.contains(&&self.json[key.inside()]);
+        let is_keyword =
+            |(key, _): &(Node, Node)| SCHEMA_KEYWORDS.contains(&&self.json[key.inside()]);
         matches!(&node.shape, Shape::Object(members) if members.is_empty() || members.iter().any(is_keyword))
     }
 }

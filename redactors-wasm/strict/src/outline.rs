@@ -37,7 +37,9 @@ impl Node {
 
     pub fn string<'a>(&self, json: &'a str) -> Option<Cow<'a, str>> {
         match self.shape {
-            Shape::String { escaped: true } => Some(Escapes::Backslash.decode(&json[self.inside()])),
+            Shape::String { escaped: true } => {
+                Some(Escapes::Backslash.decode(&json[self.inside()]))
+            }
             Shape::String { escaped: false } => Some(json[self.inside()].into()),
             _ => None,
         }
@@ -45,14 +47,25 @@ impl Node {
 }
 
 pub fn whole(json: &str) -> Result<Node> {
-    let mut reader = Reader { bytes: json.as_bytes(), at: 0 };
+    let mut reader = Reader {
+        bytes: json.as_bytes(),
+        at: 0,
+    };
     let root = reader.value(MAX_DEPTH).filter(|_| reader.peek().is_none());
-    root.ok_or_else(|| format!("not JSON, or nested more than {MAX_DEPTH} deep, at byte {}", reader.at))
+    root.ok_or_else(|| {
+        format!(
+            "not JSON, or nested more than {MAX_DEPTH} deep, at byte {}",
+            reader.at
+        )
+    })
 }
 
 /// The value that starts at a position, if there is one, and how far it was read.
 pub fn starting_at(text: &str, at: usize, depth: usize) -> (Option<Node>, usize) {
-    let mut reader = Reader { bytes: text.as_bytes(), at };
+    let mut reader = Reader {
+        bytes: text.as_bytes(),
+        at,
+    };
     (reader.value(depth), reader.at)
 }
 
@@ -69,7 +82,10 @@ impl Reader<'_> {
 
     fn skip(&mut self, wanted: impl Fn(u8) -> bool) -> &[u8] {
         let start = self.at;
-        self.at += self.bytes[start..].iter().take_while(|byte| wanted(**byte)).count();
+        self.at += self.bytes[start..]
+            .iter()
+            .take_while(|byte| wanted(**byte))
+            .count();
         &self.bytes[start..self.at]
     }
 
@@ -85,10 +101,17 @@ impl Reader<'_> {
             b'{' => Shape::Object(self.list(b'}', |reader| reader.member(depth.checked_sub(1)?))?),
             _ => match self.skip(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(&byte)) {
                 b"true" | b"false" | b"null" => Shape::Word,
-                number => str::from_utf8(number).ok()?.parse::<f64>().ok().map(|_| Shape::Number)?,
+                number => str::from_utf8(number)
+                    .ok()?
+                    .parse::<f64>()
+                    .ok()
+                    .map(|_| Shape::Number)?,
             },
         };
-        Some(Node { span: start..self.at, shape })
+        Some(Node {
+            span: start..self.at,
+            shape,
+        })
     }
 
     fn member(&mut self, depth: usize) -> Option<(Node, Node)> {

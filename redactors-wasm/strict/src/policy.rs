@@ -13,7 +13,14 @@ use crate::text::Scanner;
 use crate::values::amid_base64;
 
 const FILE: &str = "/data/policy.toml";
-const KEYS: [&str; 6] = ["keys", "patterns", "secrets", "keep_keys", "keep_values", "keep_patterns"];
+const KEYS: [&str; 6] = [
+    "keys",
+    "patterns",
+    "secrets",
+    "keep_keys",
+    "keep_values",
+    "keep_patterns",
+];
 
 #[derive(Default)]
 pub struct Policy {
@@ -38,32 +45,59 @@ impl Policy {
     pub fn parse(text: &str) -> Result<Self> {
         let text = text.trim_start_matches('\u{feff}');
         let fault = |span: Span, message: &str| {
-            let line = 1 + text.bytes().take(span.start).filter(|byte| *byte == b'\n').count();
+            let line = 1 + text
+                .bytes()
+                .take(span.start)
+                .filter(|byte| *byte == b'\n')
+                .count();
             format!("policy, line {line}: {message}")
         };
-        let table = DeTable::parse(text).map_err(|error| fault(error.span().unwrap_or_default(), error.message()))?;
-        let (known, unknown): (Vec<_>, Vec<_>) =
-            table.get_ref().iter().partition(|(key, _)| KEYS.contains(&key.get_ref().as_ref()));
+        let table = DeTable::parse(text)
+            .map_err(|error| fault(error.span().unwrap_or_default(), error.message()))?;
+        let (known, unknown): (Vec<_>, Vec<_>) = table
+            .get_ref()
+            .iter()
+            .partition(|(key, _)| KEYS.contains(&key.get_ref().as_ref()));
         let mut policy = Self::default();
         for (key, value) in known {
             let key = key.get_ref();
-            let misshapen = |span| fault(span, &format!("`{key}` takes a list of strings, as in {key} = [\"...\"]"));
-            let DeValue::Array(items) = value.get_ref() else { return Err(misshapen(value.span())) };
+            let misshapen = |span| {
+                fault(
+                    span,
+                    &format!("`{key}` takes a list of strings, as in {key} = [\"...\"]"),
+                )
+            };
+            let DeValue::Array(items) = value.get_ref() else {
+                return Err(misshapen(value.span()));
+            };
             for item in items.iter() {
-                let DeValue::String(entry) = item.get_ref() else { return Err(misshapen(item.span())) };
-                policy.add(key, entry).map_err(|why| fault(item.span(), &format!("an entry of `{key}` {why}")))?;
+                let DeValue::String(entry) = item.get_ref() else {
+                    return Err(misshapen(item.span()));
+                };
+                policy
+                    .add(key, entry)
+                    .map_err(|why| fault(item.span(), &format!("an entry of `{key}` {why}")))?;
             }
         }
-        match unknown.iter().map(|(key, _)| key).min_by_key(|key| key.span().start) {
+        match unknown
+            .iter()
+            .map(|(key, _)| key)
+            .min_by_key(|key| key.span().start)
+        {
             Some(key) => Err(fault(key.span(), &policy.unknown_key(key.get_ref()))),
             None => Ok(policy),
         }
     }
 
     fn add(&mut self, key: &str, entry: &str) -> Result<()> {
-        let regex = || Regex::new(entry).map_err(|error| format!("is not a regular expression: {error}"));
+        let regex =
+            || Regex::new(entry).map_err(|error| format!("is not a regular expression: {error}"));
         let finder = |text: &str| Finder::new(text).into_owned();
-        let name = || Some(names::folded(entry)).filter(|name| !name.is_empty()).ok_or("has no letter or digit");
+        let name = || {
+            Some(names::folded(entry))
+                .filter(|name| !name.is_empty())
+                .ok_or("has no letter or digit")
+        };
         match key {
             _ if entry.trim().is_empty() => return Err("is empty; remove it".into()),
             "keys" => self.keys.push(name()?),
@@ -74,7 +108,11 @@ impl Policy {
             _ => {
                 self.secrets.push(finder(entry));
                 // How a form encodes it. Percent escapes are read through, but a plus is not one.
-                self.secrets.extend(entry.contains(' ').then(|| finder(&entry.replace(' ', "+"))));
+                self.secrets.extend(
+                    entry
+                        .contains(' ')
+                        .then(|| finder(&entry.replace(' ', "+"))),
+                );
             }
         }
         Ok(())
@@ -82,7 +120,10 @@ impl Policy {
 
     fn unknown_key(&self, key: &str) -> String {
         let likeness = |valid: &str| strsim::jaro_winkler(&key.to_lowercase(), valid);
-        let nearest = KEYS.into_iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))).unwrap_or_default();
+        let nearest = KEYS
+            .into_iter()
+            .max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
+            .unwrap_or_default();
         let shown = edit::apply(key, &Scanner::new(self, false).edits(key));
         format!("unknown key {shown:?}; the nearest is {nearest:?}")
     }
@@ -104,9 +145,16 @@ impl Policy {
 
     /// Of a pattern with a group named `secret`, only that group.
     pub(crate) fn matches_in(&self, text: &str) -> impl Iterator<Item = Edit> {
-        let found = self.patterns.iter().flat_map(|pattern| pattern.captures_iter(text));
-        let spans = found.filter_map(|groups| groups.name("secret").or(groups.get(0))).map(|found| found.range());
-        spans.filter(|span| !amid_base64(text, span)).map(Edit::secret)
+        let found = self
+            .patterns
+            .iter()
+            .flat_map(|pattern| pattern.captures_iter(text));
+        let spans = found
+            .filter_map(|groups| groups.name("secret").or(groups.get(0)))
+            .map(|found| found.range());
+        spans
+            .filter(|span| !amid_base64(text, span))
+            .map(Edit::secret)
     }
 
     /// Removes the edits that lie within an exception.
@@ -114,8 +162,15 @@ impl Policy {
         if edits.is_empty() {
             return;
         }
-        let matches = self.keep_patterns.iter().flat_map(|pattern| pattern.find_iter(text)).map(|found| found.range());
-        let mut kept: Vec<Edit> = occurrences(&self.keep_values, text).chain(matches).map(Edit::secret).collect();
+        let matches = self
+            .keep_patterns
+            .iter()
+            .flat_map(|pattern| pattern.find_iter(text))
+            .map(|found| found.range());
+        let mut kept: Vec<Edit> = occurrences(&self.keep_values, text)
+            .chain(matches)
+            .map(Edit::secret)
+            .collect();
         edit::settle(text, &mut kept);
         let kept: Vec<Span> = kept.into_iter().map(|edit| edit.span).collect();
         edits.retain(|edit| !edit::covers(&kept, &edit.span));
@@ -123,5 +178,9 @@ impl Policy {
 }
 
 fn occurrences(finders: &[Finder], text: &str) -> impl Iterator<Item = Span> {
-    finders.iter().flat_map(|finder| finder.find_iter(text.as_bytes()).map(|at| at..at + finder.needle().len()))
+    finders.iter().flat_map(|finder| {
+        finder
+            .find_iter(text.as_bytes())
+            .map(|at| at..at + finder.needle().len())
+    })
 }

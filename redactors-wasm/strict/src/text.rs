@@ -22,7 +22,12 @@ pub struct Scanner<'a> {
 
 impl<'a> Scanner<'a> {
     pub fn new(policy: &'a Policy, whole_strings: bool) -> Self {
-        Self { policy, exempt: false, whole_strings, layers: LAYERS }
+        Self {
+            policy,
+            exempt: false,
+            whole_strings,
+            layers: LAYERS,
+        }
     }
 
     /// Sorted and disjoint.
@@ -41,12 +46,23 @@ impl<'a> Scanner<'a> {
     }
 
     fn search(self, text: &str, edits: &mut Vec<Edit>) {
-        let documents = if self.layers > 0 { documents(text) } else { Vec::new() };
+        let documents = if self.layers > 0 {
+            documents(text)
+        } else {
+            Vec::new()
+        };
         let spans: Vec<Span> = documents.iter().map(|root| root.span.clone()).collect();
-        if !self.exempt && spans.first().is_none_or(|span| span.len() < text.trim().len()) {
+        if !self.exempt
+            && spans
+                .first()
+                .is_none_or(|span| span.len() < text.trim().len())
+        {
             rules::find(self.policy, text, edits);
             edits.extend(self.policy.matches_in(text));
-            edits.retain(|edit| edit::around(&spans, edit.span.start).is_none_or(|json| json.start == edit.span.start));
+            edits.retain(|edit| {
+                edit::around(&spans, edit.span.start)
+                    .is_none_or(|json| json.start == edit.span.start)
+            });
             self.policy.exempt(text, edits);
         }
         let mut busy = Vec::new();
@@ -62,16 +78,25 @@ impl<'a> Scanner<'a> {
             inner.search_escaped_lines(text, done..text.len(), edits);
         }
         // A literal that is still there on the next pass spans several JSON values, and goes then.
-        edits.extend(self.policy.secrets_in(text).filter(|edit| !edit::covers(&busy, &edit.span)));
+        edits.extend(
+            self.policy
+                .secrets_in(text)
+                .filter(|edit| !edit::covers(&busy, &edit.span)),
+        );
     }
 
     fn search_escaped_lines(self, text: &str, mut rest: Span, edits: &mut Vec<Edit>) {
         let bytes = text.as_bytes();
-        while let Some(at) = memchr::memchr2(b'\\', b'%', &bytes[rest.clone()]).map(|at| rest.start + at) {
+        while let Some(at) =
+            memchr::memchr2(b'\\', b'%', &bytes[rest.clone()]).map(|at| rest.start + at)
+        {
             let start = rest.start + memchr::memrchr(b'\n', &bytes[rest.start..at]).unwrap_or(0);
-            let end = memchr::memchr(b'\n', &bytes[at..rest.end]).map_or(rest.end, |length| at + length);
+            let end =
+                memchr::memchr(b'\n', &bytes[at..rest.end]).map_or(rest.end, |length| at + length);
             let line = &text[start..end];
-            let mut readings = [Escapes::Backslash, Escapes::Percent].into_iter().map(|way| (way, way.decode(line)));
+            let mut readings = [Escapes::Backslash, Escapes::Percent]
+                .into_iter()
+                .map(|way| (way, way.decode(line)));
             if let Some((way, decoded)) = readings.find(|(_, decoded)| decoded.len() < line.len()) {
                 let mut found = self.edits(&decoded);
                 way.restore(line, &mut found);

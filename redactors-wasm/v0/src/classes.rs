@@ -12,7 +12,11 @@ pub fn is_space(code: u32) -> bool {
 }
 
 pub fn is_digit(code: u32) -> bool {
-    if code < 0x80 { (code as u8).is_ascii_digit() } else { category(code) == DecimalNumber }
+    if code < 0x80 {
+        (code as u8).is_ascii_digit()
+    } else {
+        category(code) == DecimalNumber
+    }
 }
 
 pub fn is_word(code: u32) -> bool {
@@ -20,8 +24,10 @@ pub fn is_word(code: u32) -> bool {
         return (code as u8).is_ascii_alphanumeric() || code == u32::from(b'_');
     }
     let category = category(code);
-    matches!(category, UppercaseLetter | LowercaseLetter | TitlecaseLetter | ModifierLetter | OtherLetter)
-        || matches!(category, DecimalNumber | LetterNumber | OtherNumber)
+    matches!(
+        category,
+        UppercaseLetter | LowercaseLetter | TitlecaseLetter | ModifierLetter | OtherLetter
+    ) || matches!(category, DecimalNumber | LetterNumber | OtherNumber)
 }
 
 /// The lowercase ASCII character that a caseless match takes this one for, or a byte that matches nothing.

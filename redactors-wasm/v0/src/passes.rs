@@ -19,9 +19,15 @@ pub fn redact(text: &mut Text) {
 
 fn urls(text: &Text) -> Edits {
     let (bytes, mut edits, mut resume) = (text.as_bytes(), Edits::new(), 0);
-    for colon in memchr_iter(b':', bytes).filter(|&colon| colon > 0 && bytes[colon..].starts_with(b"://")) {
-        let Some((start, lowercase)) = bytes.get(resume..colon).and_then(scheme) else { continue };
-        let end = run_end(text, colon + 3, |code| !is_space(code) && !is_one_of(code, b"\"'"));
+    for colon in
+        memchr_iter(b':', bytes).filter(|&colon| colon > 0 && bytes[colon..].starts_with(b"://"))
+    {
+        let Some((start, lowercase)) = bytes.get(resume..colon).and_then(scheme) else {
+            continue;
+        };
+        let end = run_end(text, colon + 3, |code| {
+            !is_space(code) && !is_one_of(code, b"\"'")
+        });
         if end > colon + 3 {
             edits.extend(lowercase.map(|scheme| (resume + start..colon, scheme)));
             let cut = memchr2(b'?', b'#', &bytes[colon..end]).map_or(end, |offset| colon + offset);
@@ -34,10 +40,14 @@ fn urls(text: &Text) -> Edits {
 
 /// Where the scheme that ends these bytes starts, and how it is respelt. One with a long s is not.
 fn scheme(before: &[u8]) -> Option<(usize, Option<&'static str>)> {
-    ["https", "http", "http\u{17f}"].into_iter().find_map(|scheme| {
-        let start = before.len().checked_sub(scheme.len())?;
-        before[start..].eq_ignore_ascii_case(scheme.as_bytes()).then(|| (start, scheme.is_ascii().then_some(scheme)))
-    })
+    ["https", "http", "http\u{17f}"]
+        .into_iter()
+        .find_map(|scheme| {
+            let start = before.len().checked_sub(scheme.len())?;
+            before[start..]
+                .eq_ignore_ascii_case(scheme.as_bytes())
+                .then(|| (start, scheme.is_ascii().then_some(scheme)))
+        })
 }
 
 fn emails(text: &Text) -> Edits {
@@ -45,7 +55,10 @@ fn emails(text: &Text) -> Edits {
     let (bytes, mut edits, mut resume) = (text.as_bytes(), Edits::new(), 0);
     for at in memchr_iter(b'@', bytes) {
         let mut start = at;
-        while let Some((_, length)) = text.code_before(start).filter(|&(code, _)| address_like(code)) {
+        while let Some((_, length)) = text
+            .code_before(start)
+            .filter(|&(code, _)| address_like(code))
+        {
             start -= length;
         }
         let end = run_end(text, at + 1, address_like);
@@ -58,7 +71,11 @@ fn emails(text: &Text) -> Edits {
 }
 
 fn is_domain(run: &[u8]) -> bool {
-    run.contains(&b'.') && !run.contains(&b'+') && run.split(|&byte| byte == b'.').all(|label| !label.is_empty())
+    run.contains(&b'.')
+        && !run.contains(&b'+')
+        && run
+            .split(|&byte| byte == b'.')
+            .all(|label| !label.is_empty())
 }
 
 fn phones(text: &Text) -> Edits {
@@ -66,7 +83,9 @@ fn phones(text: &Text) -> Edits {
     let (bytes, mut edits, mut at) = (text.as_bytes(), Edits::new(), 0);
     loop {
         at += without_digits(&bytes[at..]);
-        let Some((code, length)) = text.code_at(at) else { return edits };
+        let Some((code, length)) = text.code_at(at) else {
+            return edits;
+        };
         if !is_digit(code) || follows_word(at) {
             at += length;
             continue;
@@ -82,9 +101,15 @@ fn phones(text: &Text) -> Edits {
 /// From a first digit: where the match ends, if there is one, and where the run does.
 fn phone_run(text: &Text, mut at: usize) -> (Option<usize>, usize) {
     let (mut last, mut position) = (None, 0);
-    while let Some((code, length)) = text.code_at(at).filter(|&(code, _)| is_digit(code) || is_one_of(code, b"().- ")) {
+    while let Some((code, length)) = text
+        .code_at(at)
+        .filter(|&(code, _)| is_digit(code) || is_one_of(code, b"().- "))
+    {
         at += length;
-        if position >= 7 && is_digit(code) && !text.code_at(at).is_some_and(|(next, _)| is_word(next)) {
+        if position >= 7
+            && is_digit(code)
+            && !text.code_at(at).is_some_and(|(next, _)| is_word(next))
+        {
             last = Some(at);
         }
         position += 1;
@@ -100,7 +125,10 @@ fn without_digits(bytes: &[u8]) -> usize {
     }
     let clear = |block: &&[u8; 16]| !block.iter().fold(false, |any, byte| any | stops(byte));
     let skipped = 16 * bytes.as_chunks().0.iter().take_while(clear).count();
-    bytes[skipped..].iter().position(stops).map_or(bytes.len(), |offset| skipped + offset)
+    bytes[skipped..]
+        .iter()
+        .position(stops)
+        .map_or(bytes.len(), |offset| skipped + offset)
 }
 
 fn run_end(text: &Text, mut at: usize, within: impl Fn(u32) -> bool) -> usize {

@@ -29,7 +29,22 @@ pub fn install(scenario: Scenario) -> Scenario {
         "plugins": { "externalDirectories": ["{{workspace}}/external-plugins"] },
     });
     scenario
-        .file("external-plugins/parity-plugin/.claude-plugin/plugin.json", manifest.to_string())
-        .file("external-plugins/parity-plugin/tools/echo-json.sh", File { executable: true, ..SCRIPT.into() })
-        .file("config-home/settings.json", File { expand: true, ..settings.to_string().into() })
+        .file(
+            "external-plugins/parity-plugin/.claude-plugin/plugin.json",
+            manifest.to_string(),
+        )
+        .file(
+            "external-plugins/parity-plugin/tools/echo-json.sh",
+            File {
+                executable: true,
+                ..SCRIPT.into()
+            },
+        )
+        .file(
+            "config-home/settings.json",
+            File {
+                expand: true,
+                ..settings.to_string().into()
+            },
+        )
 }

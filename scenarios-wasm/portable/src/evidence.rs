@@ -22,14 +22,19 @@ pub fn success(checks: &mut Checks, check: &str, result: &ToolResult, texts: &[&
     if result.is_error {
         return checks.fail(check, "no error", format!("the error {:?}", result.text));
     }
-    texts.iter().for_each(|text| checks.contains(check, &result.text, text));
+    texts
+        .iter()
+        .for_each(|text| checks.contains(check, &result.text, text));
 }
 
 /// The model can tell that the call was not carried out.
 pub fn refusal(checks: &mut Checks, check: &str, result: &ToolResult) {
     let text = result.text.to_lowercase();
     if !result.is_error && !REFUSALS.iter().any(|words| text.contains(words)) {
-        let expected = format!("marked as an error, or saying one of: {}", REFUSALS.join(", "));
+        let expected = format!(
+            "marked as an error, or saying one of: {}",
+            REFUSALS.join(", ")
+        );
         checks.fail(check, expected, format!("{:?}", result.text));
     }
 }
@@ -37,15 +42,33 @@ pub fn refusal(checks: &mut Checks, check: &str, result: &ToolResult) {
 /// The model can tell that the command failed. A bare number could be a process id or a time.
 pub fn failure(checks: &mut Checks, check: &str, result: &ToolResult, code: u8) {
     let (text, code) = (result.text.to_lowercase(), code.to_string());
-    let words: Vec<_> = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
-    let labels = |word: &str| ["exit", "code", "status"].iter().any(|label| word.contains(label));
-    if !result.is_error && !words.windows(2).any(|pair| labels(pair[0]) && pair[1] == code) {
-        checks.fail(check, format!("marked as an error, or giving the exit code {code}"), format!("{:?}", result.text));
+    let words: Vec<_> = text
+        .split(|c: char| !c.is_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .collect();
+    let labels = |word: &str| {
+        ["exit", "code", "status"]
+            .iter()
+            .any(|label| word.contains(label))
+    };
+    if !result.is_error
+        && !words
+            .windows(2)
+            .any(|pair| labels(pair[0]) && pair[1] == code)
+    {
+        checks.fail(
+            check,
+            format!("marked as an error, or giving the exit code {code}"),
+            format!("{:?}", result.text),
+        );
     }
 }
 
 /// The first word that directly follows `key`.
 pub fn value<'a>(text: &'a str, key: &str) -> Option<&'a str> {
     let word = |after: &'a str| after.split(|c: char| !c.is_ascii_alphanumeric()).next();
-    text.split(key).skip(1).filter_map(word).find(|word| !word.is_empty())
+    text.split(key)
+        .skip(1)
+        .filter_map(word)
+        .find(|word| !word.is_empty())
 }

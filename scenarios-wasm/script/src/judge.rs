@@ -14,7 +14,10 @@ pub fn judge(program: &Program, run: &Outcome, checks: &mut Checks) -> Result<()
     let expect = program.expect()?;
     for (subject, tests) in &expect.texts {
         let (name, texts) = texts(subject, run, checks);
-        for (text, test) in texts.iter().flat_map(|text| tests.iter().map(move |test| (text, test))) {
+        for (text, test) in texts
+            .iter()
+            .flat_map(|text| tests.iter().map(move |test| (text, test)))
+        {
             match test {
                 Test::Equals(expected) => checks.equal(&name, text, expected),
                 Test::Contains(part) => checks.contains(&name, text, part),
@@ -22,7 +25,10 @@ pub fn judge(program: &Program, run: &Outcome, checks: &mut Checks) -> Result<()
             }
         }
     }
-    expect.facts.iter().for_each(|fact| holds(fact, run, checks));
+    expect
+        .facts
+        .iter()
+        .for_each(|fact| holds(fact, run, checks));
     Ok(())
 }
 
@@ -31,12 +37,22 @@ fn played_through(program: &Program, run: &Outcome, checks: &mut Checks) -> Resu
     let asked: BTreeSet<_> = run.turns().map(|request| request.turn).collect();
     if !asked.iter().copied().eq(0..turns) {
         let expected = format!("requests for the turns {:?}", Vec::from_iter(0..turns));
-        checks.fail("the turns", expected, format!("requests for the turns {:?}", Vec::from_iter(asked)));
+        checks.fail(
+            "the turns",
+            expected,
+            format!("requests for the turns {:?}", Vec::from_iter(asked)),
+        );
     }
-    let calls = (0..turns).map(|index| Ok(program.turn(index)?.reply.calls().count())).sum::<Result<usize>>()?;
+    let calls = (0..turns)
+        .map(|index| Ok(program.turn(index)?.reply.calls().count()))
+        .sum::<Result<usize>>()?;
     let results = run.results().len();
     if results != calls {
-        checks.fail("the tool results", format!("{calls}, one for each call"), results.to_string());
+        checks.fail(
+            "the tool results",
+            format!("{calls}, one for each call"),
+            results.to_string(),
+        );
     }
     // An agent that gives up has no answer to show. Whether it may is a matter of the exit code.
     if run.exit_code == Some(0) {
@@ -44,7 +60,11 @@ fn played_through(program: &Program, run: &Outcome, checks: &mut Checks) -> Resu
         match &run.final_message {
             Some(shown) => checks.equal(FINAL, shown.trim(), said.trim()),
             None if said.trim().is_empty() => {}
-            None => checks.fail(FINAL, format!("{said:?}"), format!("none in the output {:?}", run.stdout)),
+            None => checks.fail(
+                FINAL,
+                format!("{said:?}"),
+                format!("none in the output {:?}", run.stdout),
+            ),
         }
     }
     Ok(())
@@ -56,8 +76,16 @@ fn texts(subject: &Subject, run: &Outcome, checks: &mut Checks) -> (String, Vec<
         Subject::Final => (FINAL.into(), run.final_message.clone()),
         Subject::Stdout => ("stdout".into(), Some(run.stdout.clone())),
         Subject::Stderr => ("stderr".into(), Some(run.stderr.clone())),
-        Subject::Result(index) => (result_name(*index), run.results().get(*index).map(|result| result.text.clone())),
-        Subject::File(path) => return (format!("the file {path}"), Vec::from_iter(checks.read(path))),
+        Subject::Result(index) => (
+            result_name(*index),
+            run.results().get(*index).map(|result| result.text.clone()),
+        ),
+        Subject::File(path) => {
+            return (
+                format!("the file {path}"),
+                Vec::from_iter(checks.read(path)),
+            );
+        }
         Subject::Model => {
             let models: BTreeSet<_> = run.turns().map(|request| request.model.clone()).collect();
             return ("the requested model".into(), Vec::from_iter(models));
@@ -78,16 +106,27 @@ fn holds(fact: &Fact, run: &Outcome, checks: &mut Checks) {
         Fact::Absent(path) => checks.absent(path),
         // A missing result has been reported with its text.
         Fact::IsError(index, expected) => {
-            if let Some(result) = run.results().get(*index).filter(|result| result.is_error != *expected) {
+            if let Some(result) = run
+                .results()
+                .get(*index)
+                .filter(|result| result.is_error != *expected)
+            {
                 let kind = |is_error| if is_error { "an error" } else { "no error" };
                 let actual = format!("{}: {:?}", kind(result.is_error), result.text);
                 checks.fail(&result_name(*index), kind(*expected), actual);
             }
         }
-        Fact::Requests(count) => checks.equal("the number of requests", run.turns().count(), *count),
+        Fact::Requests(count) => {
+            checks.equal("the number of requests", run.turns().count(), *count)
+        }
         Fact::Attempts(counts) => {
-            let made = (0..counts.len()).map(|turn| run.turns().filter(|request| request.turn == turn).count());
-            checks.equal("the attempts at each turn", &made.collect::<Vec<_>>(), counts);
+            let made = (0..counts.len())
+                .map(|turn| run.turns().filter(|request| request.turn == turn).count());
+            checks.equal(
+                "the attempts at each turn",
+                &made.collect::<Vec<_>>(),
+                counts,
+            );
         }
         Fact::Streamed(expected) => {
             if let Some(other) = run.turns().find(|request| request.stream != *expected) {
@@ -95,9 +134,18 @@ fn holds(fact: &Fact, run: &Outcome, checks: &mut Checks) {
             }
         }
         Fact::Usage(expected) => {
-            let words = |usage: Usage| format!("{} tokens in, {} out", usage.input_tokens, usage.output_tokens);
+            let words = |usage: Usage| {
+                format!(
+                    "{} tokens in, {} out",
+                    usage.input_tokens, usage.output_tokens
+                )
+            };
             if run.usage != Some(*expected) {
-                checks.fail("the reported usage", words(*expected), run.usage.map_or("none".into(), words));
+                checks.fail(
+                    "the reported usage",
+                    words(*expected),
+                    run.usage.map_or("none".into(), words),
+                );
             }
         }
         Fact::ExitCode(code) => {

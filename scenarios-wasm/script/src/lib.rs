@@ -20,7 +20,9 @@ pub struct Interpreter;
 
 impl ScenarioPack for Interpreter {
     fn describe(source: &Source) -> Result<Pack> {
-        Ok(Pack { scenarios: vec![read::scenario(source)?] })
+        Ok(Pack {
+            scenarios: vec![read::scenario(source)?],
+        })
     }
 
     fn respond(request: &Request) -> Result<Reply> {

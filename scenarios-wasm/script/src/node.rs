@@ -22,13 +22,26 @@ impl<'a> Document<'a> {
         let table = DeTable::parse(text).map_err(|error| {
             let line = line_at(&breaks, error.span().unwrap_or_default().start);
             let shown = text.lines().nth(line - 1).unwrap_or_default().trim();
-            format!("{path}:{line}: not valid TOML: {}, in {}", error.message(), quoted(shown))
+            format!(
+                "{path}:{line}: not valid TOML: {}, in {}",
+                error.message(),
+                quoted(shown)
+            )
         })?;
-        Ok(Self { path, breaks, root: Spanned::new(0..0, DeValue::Table(table.into_inner())) })
+        Ok(Self {
+            path,
+            breaks,
+            root: Spanned::new(0..0, DeValue::Table(table.into_inner())),
+        })
     }
 
     pub fn root(&'a self) -> Node<'a> {
-        Node { document: self, key: String::new(), start: 0, value: self.root.get_ref() }
+        Node {
+            document: self,
+            key: String::new(),
+            start: 0,
+            value: self.root.get_ref(),
+        }
     }
 }
 
@@ -51,8 +64,16 @@ impl<'a> Node<'a> {
     }
 
     pub fn fail<T>(&self, problem: impl Display) -> Result<T> {
-        let key = if self.key.is_empty() { String::new() } else { format!("`{}`: ", self.key) };
-        Err(format!("{}:{}: {key}{problem}", self.document.path, self.line()))
+        let key = if self.key.is_empty() {
+            String::new()
+        } else {
+            format!("`{}`: ", self.key)
+        };
+        Err(format!(
+            "{}:{}: {key}{problem}",
+            self.document.path,
+            self.line()
+        ))
     }
 
     pub fn ensure(&self, holds: bool, problem: &str) -> Result<()> {
@@ -60,7 +81,10 @@ impl<'a> Node<'a> {
     }
 
     fn mistyped<T>(&self, wanted: &str) -> Result<T> {
-        self.fail(format!("expected {wanted}, but found this {}", self.value.type_str()))
+        self.fail(format!(
+            "expected {wanted}, but found this {}",
+            self.value.type_str()
+        ))
     }
 
     pub fn is_table(&self) -> bool {
@@ -69,13 +93,33 @@ impl<'a> Node<'a> {
 
     /// The members of a table whose keys are the user's own.
     pub fn entries(&self) -> Result<Vec<(&'a str, Self)>> {
-        let Some(table) = self.value.as_table() else { return self.mistyped("a table") };
+        let Some(table) = self.value.as_table() else {
+            return self.mistyped("a table");
+        };
         let entries = table.iter().map(|(name, value)| {
             let (start, name) = (name.span().start, name.get_ref().as_ref());
-            let bare = name.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '_' | '-'));
-            let part = if bare && (1..100).contains(&name.len()) { name.to_owned() } else { quoted(name) };
-            let key = if self.key.is_empty() { part } else { format!("{}.{part}", self.key) };
-            (name, Self { document: self.document, key, start, value: value.get_ref() })
+            let bare = name
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || matches!(c, '_' | '-'));
+            let part = if bare && (1..100).contains(&name.len()) {
+                name.to_owned()
+            } else {
+                quoted(name)
+            };
+            let key = if self.key.is_empty() {
+                part
+            } else {
+                format!("{}.{part}", self.key)
+            };
+            (
+                name,
+                Self {
+                    document: self.document,
+                    key,
+                    start,
+                    value: value.get_ref(),
+                },
+            )
         });
         Ok(entries.collect())
     }
@@ -85,7 +129,10 @@ impl<'a> Node<'a> {
         let entries = self.entries()?;
         match entries.iter().find(|(name, _)| !keys.contains(name)) {
             Some((name, node)) => node.fail(format!("unknown key; {}", choices(name, keys))),
-            None => Ok(Table { node: self.clone(), entries }),
+            None => Ok(Table {
+                node: self.clone(),
+                entries,
+            }),
         }
     }
 
@@ -97,43 +144,79 @@ impl<'a> Node<'a> {
     pub fn items(&self) -> Vec<Self> {
         let item = |(index, value): (usize, &'a Spanned<DeValue<'a>>)| {
             let key = format!("{}[{index}]", self.key);
-            Self { document: self.document, key, start: value.span().start, value: value.get_ref() }
+            Self {
+                document: self.document,
+                key,
+                start: value.span().start,
+                value: value.get_ref(),
+            }
         };
-        self.value.as_array().map_or_else(|| vec![self.clone()], |items| items.iter().enumerate().map(item).collect())
+        self.value.as_array().map_or_else(
+            || vec![self.clone()],
+            |items| items.iter().enumerate().map(item).collect(),
+        )
     }
 
     pub fn string(&self) -> Result<String> {
-        self.value.as_str().map_or_else(|| self.mistyped("a string"), |text| Ok(text.into()))
+        self.value
+            .as_str()
+            .map_or_else(|| self.mistyped("a string"), |text| Ok(text.into()))
     }
 
     /// A string that is not empty.
     pub fn words(&self) -> Result<String> {
         let text = self.string()?;
-        self.ensure(!text.is_empty(), "it is empty; fill it in or remove it").map(|()| text)
+        self.ensure(!text.is_empty(), "it is empty; fill it in or remove it")
+            .map(|()| text)
     }
 
     pub fn flag(&self) -> Result<bool> {
-        self.value.as_bool().map_or_else(|| self.mistyped("true or false"), Ok)
+        self.value
+            .as_bool()
+            .map_or_else(|| self.mistyped("true or false"), Ok)
     }
 
     pub fn integer<T: TryFrom<i64>>(&self, range: RangeInclusive<i64>) -> Result<T> {
-        let Some(digits) = self.value.as_integer() else { return self.mistyped("a whole number") };
-        let number = i64::from_str_radix(digits.as_str(), digits.radix()).ok().filter(|number| range.contains(number));
+        let Some(digits) = self.value.as_integer() else {
+            return self.mistyped("a whole number");
+        };
+        let number = i64::from_str_radix(digits.as_str(), digits.radix())
+            .ok()
+            .filter(|number| range.contains(number));
         let number = number.and_then(|number| number.try_into().ok());
-        number.map_or_else(|| self.fail(format!("it must be from {} to {}", range.start(), range.end())), Ok)
+        number.map_or_else(
+            || {
+                self.fail(format!(
+                    "it must be from {} to {}",
+                    range.start(),
+                    range.end()
+                ))
+            },
+            Ok,
+        )
     }
 
     pub fn number(&self, range: RangeInclusive<f64>) -> Result<f64> {
-        let Some(number) = self.json()?.as_f64() else { return self.mistyped("a number") };
-        self.ensure(range.contains(&number), &format!("it must be from {} to {}", range.start(), range.end()))?;
+        let Some(number) = self.json()?.as_f64() else {
+            return self.mistyped("a number");
+        };
+        self.ensure(
+            range.contains(&number),
+            &format!("it must be from {} to {}", range.start(), range.end()),
+        )?;
         Ok(number)
     }
 
     /// A variant of an enum, by the name that it has in JSON.
     pub fn choice<T: DeserializeOwned>(&self) -> Result<T> {
         let name = self.string()?;
-        T::deserialize(StrDeserializer::new(&name))
-            .or_else(|Variants(known)| self.fail(format!("unknown value {}; {}", quoted(&name), choices(&name, known))))
+        T::deserialize(StrDeserializer::new(&name)).or_else(|Variants(known)| {
+            self.fail(format!(
+                "unknown value {}; {}",
+                quoted(&name),
+                choices(&name, known)
+            ))
+        })
     }
 
     pub fn json(&self) -> Result<Value> {
@@ -153,8 +236,14 @@ impl<'a> Node<'a> {
             DeValue::Datetime(_) => return self.fail("JSON has no dates; put it in quotes"),
             DeValue::Array(_) => self.each(|item| item.json_with(string))?.into(),
             DeValue::Table(_) => {
-                let member = |(name, node): (&str, Self)| Ok((name.to_owned(), node.json_with(string)?));
-                Value::Object(self.entries()?.into_iter().map(member).collect::<Result<_>>()?)
+                let member =
+                    |(name, node): (&str, Self)| Ok((name.to_owned(), node.json_with(string)?));
+                Value::Object(
+                    self.entries()?
+                        .into_iter()
+                        .map(member)
+                        .collect::<Result<_>>()?,
+                )
             }
         })
     }
@@ -167,18 +256,29 @@ pub struct Table<'a> {
 
 impl<'a> Table<'a> {
     pub fn get(&self, key: &str) -> Option<&Node<'a>> {
-        self.entries.iter().find_map(|(name, node)| (*name == key).then_some(node))
+        self.entries
+            .iter()
+            .find_map(|(name, node)| (*name == key).then_some(node))
     }
 
     pub fn need(&self, key: &str) -> Result<&Node<'a>> {
-        self.get(key).map_or_else(|| self.node.fail(format!("the key `{key}` is missing")), Ok)
+        self.get(key)
+            .map_or_else(|| self.node.fail(format!("the key `{key}` is missing")), Ok)
     }
 
-    pub fn optional<T>(&self, key: &str, read: impl FnOnce(&Node<'a>) -> Result<T>) -> Result<Option<T>> {
+    pub fn optional<T>(
+        &self,
+        key: &str,
+        read: impl FnOnce(&Node<'a>) -> Result<T>,
+    ) -> Result<Option<T>> {
         self.get(key).map(read).transpose()
     }
 
-    pub fn or_default<T: Default>(&self, key: &str, read: impl FnOnce(&Node<'a>) -> Result<T>) -> Result<T> {
+    pub fn or_default<T: Default>(
+        &self,
+        key: &str,
+        read: impl FnOnce(&Node<'a>) -> Result<T>,
+    ) -> Result<T> {
         self.optional(key, read).map(Option::unwrap_or_default)
     }
 
@@ -191,8 +291,14 @@ impl<'a> Table<'a> {
 pub fn choices(name: &str, valid: &[&str]) -> String {
     let name = name.chars().take(100).collect::<String>().to_lowercase();
     let likeness = |candidate: &str| strsim::jaro_winkler(&name, candidate);
-    let nearest = valid.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))).unwrap_or(&"");
-    format!("the nearest is `{nearest}` (valid here: {})", valid.join(", "))
+    let nearest = valid
+        .iter()
+        .max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
+        .unwrap_or(&"");
+    format!(
+        "the nearest is `{nearest}` (valid here: {})",
+        valid.join(", ")
+    )
 }
 
 /// The start of a text, in quotes.

@@ -18,13 +18,18 @@ pub fn respond(program: &Program, request: &Request) -> Result<Reply> {
         Output::ToolCall(call) if call.chunks.is_empty() => each_string(&mut call.input, &render),
         Output::ToolCall(_) => Ok(()),
     });
-    rendered.map(|()| reply).map_err(|problem| format!("the turn at line {line}: {problem}"))
+    rendered
+        .map(|()| reply)
+        .map_err(|problem| format!("the turn at line {line}: {problem}"))
 }
 
 /// After the last turn, a new prompt starts the script again.
 fn due(request: &Request, turns: usize) -> Result<usize> {
     let index = request.turn.checked_rem(turns).unwrap_or(0);
-    let latest = request.messages.iter().rfind(|message| message.role == Role::User);
+    let latest = request
+        .messages
+        .iter()
+        .rfind(|message| message.role == Role::User);
     if index == 0 && request.turn > 0 && latest.is_some_and(|message| !message.is_prompt()) {
         return Err(
             "the request returns tool results after the script's last turn; add a [[turn]] to answer them".into()
@@ -36,8 +41,12 @@ fn due(request: &Request, turns: usize) -> Result<usize> {
 fn each_string(value: &mut Value, change: &dyn Fn(&mut String) -> Result<()>) -> Result<()> {
     match value {
         Value::String(text) => change(text),
-        Value::Array(items) => items.iter_mut().try_for_each(|item| each_string(item, change)),
-        Value::Object(members) => members.values_mut().try_for_each(|member| each_string(member, change)),
+        Value::Array(items) => items
+            .iter_mut()
+            .try_for_each(|item| each_string(item, change)),
+        Value::Object(members) => members
+            .values_mut()
+            .try_for_each(|member| each_string(member, change)),
         _ => Ok(()),
     }
 }

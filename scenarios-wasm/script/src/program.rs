@@ -31,7 +31,8 @@ impl Program<'_> {
 }
 
 fn unpack<T: DeserializeOwned>(part: &Value) -> Result<T> {
-    serde_json::from_str(part.as_str().unwrap_or_default()).map_err(|error| format!("the script is damaged: {error}"))
+    serde_json::from_str(part.as_str().unwrap_or_default())
+        .map_err(|error| format!("the script is damaged: {error}"))
 }
 
 #[derive(Serialize, Deserialize)]

@@ -45,9 +45,12 @@ impl From<Value> for Json {
             },
             Value::String(text) => text.into(),
             Value::Array(items) => items.into_iter().collect(),
-            Value::Object(members) => {
-                Self::Object(members.into_iter().map(|(key, value)| (key.into(), value.into())).collect())
-            }
+            Value::Object(members) => Self::Object(
+                members
+                    .into_iter()
+                    .map(|(key, value)| (key.into(), value.into()))
+                    .collect(),
+            ),
         }
     }
 }
@@ -63,7 +66,10 @@ impl Json {
             Self::Float(number) => (*number).into(),
             Self::Text(text) => text.to_string().into(),
             Self::Array(items) => items.iter().map(Self::to_value).collect(),
-            Self::Object(members) => members.iter().map(|(key, value)| (key.to_string(), value.to_value())).collect(),
+            Self::Object(members) => members
+                .iter()
+                .map(|(key, value)| (key.to_string(), value.to_value()))
+                .collect(),
         }
     }
 }

@@ -36,7 +36,12 @@ pub enum Json {
 
 impl Json {
     pub fn object<'a>(members: impl IntoIterator<Item = (&'a str, Json)>) -> Self {
-        Self::Object(members.into_iter().map(|(key, value)| (key.into(), value)).collect())
+        Self::Object(
+            members
+                .into_iter()
+                .map(|(key, value)| (key.into(), value))
+                .collect(),
+        )
     }
 
     /// A member, if this is an object that has it.
@@ -45,16 +50,28 @@ impl Json {
     }
 
     pub fn get_mut(&mut self, key: &str) -> Option<&mut Json> {
-        if let Self::Object(members) = self { members.get_mut(key.as_bytes()) } else { None }
+        if let Self::Object(members) = self {
+            members.get_mut(key.as_bytes())
+        } else {
+            None
+        }
     }
 
     /// The string, unless it holds a lone surrogate.
     pub fn as_str(&self) -> Option<&str> {
-        if let Self::Text(text) = self { text.as_str() } else { None }
+        if let Self::Text(text) = self {
+            text.as_str()
+        } else {
+            None
+        }
     }
 
     pub fn as_i64(&self) -> Option<i64> {
-        if let Self::Int(number) = self { Some(*number) } else { None }
+        if let Self::Int(number) = self {
+            Some(*number)
+        } else {
+            None
+        }
     }
 
     /// Any number, rounded if need be.
@@ -68,11 +85,19 @@ impl Json {
     }
 
     pub fn as_array(&self) -> Option<&[Json]> {
-        if let Self::Array(items) = self { Some(items) } else { None }
+        if let Self::Array(items) = self {
+            Some(items)
+        } else {
+            None
+        }
     }
 
     pub fn as_object(&self) -> Option<&Object> {
-        if let Self::Object(members) = self { Some(members) } else { None }
+        if let Self::Object(members) = self {
+            Some(members)
+        } else {
+            None
+        }
     }
 
     /// Whether it holds no NaN and no infinity, and so is standard JSON.
@@ -93,7 +118,9 @@ impl PartialEq for Json {
             (Self::Bool(a), Self::Bool(b)) => a == b,
             (Self::Int(a), Self::Int(b)) => a == b,
             (Self::BigInt(a), Self::BigInt(b)) => a == b,
-            (Self::Float(a), Self::Float(b)) => a.to_bits() == b.to_bits() || (a.is_nan() && b.is_nan()),
+            (Self::Float(a), Self::Float(b)) => {
+                a.to_bits() == b.to_bits() || (a.is_nan() && b.is_nan())
+            }
             (Self::Text(a), Self::Text(b)) => a == b,
             (Self::Array(a), Self::Array(b)) => a == b,
             (Self::Object(a), Self::Object(b)) => a == b,
@@ -109,6 +136,13 @@ fn plain_prefix(bytes: &[u8]) -> usize {
     let special = |byte: u8| !(0x20..0x7f).contains(&byte) | (byte == b'"') | (byte == b'\\');
     // A block is tested without a branch, so that the compiler can use vector instructions.
     let blocks = bytes.as_chunks::<16>().0.iter();
-    let skipped = 16 * blocks.take_while(|block| !block.iter().fold(false, |any, &byte| any | special(byte))).count();
-    skipped + bytes[skipped..].iter().take_while(|&&byte| !special(byte)).count()
+    let skipped = 16
+        * blocks
+            .take_while(|block| !block.iter().fold(false, |any, &byte| any | special(byte)))
+            .count();
+    skipped
+        + bytes[skipped..]
+            .iter()
+            .take_while(|&&byte| !special(byte))
+            .count()
 }

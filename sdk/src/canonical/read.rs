@@ -21,7 +21,11 @@ pub struct SyntaxError {
 
 impl fmt::Display for SyntaxError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} at line {}, column {}", self.problem, self.line, self.column)
+        write!(
+            f,
+            "{} at line {}, column {}",
+            self.problem, self.line, self.column
+        )
     }
 }
 
@@ -48,15 +52,25 @@ impl Json {
     #[doc(hidden)]
     pub fn parse_envelope(text: &str, levels: usize) -> Result<Self, SyntaxError> {
         let mut reader = Reader { text, at: 0 };
-        let read = reader.value(MAX_DEPTH + levels).map_err(|problem| match reader.peek() {
-            None if problem != TOO_LONG => "the text ends before the value does",
-            _ => problem,
+        let read = reader
+            .value(MAX_DEPTH + levels)
+            .map_err(|problem| match reader.peek() {
+                None if problem != TOO_LONG => "the text ends before the value does",
+                _ => problem,
+            });
+        let read = read.and_then(|value| {
+            reader
+                .token()
+                .map_or(Ok(value), |_| Err("more text follows the value"))
         });
-        let read = read.and_then(|value| reader.token().map_or(Ok(value), |_| Err("more text follows the value")));
         read.map_err(|problem| {
             let before = &text[..text.floor_char_boundary(reader.at)];
             let line = before.rsplit('\n').next().unwrap_or_default();
-            SyntaxError { problem, line: 1 + before.matches('\n').count(), column: 1 + line.chars().count() }
+            SyntaxError {
+                problem,
+                line: 1 + before.matches('\n').count(),
+                column: 1 + line.chars().count(),
+            }
         })
     }
 }
@@ -139,7 +153,11 @@ impl<'a> Reader<'a> {
             return Err("expected a key in double quotes");
         }
         let key = self.string()?;
-        if self.eat_token(b':') { Ok(key) } else { Err("expected `:`") }
+        if self.eat_token(b':') {
+            Ok(key)
+        } else {
+            Err("expected `:`")
+        }
     }
 
     fn word(&mut self) -> Read<Json> {
@@ -151,16 +169,26 @@ impl<'a> Reader<'a> {
             ("Infinity", Json::Float(f64::INFINITY)),
             ("-Infinity", Json::Float(f64::NEG_INFINITY)),
         ];
-        let found = words.into_iter().find(|(word, _)| self.rest().starts_with(word.as_bytes()));
+        let found = words
+            .into_iter()
+            .find(|(word, _)| self.rest().starts_with(word.as_bytes()));
         let (word, value) = found.ok_or("expected a value")?;
         self.at += word.len();
         Ok(value)
     }
 
     fn digits(&mut self) -> Read<usize> {
-        let count = self.rest().iter().take_while(|byte| byte.is_ascii_digit()).count();
+        let count = self
+            .rest()
+            .iter()
+            .take_while(|byte| byte.is_ascii_digit())
+            .count();
         self.at += count;
-        if count > 0 { Ok(count) } else { Err("expected a digit") }
+        if count > 0 {
+            Ok(count)
+        } else {
+            Err("expected a digit")
+        }
     }
 
     fn number(&mut self) -> Read<Json> {
@@ -178,8 +206,13 @@ impl<'a> Reader<'a> {
         let token = &self.text[start..self.at];
         match self.at == whole {
             true if digits > MAX_DIGITS => Err(TOO_LONG),
-            true => Ok(token.parse().map_or_else(|_| Json::BigInt(token.into()), Json::Int)),
-            false => token.parse().map(Json::Float).map_err(|_| "expected a number"),
+            true => Ok(token
+                .parse()
+                .map_or_else(|_| Json::BigInt(token.into()), Json::Int)),
+            false => token
+                .parse()
+                .map(Json::Float)
+                .map_err(|_| "expected a number"),
         }
     }
 
@@ -189,7 +222,11 @@ impl<'a> Reader<'a> {
         loop {
             let rest = self.rest();
             let plain = plain_prefix(rest);
-            let literal = plain + rest[plain..].iter().take_while(|&&byte| byte >= 0x7f).count();
+            let literal = plain
+                + rest[plain..]
+                    .iter()
+                    .take_while(|&&byte| byte >= 0x7f)
+                    .count();
             text.0.extend_from_slice(&rest[..literal]);
             self.at += literal;
             match self.peek() {
@@ -206,8 +243,12 @@ impl<'a> Reader<'a> {
     fn escape(&mut self) -> Read<u32> {
         if let Some(unit) = self.unit() {
             self.at += 6;
-            let low = Some(unit).filter(|high| (0xd800..0xdc00).contains(high)).and_then(|_| self.unit());
-            let Some(low @ 0xdc00..0xe000) = low else { return Ok(unit) };
+            let low = Some(unit)
+                .filter(|high| (0xd800..0xdc00).contains(high))
+                .and_then(|_| self.unit());
+            let Some(low @ 0xdc00..0xe000) = low else {
+                return Ok(unit);
+            };
             self.at += 6;
             return Ok(0x10000 + ((unit - 0xd800) << 10) + (low - 0xdc00));
         }
@@ -228,6 +269,8 @@ impl<'a> Reader<'a> {
     /// The value of the `\uXXXX` that comes next, if one does.
     fn unit(&self) -> Option<u32> {
         let hex = self.rest().strip_prefix(b"\\u")?.get(..4)?;
-        hex.iter().try_fold(0, |unit, &digit| Some(unit << 4 | char::from(digit).to_digit(16)?))
+        hex.iter().try_fold(0, |unit, &digit| {
+            Some(unit << 4 | char::from(digit).to_digit(16)?)
+        })
     }
 }

@@ -29,7 +29,10 @@ impl Text {
         let length = first.leading_ones() as usize;
         let rest = self.0.get(at + 1..at + length)?;
         Some((
-            rest.iter().fold(u32::from(first) & (0x7f >> length), |code, byte| code << 6 | u32::from(byte & 0x3f)),
+            rest.iter()
+                .fold(u32::from(first) & (0x7f >> length), |code, byte| {
+                    code << 6 | u32::from(byte & 0x3f)
+                }),
             length,
         ))
     }
@@ -44,13 +47,23 @@ impl Text {
     #[doc(hidden)]
     pub fn codes(&self) -> impl Iterator<Item = u32> {
         let mut at = 0;
-        std::iter::from_fn(move || self.code_at(at).inspect(|(_, length)| at += length).map(|(code, _)| code))
+        std::iter::from_fn(move || {
+            self.code_at(at)
+                .inspect(|(_, length)| at += length)
+                .map(|(code, _)| code)
+        })
     }
 
     /// Keeps at most this many code points, and says whether any were cut.
     #[doc(hidden)]
     pub fn truncate(&mut self, max: usize) -> bool {
-        let end = self.0.iter().enumerate().filter(|(_, byte)| starts_code(**byte)).nth(max).map(|(at, _)| at);
+        let end = self
+            .0
+            .iter()
+            .enumerate()
+            .filter(|(_, byte)| starts_code(**byte))
+            .nth(max)
+            .map(|(at, _)| at);
         end.inspect(|&end| self.0.truncate(end)).is_some()
     }
 
@@ -63,7 +76,10 @@ impl Text {
         let (mut edited, mut kept) = (Vec::with_capacity(self.0.len() + 32), 0);
         for (range, replacement) in edits {
             let whole = |at: usize| self.0.get(at).is_none_or(|&byte| starts_code(byte));
-            assert!(whole(range.start) && whole(range.end), "an edit splits a code point");
+            assert!(
+                whole(range.start) && whole(range.end),
+                "an edit splits a code point"
+            );
             edited.extend_from_slice(&self.0[kept..range.start]);
             edited.extend_from_slice(replacement.as_ref().as_bytes());
             kept = range.end;
@@ -83,7 +99,9 @@ impl Text {
         }
         let mut rewritten = Vec::with_capacity(self.0.len());
         for chunk in self.0.utf8_chunks() {
-            let changed = Some(chunk.valid()).filter(|valid| !valid.is_empty()).and_then(&mut change);
+            let changed = Some(chunk.valid())
+                .filter(|valid| !valid.is_empty())
+                .and_then(&mut change);
             rewritten.extend_from_slice(changed.as_deref().unwrap_or(chunk.valid()).as_bytes());
             rewritten.extend_from_slice(chunk.invalid());
         }
@@ -92,8 +110,14 @@ impl Text {
 
     pub(super) fn push(&mut self, code: u32) {
         match char::from_u32(code) {
-            Some(c) => self.0.extend_from_slice(c.encode_utf8(&mut [0; 4]).as_bytes()),
-            None => self.0.extend([0xed, 0x80 | (code >> 6 & 0x3f) as u8, 0x80 | (code & 0x3f) as u8]),
+            Some(c) => self
+                .0
+                .extend_from_slice(c.encode_utf8(&mut [0; 4]).as_bytes()),
+            None => self.0.extend([
+                0xed,
+                0x80 | (code >> 6 & 0x3f) as u8,
+                0x80 | (code & 0x3f) as u8,
+            ]),
         }
     }
 }
@@ -107,7 +131,12 @@ impl fmt::Display for Text {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.as_str() {
             Some(text) => f.pad(text),
-            None => f.pad(&self.codes().map(|code| char::from_u32(code).unwrap_or('\u{fffd}')).collect::<String>()),
+            None => f.pad(
+                &self
+                    .codes()
+                    .map(|code| char::from_u32(code).unwrap_or('\u{fffd}'))
+                    .collect::<String>(),
+            ),
         }
     }
 }

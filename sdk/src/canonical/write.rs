@@ -31,7 +31,11 @@ impl Json {
 
     /// The canonical form of a value that is to be hashed.
     pub fn hashable(&self) -> Result<String, NotFinite> {
-        if self.is_finite() { Ok(self.canonical()) } else { Err(NotFinite) }
+        if self.is_finite() {
+            Ok(self.canonical())
+        } else {
+            Err(NotFinite)
+        }
     }
 
     /// The canonical form with one member or element on each line.
@@ -53,8 +57,15 @@ impl Json {
             Self::BigInt(digits) => out.extend_from_slice(digits.as_bytes()),
             Self::Float(number) => out.extend_from_slice(float(*number).as_bytes()),
             Self::Text(text) => string(out, text),
-            Self::Array(items) => container(out, level, *b"[]", items.iter().map(|item| (None, item))),
-            Self::Object(members) => container(out, level, *b"{}", members.iter().map(|(key, item)| (Some(key), item))),
+            Self::Array(items) => {
+                container(out, level, *b"[]", items.iter().map(|item| (None, item)))
+            }
+            Self::Object(members) => container(
+                out,
+                level,
+                *b"{}",
+                members.iter().map(|(key, item)| (Some(key), item)),
+            ),
         }
     }
 }
@@ -131,7 +142,8 @@ fn float(number: f64) -> String {
     let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
     let padded = [whole, fraction].concat();
     let digits = padded.trim_start_matches('0');
-    let exponent = power.parse::<i32>().unwrap_or(0) + digits.len() as i32 - fraction.len() as i32 - 1;
+    let exponent =
+        power.parse::<i32>().unwrap_or(0) + digits.len() as i32 - fraction.len() as i32 - 1;
     let digits = digits.trim_end_matches('0');
     let point = exponent.unsigned_abs() as usize + 1;
     match exponent {

@@ -40,23 +40,36 @@ pub struct Request {
 impl Request {
     /// The text of the latest thing that the user said.
     pub fn prompt(&self) -> String {
-        self.messages.iter().rfind(|message| message.is_prompt()).map(Message::text).unwrap_or_default()
+        self.messages
+            .iter()
+            .rfind(|message| message.is_prompt())
+            .map(Message::text)
+            .unwrap_or_default()
     }
 
     /// The results of the assistant's latest tool calls, in the order of the calls.
     pub fn results(&self) -> Vec<&ToolResult> {
         let speaks = |message: &Message| message.role == Role::Assistant;
         let end = self.messages.iter().rposition(speaks).unwrap_or(0);
-        let start = self.messages[..end].iter().rposition(|message| !speaks(message)).unwrap_or(0);
+        let start = self.messages[..end]
+            .iter()
+            .rposition(|message| !speaks(message))
+            .unwrap_or(0);
         results_in_call_order(&self.messages[start..])
     }
 }
 
 pub(super) fn results_in_call_order(messages: &[Message]) -> Vec<&ToolResult> {
-    let answer =
-        |at: usize, call: &ToolCall| messages[at..].iter().flat_map(Message::results).find(|r| r.id == call.id);
-    let answers =
-        messages.iter().enumerate().flat_map(|(at, message)| message.calls().map(move |call| answer(at, call)));
+    let answer = |at: usize, call: &ToolCall| {
+        messages[at..]
+            .iter()
+            .flat_map(Message::results)
+            .find(|r| r.id == call.id)
+    };
+    let answers = messages
+        .iter()
+        .enumerate()
+        .flat_map(|(at, message)| message.calls().map(move |call| answer(at, call)));
     answers.flatten().collect()
 }
 
@@ -69,7 +82,10 @@ pub struct Message {
 impl Message {
     /// A message of one text.
     pub fn new(role: Role, text: impl Into<String>) -> Self {
-        Self { role, parts: vec![Part::Text(text.into())] }
+        Self {
+            role,
+            parts: vec![Part::Text(text.into())],
+        }
     }
 
     /// Whether the user is speaking, rather than a client returning tool results.
@@ -78,7 +94,13 @@ impl Message {
     }
 
     pub fn texts(&self) -> impl DoubleEndedIterator<Item = &str> {
-        self.parts.iter().filter_map(|part| if let Part::Text(text) = part { Some(text.as_str()) } else { None })
+        self.parts.iter().filter_map(|part| {
+            if let Part::Text(text) = part {
+                Some(text.as_str())
+            } else {
+                None
+            }
+        })
     }
 
     /// All texts, a line apart.
@@ -87,11 +109,23 @@ impl Message {
     }
 
     pub fn calls(&self) -> impl Iterator<Item = &ToolCall> {
-        self.parts.iter().filter_map(|part| if let Part::ToolCall(call) = part { Some(call) } else { None })
+        self.parts.iter().filter_map(|part| {
+            if let Part::ToolCall(call) = part {
+                Some(call)
+            } else {
+                None
+            }
+        })
     }
 
     pub fn results(&self) -> impl Iterator<Item = &ToolResult> {
-        self.parts.iter().filter_map(|part| if let Part::ToolResult(result) = part { Some(result) } else { None })
+        self.parts.iter().filter_map(|part| {
+            if let Part::ToolResult(result) = part {
+                Some(result)
+            } else {
+                None
+            }
+        })
     }
 }
 

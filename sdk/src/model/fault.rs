@@ -27,17 +27,30 @@ pub struct Fault {
 impl Fault {
     /// On every attempt.
     pub fn new(kind: FaultKind) -> Self {
-        Self { kind, attempts: Vec::new(), status: None, retry_after: None, after_deltas: None, stall_ms: None }
+        Self {
+            kind,
+            attempts: Vec::new(),
+            status: None,
+            retry_after: None,
+            after_deltas: None,
+            stall_ms: None,
+        }
     }
 
     /// An HTTP error, on every attempt.
     pub fn status(status: u16) -> Self {
-        Self { status: Some(status), ..Self::new(FaultKind::Status) }
+        Self {
+            status: Some(status),
+            ..Self::new(FaultKind::Status)
+        }
     }
 
     /// Only on the first attempt.
     pub fn once(self) -> Self {
-        Self { attempts: vec![1], ..self }
+        Self {
+            attempts: vec![1],
+            ..self
+        }
     }
 
     pub fn hits(&self, attempt: u32) -> bool {
@@ -63,8 +76,14 @@ pub enum FaultKind {
 }
 
 impl FaultKind {
-    pub const ALL: [Self; 6] =
-        [Self::Status, Self::ErrorEvent, Self::Cut, Self::EarlyEnd, Self::Stall, Self::Malformed];
+    pub const ALL: [Self; 6] = [
+        Self::Status,
+        Self::ErrorEvent,
+        Self::Cut,
+        Self::EarlyEnd,
+        Self::Stall,
+        Self::Malformed,
+    ];
 
     pub fn name(self) -> &'static str {
         match self {

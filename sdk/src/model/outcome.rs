@@ -36,7 +36,9 @@ pub struct Outcome {
 impl Outcome {
     /// The requests that the scenario answered.
     pub fn turns(&self) -> impl Iterator<Item = &Received> {
-        self.requests.iter().filter(|request| request.kind == Received::TURN)
+        self.requests
+            .iter()
+            .filter(|request| request.kind == Received::TURN)
     }
 
     pub fn calls(&self) -> Vec<&ToolCall> {
@@ -50,7 +52,11 @@ impl Outcome {
 
     /// The text of the model's last answer.
     pub fn last_reply(&self) -> String {
-        self.messages.last().filter(|message| message.role == Role::Assistant).map(Message::text).unwrap_or_default()
+        self.messages
+            .last()
+            .filter(|message| message.role == Role::Assistant)
+            .map(Message::text)
+            .unwrap_or_default()
     }
 }
 
@@ -118,7 +124,15 @@ pub struct Failure {
 }
 
 impl Failure {
-    pub fn new(check: impl Into<String>, expected: impl Into<String>, actual: impl Into<String>) -> Self {
-        Self { check: check.into(), expected: expected.into(), actual: actual.into() }
+    pub fn new(
+        check: impl Into<String>,
+        expected: impl Into<String>,
+        actual: impl Into<String>,
+    ) -> Self {
+        Self {
+            check: check.into(),
+            expected: expected.into(),
+            actual: actual.into(),
+        }
     }
 }

@@ -103,7 +103,10 @@ pub struct File {
 
 impl<T: Into<String>> From<T> for File {
     fn from(text: T) -> Self {
-        Self { text: text.into(), ..Self::default() }
+        Self {
+            text: text.into(),
+            ..Self::default()
+        }
     }
 }
 

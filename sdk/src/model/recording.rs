@@ -35,7 +35,10 @@ pub struct Fragments {
 
 impl Fragments {
     pub fn new(at: &[&str], by: &[&str]) -> Self {
-        Self { at: owned(at), by: owned(by) }
+        Self {
+            at: owned(at),
+            by: owned(by),
+        }
     }
 }
 
@@ -55,9 +58,21 @@ pub struct Volatile {
 }
 
 impl Recording {
-    pub fn new(fragments: impl Into<Vec<Fragments>>, counts: &[&str], volatile_fields: &[&str]) -> Self {
-        let volatile = Volatile { fields: owned(volatile_fields), ..Volatile::default() };
-        Self { fragments: fragments.into(), self_contained: false, counts: owned(counts), volatile }
+    pub fn new(
+        fragments: impl Into<Vec<Fragments>>,
+        counts: &[&str],
+        volatile_fields: &[&str],
+    ) -> Self {
+        let volatile = Volatile {
+            fields: owned(volatile_fields),
+            ..Volatile::default()
+        };
+        Self {
+            fragments: fragments.into(),
+            self_contained: false,
+            counts: owned(counts),
+            volatile,
+        }
     }
 }
 

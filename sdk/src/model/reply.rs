@@ -38,18 +38,30 @@ impl Reply {
 
     /// One text, streamed as these deltas.
     pub fn chunks(chunks: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        Self { parts: vec![Output::Text(chunks.into_iter().map(Into::into).collect())], ..Self::default() }
+        Self {
+            parts: vec![Output::Text(chunks.into_iter().map(Into::into).collect())],
+            ..Self::default()
+        }
     }
 
     /// Tool calls, to be run in parallel.
     pub fn tools(calls: impl IntoIterator<Item = Call>) -> Self {
-        Self { parts: calls.into_iter().map(Output::ToolCall).collect(), ..Self::default() }
+        Self {
+            parts: calls.into_iter().map(Output::ToolCall).collect(),
+            ..Self::default()
+        }
     }
 
     /// The utterance for this [`Request::turn`](super::Request::turn), of all that are said.
     pub fn transcript(utterances: &[Utterance], turn: usize) -> Self {
         let utterance = utterances.get(turn).cloned().unwrap_or_default();
-        Self { utterance: Some(Utterance { more: turn + 1 < utterances.len(), ..utterance }), ..Self::default() }
+        Self {
+            utterance: Some(Utterance {
+                more: turn + 1 < utterances.len(),
+                ..utterance
+            }),
+            ..Self::default()
+        }
     }
 
     /// Puts reasoning before the rest.
@@ -59,11 +71,20 @@ impl Reply {
     }
 
     pub fn with_usage(self, input_tokens: u64, output_tokens: u64) -> Self {
-        Self { usage: Some(Usage { input_tokens, output_tokens }), ..self }
+        Self {
+            usage: Some(Usage {
+                input_tokens,
+                output_tokens,
+            }),
+            ..self
+        }
     }
 
     pub fn with_chunk_chars(self, chars: usize) -> Self {
-        Self { chunk_chars: Some(chars), ..self }
+        Self {
+            chunk_chars: Some(chars),
+            ..self
+        }
     }
 
     pub fn with_fault(mut self, fault: Fault) -> Self {
@@ -72,16 +93,29 @@ impl Reply {
     }
 
     pub fn with_pacing(self, pacing: Pacing) -> Self {
-        Self { pacing: Some(pacing), ..self }
+        Self {
+            pacing: Some(pacing),
+            ..self
+        }
     }
 
     pub fn calls(&self) -> impl Iterator<Item = &Call> {
-        self.parts.iter().filter_map(|part| if let Output::ToolCall(call) = part { Some(call) } else { None })
+        self.parts.iter().filter_map(|part| {
+            if let Output::ToolCall(call) = part {
+                Some(call)
+            } else {
+                None
+            }
+        })
     }
 
     /// Why the reply ends, whether or not the scenario said.
     pub fn stop_reason(&self) -> Stop {
-        self.stop.unwrap_or(if self.calls().next().is_some() { Stop::ToolUse } else { Stop::EndTurn })
+        self.stop.unwrap_or(if self.calls().next().is_some() {
+            Stop::ToolUse
+        } else {
+            Stop::EndTurn
+        })
     }
 }
 
@@ -97,7 +131,9 @@ pub enum Output {
 impl Output {
     pub fn chunks(&self) -> &[String] {
         match self {
-            Self::Text(chunks) | Self::Thinking(chunks) | Self::ToolCall(Call { chunks, .. }) => chunks,
+            Self::Text(chunks) | Self::Thinking(chunks) | Self::ToolCall(Call { chunks, .. }) => {
+                chunks
+            }
         }
     }
 }
@@ -126,12 +162,23 @@ pub struct Call {
 
 impl Call {
     pub fn named(name: impl Into<String>, input: Value) -> Self {
-        Self { name: name.into(), input, ..Self::default() }
+        Self {
+            name: name.into(),
+            input,
+            ..Self::default()
+        }
     }
 
     /// A call whose JSON input is streamed as exactly these fragments.
-    pub fn fragmented(name: impl Into<String>, chunks: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        Self { name: name.into(), chunks: chunks.into_iter().map(Into::into).collect(), ..Self::default() }
+    pub fn fragmented(
+        name: impl Into<String>,
+        chunks: impl IntoIterator<Item = impl Into<String>>,
+    ) -> Self {
+        Self {
+            name: name.into(),
+            chunks: chunks.into_iter().map(Into::into).collect(),
+            ..Self::default()
+        }
     }
 
     pub fn read(path: &str) -> Self {
@@ -151,7 +198,10 @@ impl Call {
     }
 
     pub fn with_id(self, id: impl Into<String>) -> Self {
-        Self { id: Some(id.into()), ..self }
+        Self {
+            id: Some(id.into()),
+            ..self
+        }
     }
 }
 
@@ -188,7 +238,11 @@ impl Portable {
     }
 
     pub fn call(self, input: Value) -> Call {
-        Call { portable: Some(self), input, ..Call::default() }
+        Call {
+            portable: Some(self),
+            input,
+            ..Call::default()
+        }
     }
 }
 

@@ -27,11 +27,17 @@ pub struct Utterance {
 
 impl Utterance {
     pub fn new(text: impl Into<String>) -> Self {
-        Self { text: text.into(), ..Self::default() }
+        Self {
+            text: text.into(),
+            ..Self::default()
+        }
     }
 
     pub fn duration_ms(&self) -> u64 {
-        self.audio_ms.map_or_else(|| 400 * self.text.split_whitespace().count().max(1) as u64, u64::from)
+        self.audio_ms.map_or_else(
+            || 400 * self.text.split_whitespace().count().max(1) as u64,
+            u64::from,
+        )
     }
 }
 
@@ -78,7 +84,10 @@ pub struct AudioFormat {
 
 impl AudioFormat {
     /// Nothing decodes compressed audio: it is taken to be 128 kbit/s.
-    pub const COMPRESSED: Self = Self { bytes_per_second: NonZeroU32::new(16_000).unwrap(), channels: 1 };
+    pub const COMPRESSED: Self = Self {
+        bytes_per_second: NonZeroU32::new(16_000).unwrap(),
+        channels: 1,
+    };
 }
 
 /// The audio that was received.
@@ -118,7 +127,8 @@ impl Span {
 
     /// The text without the punctuation around it.
     pub fn bare(&self) -> &str {
-        self.text.trim_matches(|c: char| c.is_ascii_punctuation() || "¿¡“”‘’«»…。、，！？".contains(c))
+        self.text
+            .trim_matches(|c: char| c.is_ascii_punctuation() || "¿¡“”‘’«»…。、，！？".contains(c))
     }
 
     /// Its start and its end, in seconds.
@@ -142,7 +152,11 @@ pub struct Transcript {
 
 impl Transcript {
     pub fn text(&self) -> String {
-        self.utterances.iter().map(|span| span.text.as_str()).collect::<Vec<_>>().join(" ")
+        self.utterances
+            .iter()
+            .map(|span| span.text.as_str())
+            .collect::<Vec<_>>()
+            .join(" ")
     }
 }
 

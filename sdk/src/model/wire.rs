@@ -3,7 +3,9 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Conversation, LiveEvent, Recording, Reply, Speech, Step, Transcript, Variant, is_default};
+use super::{
+    Conversation, LiveEvent, Recording, Reply, Speech, Step, Transcript, Variant, is_default,
+};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -25,7 +27,11 @@ pub struct Route {
 
 impl Route {
     pub fn new(method: &str, path: &str) -> Self {
-        Self { method: method.into(), path: path.into(), header: None }
+        Self {
+            method: method.into(),
+            path: path.into(),
+            header: None,
+        }
     }
 }
 
@@ -57,7 +63,10 @@ impl Head {
 }
 
 fn lookup<'a>(pairs: &'a [(String, String)], name: &str) -> Option<&'a str> {
-    pairs.iter().find(|(key, _)| key == name).map(|(_, value)| value.as_str())
+    pairs
+        .iter()
+        .find(|(key, _)| key == name)
+        .map(|(_, value)| value.as_str())
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -70,7 +79,10 @@ pub struct Recalled {
 #[serde(rename_all = "snake_case")]
 pub enum Decoded {
     /// A scenario must answer. `context` comes back in the [`Order`].
-    Turn { conversation: Conversation, context: Value },
+    Turn {
+        conversation: Conversation,
+        context: Value,
+    },
     /// A scenario must transcribe. `context` comes back in each [`Order`].
     Speech { speech: Speech, context: Value },
     /// The provider has answered by itself. `kind` names the call in the journal.
@@ -96,7 +108,11 @@ pub struct ApiError {
 
 impl ApiError {
     pub fn new(status: u16, message: impl Into<String>) -> Self {
-        Self { status, message: message.into(), ..Self::default() }
+        Self {
+            status,
+            message: message.into(),
+            ..Self::default()
+        }
     }
 
     pub fn invalid(message: impl Into<String>) -> Self {

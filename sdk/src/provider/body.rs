@@ -15,8 +15,9 @@ use crate::model::ApiError;
 ///
 /// Borrow large members as [`Member`], and they are checked but not copied.
 pub fn parse<'a, T: Deserialize<'a>>(body: &'a [u8]) -> Result<T, ApiError> {
-    let not_json =
-        |error: &dyn std::fmt::Display| ApiError::invalid(format!("The request body is not valid JSON: {error}"));
+    let not_json = |error: &dyn std::fmt::Display| {
+        ApiError::invalid(format!("The request body is not valid JSON: {error}"))
+    };
     let text = simdutf8::compat::from_utf8(body).map_err(|error| not_json(&error))?;
     // Skipping a string does not check its surrogate pairs, and the real APIs refuse broken ones.
     if !surrogates_are_plainly_paired(body) {
@@ -27,9 +28,17 @@ pub fn parse<'a, T: Deserialize<'a>>(body: &'a [u8]) -> Result<T, ApiError> {
             return not_json(&error);
         }
         // Tracking the path is slow, so only a request that has already failed pays for it.
-        let tracked = serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_str(text));
-        let path = tracked.err().map(|error| error.path().to_string()).unwrap_or_default();
-        let path = path.replace('[', ".").replace(']', "").trim_matches('.').to_owned();
+        let tracked =
+            serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_str(text));
+        let path = tracked
+            .err()
+            .map(|error| error.path().to_string())
+            .unwrap_or_default();
+        let path = path
+            .replace('[', ".")
+            .replace(']', "")
+            .trim_matches('.')
+            .to_owned();
         match path.is_empty() {
             true => ApiError::invalid(error.to_string()),
             false => ApiError::invalid(format!("{path}: {error}")).at(path),

@@ -12,9 +12,14 @@ pub fn embedding(text: &str, dimensions: usize) -> Vec<f32> {
     let scale = (dimensions as f64).sqrt();
     let noise = numbers(text).map(|number| (number as f64 / u64::MAX as f64 - 0.5) / scale);
     let mut vector: Vec<f64> = noise.take(dimensions).collect();
-    for word in text.to_lowercase().split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()) {
+    for word in text
+        .to_lowercase()
+        .split(|c: char| !c.is_alphanumeric())
+        .filter(|word| !word.is_empty())
+    {
         for number in numbers(word).take(PLACES_PER_WORD.min(dimensions)) {
-            vector[((number >> 1) % dimensions as u64) as usize] += if number & 1 == 0 { 1.0 } else { -1.0 };
+            vector[((number >> 1) % dimensions as u64) as usize] +=
+                if number & 1 == 0 { 1.0 } else { -1.0 };
         }
     }
     let length = vector.iter().map(|value| value * value).sum::<f64>().sqrt();

@@ -25,9 +25,15 @@ impl Conversation {
         speaker: impl Fn(&T) -> Speaker,
         parts: impl Fn(&T) -> Vec<Part>,
     ) -> Self {
-        let (preamble, entries) =
-            entries.split_at(entries.iter().take_while(|e| speaker(e) == Speaker::System).count());
-        let joins = |a: &T, b: &T| speaker(a) == speaker(b) && matches!(speaker(a), Speaker::Assistant | Speaker::Tool);
+        let (preamble, entries) = entries.split_at(
+            entries
+                .iter()
+                .take_while(|e| speaker(e) == Speaker::System)
+                .count(),
+        );
+        let joins = |a: &T, b: &T| {
+            speaker(a) == speaker(b) && matches!(speaker(a), Speaker::Assistant | Speaker::Tool)
+        };
         let groups: Vec<&[T]> = entries.chunk_by(joins).collect();
         let message = |group: &[T]| {
             let role = match speaker(&group[0]) {
@@ -35,16 +41,30 @@ impl Conversation {
                 Speaker::User | Speaker::Tool => Role::User,
                 Speaker::Assistant => Role::Assistant,
             };
-            Message { role, parts: group.iter().flat_map(&parts).collect() }
+            Message {
+                role,
+                parts: group.iter().flat_map(&parts).collect(),
+            }
         };
-        let omitted = groups.iter().rposition(|group| speaker(&group[0]) == Speaker::User).filter(|_| !whole);
+        let omitted = groups
+            .iter()
+            .rposition(|group| speaker(&group[0]) == Speaker::User)
+            .filter(|_| !whole);
         let mut texts = Vec::new();
         if omitted.is_none() {
             texts.push(system());
             texts.extend(preamble.chunks(1).map(|entry| message(entry).text()));
             texts.retain(|text| !text.is_empty());
         }
-        let messages = groups[omitted.unwrap_or(0)..].iter().map(|group| message(group)).collect();
-        Self { system: texts.join("\n"), messages, omitted, ..Self::default() }
+        let messages = groups[omitted.unwrap_or(0)..]
+            .iter()
+            .map(|group| message(group))
+            .collect();
+        Self {
+            system: texts.join("\n"),
+            messages,
+            omitted,
+            ..Self::default()
+        }
     }
 }

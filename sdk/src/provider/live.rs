@@ -8,14 +8,24 @@ use crate::model::{Response, Step};
 impl Response {
     /// Text messages for a WebSocket.
     pub fn messages(messages: &[Value]) -> Self {
-        Self { status: 200, frames: messages.iter().map(serialize).collect(), ..Self::default() }
+        Self {
+            status: 200,
+            frames: messages.iter().map(serialize).collect(),
+            ..Self::default()
+        }
     }
 
     pub fn then(self, step: Step) -> Self {
-        Self { step: Some(step), ..self }
+        Self {
+            step: Some(step),
+            ..self
+        }
     }
 
     pub fn closing(self, code: u16, reason: &str) -> Self {
-        self.then(Step::Close { code, reason: reason.into() })
+        self.then(Step::Close {
+            code,
+            reason: reason.into(),
+        })
     }
 }

@@ -27,12 +27,19 @@ impl Model {
     /// Also answers every token count with `count`.
     pub fn counting(count: String, script: impl Into<Vec<String>>) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let model = Self { url: format!("http://{}", listener.local_addr().unwrap()), requests: Arc::default() };
+        let model = Self {
+            url: format!("http://{}", listener.local_addr().unwrap()),
+            requests: Arc::default(),
+        };
         let (requests, mut script) = (model.requests.clone(), script.into().into_iter());
         std::thread::spawn(move || {
             for mut socket in listener.incoming().flatten() {
                 let (path, body) = read_request(&socket);
-                let response = if path == "/v1/messages" { script.next() } else { Some(count.clone()) };
+                let response = if path == "/v1/messages" {
+                    script.next()
+                } else {
+                    Some(count.clone())
+                };
                 let response = response.unwrap_or_else(|| http(400, "", "the script has ended"));
                 requests.lock().unwrap().push((path, body));
                 let _ = socket.write_all(response.trim_end_matches(STALL).as_bytes());
@@ -45,18 +52,30 @@ impl Model {
     }
 
     pub fn paths(&self) -> Vec<String> {
-        self.requests.lock().unwrap().iter().map(|(path, _)| path.clone()).collect()
+        self.requests
+            .lock()
+            .unwrap()
+            .iter()
+            .map(|(path, _)| path.clone())
+            .collect()
     }
 
     /// The bodies of the requests that were not token counts.
     pub fn turns(&self) -> Vec<Value> {
         let requests = self.requests.lock().unwrap();
-        requests.iter().filter(|(path, _)| path == "/v1/messages").map(|(_, body)| body.clone()).collect()
+        requests
+            .iter()
+            .filter(|(path, _)| path == "/v1/messages")
+            .map(|(_, body)| body.clone())
+            .collect()
     }
 
     pub fn command(&self, room: &Room, flags: &[&str]) -> Command {
         let mut command = room.command(&["agent", "the prompt"]);
-        command.args(flags).env("ANTHROPIC_BASE_URL", &self.url).env("ANTHROPIC_API_KEY", "made-up-key");
+        command
+            .args(flags)
+            .env("ANTHROPIC_BASE_URL", &self.url)
+            .env("ANTHROPIC_API_KEY", "made-up-key");
         command.env("CLAW_CONFIG_HOME", room.path("config"));
         command
     }
@@ -68,9 +87,22 @@ impl Model {
 
 fn read_request(socket: &TcpStream) -> (String, Value) {
     let mut reader = BufReader::new(socket);
-    let head: Vec<_> = reader.by_ref().lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
-    let length = head.iter().find_map(|line| line.strip_prefix("content-length: ")).unwrap().parse().unwrap();
-    (head[0].split(' ').nth(1).unwrap().to_owned(), serde_json::from_reader(reader.take(length)).unwrap())
+    let head: Vec<_> = reader
+        .by_ref()
+        .lines()
+        .map(Result::unwrap)
+        .take_while(|line| !line.is_empty())
+        .collect();
+    let length = head
+        .iter()
+        .find_map(|line| line.strip_prefix("content-length: "))
+        .unwrap()
+        .parse()
+        .unwrap();
+    (
+        head[0].split(' ').nth(1).unwrap().to_owned(),
+        serde_json::from_reader(reader.take(length)).unwrap(),
+    )
 }
 
 pub trait Output {
@@ -85,11 +117,22 @@ impl Output for Ran {
 }
 
 pub fn http(status: u16, headers: &str, body: &str) -> String {
-    format!("HTTP/1.1 {status} Status\r\n{headers}content-length: {}\r\n\r\n{body}", body.len())
+    format!(
+        "HTTP/1.1 {status} Status\r\n{headers}content-length: {}\r\n\r\n{body}",
+        body.len()
+    )
 }
 
 pub fn frames(events: &[Value]) -> String {
-    events.iter().map(|event| format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap())).collect()
+    events
+        .iter()
+        .map(|event| {
+            format!(
+                "event: {}\ndata: {event}\n\n",
+                event["type"].as_str().unwrap()
+            )
+        })
+        .collect()
 }
 
 pub fn sse(events: &[Value]) -> String {
@@ -99,13 +142,18 @@ pub fn sse(events: &[Value]) -> String {
 /// A whole message around the events of its blocks. It uses 10 tokens in and 5 out.
 pub fn events(blocks: Vec<Value>, stop_reason: &str) -> Vec<Value> {
     let start = json!({ "type": "message_start", "message": { "usage": { "input_tokens": 10, "output_tokens": 1 } } });
-    let end =
-        json!({ "type": "message_delta", "delta": { "stop_reason": stop_reason }, "usage": { "output_tokens": 5 } });
-    [vec![start], blocks, vec![end, json!({ "type": "message_stop" })]].concat()
+    let end = json!({ "type": "message_delta", "delta": { "stop_reason": stop_reason }, "usage": { "output_tokens": 5 } });
+    [
+        vec![start],
+        blocks,
+        vec![end, json!({ "type": "message_stop" })],
+    ]
+    .concat()
 }
 
 pub fn block(index: usize, start: Value, deltas: impl IntoIterator<Item = Value>) -> Vec<Value> {
-    let mut events = vec![json!({ "type": "content_block_start", "index": index, "content_block": start })];
+    let mut events =
+        vec![json!({ "type": "content_block_start", "index": index, "content_block": start })];
     let delta = |delta| json!({ "type": "content_block_delta", "index": index, "delta": delta });
     events.extend(deltas.into_iter().map(delta));
     events.push(json!({ "type": "content_block_stop", "index": index }));
@@ -114,7 +162,9 @@ pub fn block(index: usize, start: Value, deltas: impl IntoIterator<Item = Value>
 
 /// An empty delta, and then one for each character.
 pub fn text_events(index: usize, text: &str) -> Vec<Value> {
-    let pieces = [String::new()].into_iter().chain(text.chars().map(String::from));
+    let pieces = [String::new()]
+        .into_iter()
+        .chain(text.chars().map(String::from));
     block(
         index,
         json!({ "type": "text", "text": "" }),
@@ -123,8 +173,15 @@ pub fn text_events(index: usize, text: &str) -> Vec<Value> {
 }
 
 pub fn call_events(index: usize, name: &str, fragments: &[&str]) -> Vec<Value> {
-    let start = json!({ "type": "tool_use", "id": format!("id{index}"), "name": name, "input": {} });
-    block(index, start, fragments.iter().map(|json| json!({ "type": "input_json_delta", "partial_json": json })))
+    let start =
+        json!({ "type": "tool_use", "id": format!("id{index}"), "name": name, "input": {} });
+    block(
+        index,
+        start,
+        fragments
+            .iter()
+            .map(|json| json!({ "type": "input_json_delta", "partial_json": json })),
+    )
 }
 
 pub fn answer(text: &str) -> String {
@@ -132,5 +189,8 @@ pub fn answer(text: &str) -> String {
 }
 
 pub fn call(name: &str, input: Value) -> String {
-    sse(&events(call_events(0, name, &[&input.to_string()]), "tool_use"))
+    sse(&events(
+        call_events(0, name, &[&input.to_string()]),
+        "tool_use",
+    ))
 }

@@ -11,17 +11,29 @@ const FILE: &str = ".claw/sessions/s.jsonl";
 fn session(messages: usize) -> String {
     let message = |n: usize| {
         let (role, text) = (["user", "assistant"][n % 2], format!("message {n}"));
-        let record =
-            json!({ "type": "message", "message": { "role": role, "blocks": [{ "type": "text", "text": text }] } });
+        let record = json!({ "type": "message", "message": { "role": role, "blocks": [{ "type": "text", "text": text }] } });
         format!("{record}\n")
     };
-    "{\"type\":\"session_meta\",\"version\":1}\n".to_owned() + &(0..messages).map(message).collect::<String>()
+    "{\"type\":\"session_meta\",\"version\":1}\n".to_owned()
+        + &(0..messages).map(message).collect::<String>()
 }
 
 /// Each block of a request, as its text or else its type.
 fn outline(request: &Value) -> Vec<&str> {
-    let blocks = request["messages"].as_array().unwrap().iter().flat_map(|it| it["content"].as_array().unwrap());
-    blocks.map(|block| block.get("text").unwrap_or(&block["type"]).as_str().unwrap()).collect()
+    let blocks = request["messages"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .flat_map(|it| it["content"].as_array().unwrap());
+    blocks
+        .map(|block| {
+            block
+                .get("text")
+                .unwrap_or(&block["type"])
+                .as_str()
+                .unwrap()
+        })
+        .collect()
 }
 
 fn read() -> String {
@@ -34,25 +46,53 @@ fn resumes_a_session_as_typed_and_updates_it_unless_read_only() {
     let typed = format!("\u{feff}{}", session(2).replace('\n', "\r\n\r\n"));
     room.write(FILE, &typed);
     model.ask(&room, &["--resume", "s"]).exits(0);
-    assert_eq!(outline(&model.turns()[0]), ["message 0", "message 1", "the prompt"]);
+    assert_eq!(
+        outline(&model.turns()[0]),
+        ["message 0", "message 1", "the prompt"]
+    );
     assert_eq!(room.read(FILE), typed);
 
-    model.ask(&room, &["--resume", "s", "--permission-mode", "workspace-write"]).exits(0);
+    model
+        .ask(
+            &room,
+            &["--resume", "s", "--permission-mode", "workspace-write"],
+        )
+        .exits(0);
     model.ask(&room, &["--resume", "s"]).exits(0);
-    assert_eq!(outline(&model.turns()[2]), ["message 0", "message 1", "the prompt", "reply", "the prompt"]);
+    assert_eq!(
+        outline(&model.turns()[2]),
+        [
+            "message 0",
+            "message 1",
+            "the prompt",
+            "reply",
+            "the prompt"
+        ]
+    );
 }
 
 #[test]
 fn saves_only_a_named_session_and_keeps_its_calls_even_after_a_failure() {
-    let (room, model) = (Room::new(), Model::start([answer("unsaved"), read(), http(400, "", ""), answer("ok")]));
-    model.ask(&room, &["--permission-mode", "workspace-write"]).exits(0);
+    let (room, model) = (
+        Room::new(),
+        Model::start([answer("unsaved"), read(), http(400, "", ""), answer("ok")]),
+    );
+    model
+        .ask(&room, &["--permission-mode", "workspace-write"])
+        .exits(0);
     assert!(!room.path(".claw").exists());
 
     model.ask(&room, &["--save", "s"]).exits(1);
-    model.ask(&room, &["--save", "s"]).exits(2).warns("continue it with --resume s");
+    model
+        .ask(&room, &["--save", "s"])
+        .exits(2)
+        .warns("continue it with --resume s");
     model.ask(&room, &["--resume", "s"]).exits(0);
     let mut expected = model.turns()[2]["messages"].take();
-    expected[2]["content"].as_array_mut().unwrap().push(json!({ "type": "text", "text": "the prompt" }));
+    expected[2]["content"]
+        .as_array_mut()
+        .unwrap()
+        .push(json!({ "type": "text", "text": "the prompt" }));
     assert_eq!(model.turns()[3]["messages"], expected);
 }
 
@@ -60,12 +100,19 @@ fn saves_only_a_named_session_and_keeps_its_calls_even_after_a_failure() {
 fn a_broken_session_is_named_by_line_and_left_alone() {
     let mistakes = [
         ("assistant", "robot", "line 3: the role is \"robot\""),
-        (":\"message\"", ":\"Message\"", "line 2: the type is \"Message\""),
+        (
+            ":\"message\"",
+            ":\"Message\"",
+            "line 2: the type is \"Message\"",
+        ),
     ];
     for (right, wrong, complaint) in mistakes {
         let (room, broken) = (Room::new(), session(2).replace(right, wrong));
         room.write(FILE, &broken);
-        Model::start([]).ask(&room, &["--resume", "s", "--save", "s"]).exits(2).warns(complaint);
+        Model::start([])
+            .ask(&room, &["--resume", "s", "--save", "s"])
+            .exits(2)
+            .warns(complaint);
         assert_eq!(room.read(FILE), broken);
     }
 }
@@ -75,29 +122,60 @@ fn compacts_before_a_turn_whose_count_reaches_the_threshold() {
     for (tokens, compacts) in [(99_999, false), (100_000, true)] {
         let room = Room::new();
         room.write(FILE, session(10));
-        let model = Model::counting(http(200, "", &json!({ "input_tokens": tokens }).to_string()), [answer("ok")]);
+        let model = Model::counting(
+            http(200, "", &json!({ "input_tokens": tokens }).to_string()),
+            [answer("ok")],
+        );
         let output = model.ask(&room, &["--resume", "s"]).exits(0).output();
         assert_eq!(model.paths().len(), 2);
-        assert_eq!(output["auto_compaction"]["removed_messages"], json!(compacts.then_some(7)));
+        assert_eq!(
+            output["auto_compaction"]["removed_messages"],
+            json!(compacts.then_some(7))
+        );
         let request = &model.turns()[0];
         assert_eq!(outline(request).len(), if compacts { 5 } else { 11 });
-        assert_eq!(outline(request)[0].ends_with("assistant: message 5\nuser: message 6"), compacts);
+        assert_eq!(
+            outline(request)[0].ends_with("assistant: message 5\nuser: message 6"),
+            compacts
+        );
         assert!(outline(request).ends_with(&["message 7", "message 8", "message 9", "the prompt"]));
     }
 }
 
 #[test]
 fn compaction_keeps_the_prompt_and_each_call_with_its_result() {
-    let (room, model) = (Room::new(), Model::start([read(), read(), read(), read(), answer("done"), answer("more")]));
+    let (room, model) = (
+        Room::new(),
+        Model::start([
+            read(),
+            read(),
+            read(),
+            read(),
+            answer("done"),
+            answer("more"),
+        ]),
+    );
     // Only a turn's own usage, of 15 tokens, reaches this threshold.
-    let output = model.ask(&room, &["--compact-at", "15", "--save", "s"]).exits(0).output();
+    let output = model
+        .ask(&room, &["--compact-at", "15", "--save", "s"])
+        .exits(0)
+        .output();
     assert_eq!(output["auto_compaction"]["removed_messages"], 4);
     assert_eq!(model.paths().len(), 10);
-    let kept = ["the prompt", "tool_use", "tool_result", "tool_use", "tool_result"];
+    let kept = [
+        "the prompt",
+        "tool_use",
+        "tool_result",
+        "tool_use",
+        "tool_result",
+    ];
     assert_eq!(outline(&model.turns()[4])[1..], kept);
 
     model.ask(&room, &["--resume", "s"]).exits(0);
     let resumed = &model.turns()[5];
     assert_eq!(outline(resumed)[0].matches("call: read_file").count(), 2);
-    assert_eq!(outline(resumed)[1..], [&kept[..], &["done", "the prompt"]].concat());
+    assert_eq!(
+        outline(resumed)[1..],
+        [&kept[..], &["done", "the prompt"]].concat()
+    );
 }

@@ -21,10 +21,19 @@ fn line_ends_comments_pings_and_unknown_types_change_nothing() {
     let unknown = block(0, json!({ "type": "new", "text": "no" }), []);
     let stream = frames(&events([unknown, text].concat(), "end_turn"))
         .replace("data: {", "data: {\ndata:")
-        .replace("\n\n", "\n\n:\n\nevent: ping\ndata: {\"type\":\"ping\"}\n\nevent: new\ndata: not JSON\n\n");
+        .replace(
+            "\n\n",
+            "\n\n:\n\nevent: ping\ndata: {\"type\":\"ping\"}\n\nevent: new\ndata: not JSON\n\n",
+        );
     for end in ["\n", "\r\n", "\r"] {
-        let model = Model::start([format!("{STREAM_HEAD}\u{feff}{}", stream.replace('\n', end))]);
-        assert_eq!(model.ask(&Room::new(), &[]).exits(0).output()["message"], "é🦀");
+        let model = Model::start([format!(
+            "{STREAM_HEAD}\u{feff}{}",
+            stream.replace('\n', end)
+        )]);
+        assert_eq!(
+            model.ask(&Room::new(), &[]).exits(0).output()["message"],
+            "é🦀"
+        );
     }
 }
 
@@ -33,14 +42,26 @@ fn joins_fragments_by_index_and_echoes_thinking() {
     let thinking = block(
         0,
         json!({ "type": "thinking", "thinking": "" }),
-        [json!({ "type": "thinking_delta", "thinking": "hm" }), json!({ "type": "signature_delta", "signature": "s" })],
+        [
+            json!({ "type": "thinking_delta", "thinking": "hm" }),
+            json!({ "type": "signature_delta", "signature": "s" }),
+        ],
     );
     let hidden = json!({ "type": "redacted_thinking", "data": "opaque" });
     let first = call_events(3, "read_file", &["{\"path\"", ":\"a\"}"]);
     let second = call_events(4, "read_file", &["{\"pa", "th\":\"b\"}"]);
-    let interleaved = first.into_iter().zip(second).flat_map(|(a, b)| [b, a]).collect();
-    let blocks =
-        [thinking, block(1, hidden.clone(), []), text_events(2, ""), interleaved, call_events(5, "now", &[""])];
+    let interleaved = first
+        .into_iter()
+        .zip(second)
+        .flat_map(|(a, b)| [b, a])
+        .collect();
+    let blocks = [
+        thinking,
+        block(1, hidden.clone(), []),
+        text_events(2, ""),
+        interleaved,
+        call_events(5, "now", &[""]),
+    ];
     let model = Model::start([sse(&events(blocks.concat(), "tool_use")), answer("done")]);
     model.ask(&Room::new(), &[]).exits(0);
 
@@ -53,7 +74,12 @@ fn joins_fragments_by_index_and_echoes_thinking() {
         { "type": "tool_use", "id": "id5", "name": "now", "input": {} },
     ]);
     assert_eq!(messages[1]["content"], sent);
-    let answered: Vec<_> = messages[2]["content"].as_array().unwrap().iter().map(|it| &it["tool_use_id"]).collect();
+    let answered: Vec<_> = messages[2]["content"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|it| &it["tool_use_id"])
+        .collect();
     assert_eq!(answered, ["id3", "id4", "id5"]);
 }
 
@@ -64,12 +90,30 @@ fn retries_each_fault_without_running_the_call_that_it_interrupted() {
     let without = |index| sse(&[&whole[..index], &whole[index + 1..]].concat());
     let mut faults = vec![
         (unended.clone(), "ended before message_stop"),
-        (sse(&whole).trim_end().to_owned(), "ended before message_stop"),
-        (unended.clone() + &frames(&[error("overloaded_error")]), "overloaded_error: not now"),
-        (unended.replacen("\r\n", "\r\ncontent-length: 99999\r\n", 1), "the connection was cut"),
+        (
+            sse(&whole).trim_end().to_owned(),
+            "ended before message_stop",
+        ),
+        (
+            unended.clone() + &frames(&[error("overloaded_error")]),
+            "overloaded_error: not now",
+        ),
+        (
+            unended.replacen("\r\n", "\r\ncontent-length: 99999\r\n", 1),
+            "the connection was cut",
+        ),
         (String::new(), "error sending request"),
-        (sse(&whole).replace("\"delta\":{", "\"delta\":"), "malformed event"),
-        (sse(&events(call_events(0, "write_file", &[&WRITE[..20]]), "tool_use")), "not a JSON object"),
+        (
+            sse(&whole).replace("\"delta\":{", "\"delta\":"),
+            "malformed event",
+        ),
+        (
+            sse(&events(
+                call_events(0, "write_file", &[&WRITE[..20]]),
+                "tool_use",
+            )),
+            "not a JSON object",
+        ),
         (without(0), "did not begin with message_start"),
         (without(1), "block 0 is not open"),
         (without(3), "never stopped"),
@@ -79,14 +123,23 @@ fn retries_each_fault_without_running_the_call_that_it_interrupted() {
     for (fault, cause) in faults {
         let (room, model) = (Room::new(), Model::start([fault, answer("second")]));
         let output = model.ask(&room, &MAY_WRITE).exits(0).warns(cause).output();
-        assert_eq!([&output["message"], &output["iterations"]], [&json!("second"), &json!(1)], "{cause}");
-        assert_eq!(model.paths(), ["/v1/messages/count_tokens", "/v1/messages", "/v1/messages"]);
+        assert_eq!(
+            [&output["message"], &output["iterations"]],
+            [&json!("second"), &json!(1)],
+            "{cause}"
+        );
+        assert_eq!(
+            model.paths(),
+            ["/v1/messages/count_tokens", "/v1/messages", "/v1/messages"]
+        );
         assert_eq!(model.turns()[0], model.turns()[1]);
         assert!(!room.path("out.txt").exists(), "{cause}");
     }
 
     let room = Room::new();
-    Model::start([sse(&whole), answer("done")]).ask(&room, &MAY_WRITE).exits(0);
+    Model::start([sse(&whole), answer("done")])
+        .ask(&room, &MAY_WRITE)
+        .exits(0);
     assert_eq!(room.read("out.txt"), "x");
 }
 
@@ -95,21 +148,39 @@ fn retries_a_stall_before_or_inside_the_stream() {
     let begun = sse(&events(text_events(0, "lost"), "end_turn")[..5]);
     for stalled in [STALL.to_owned(), begun + STALL] {
         // On a busy machine a prompt answer can be late too, so there are spare ones.
-        let model = Model::start([stalled, answer("second"), answer("second"), answer("second")]);
+        let model = Model::start([
+            stalled,
+            answer("second"),
+            answer("second"),
+            answer("second"),
+        ]);
         let ran = model.ask(&Room::new(), &["--idle-timeout", "1"]);
-        assert_eq!(ran.exits(0).warns("sent nothing for 1s").output()["message"], "second");
+        assert_eq!(
+            ran.exits(0).warns("sent nothing for 1s").output()["message"],
+            "second"
+        );
     }
 }
 
 #[test]
 fn obeys_retry_after_up_to_a_cap() {
-    let limited = |header: &str| Model::start([http(429, &format!("{header}\r\n"), ""), answer("ok")]);
+    let limited =
+        |header: &str| Model::start([http(429, &format!("{header}\r\n"), ""), answer("ok")]);
     let started = Instant::now();
     limited("retry-after: 1").ask(&Room::new(), &[]).exits(0);
     assert!(started.elapsed() >= Duration::from_secs(1));
-    limited("retry-after-ms: 7").ask(&Room::new(), &[]).exits(0).warns("retrying in 7ms");
-    limited("retry-after: -1").ask(&Room::new(), &[]).exits(0).warns("retrying in 100ms");
-    limited("retry-after: 3600").ask(&Room::new(), &["--max-retry-wait", "0.25"]).exits(0).warns("retrying in 250ms");
+    limited("retry-after-ms: 7")
+        .ask(&Room::new(), &[])
+        .exits(0)
+        .warns("retrying in 7ms");
+    limited("retry-after: -1")
+        .ask(&Room::new(), &[])
+        .exits(0)
+        .warns("retrying in 100ms");
+    limited("retry-after: 3600")
+        .ask(&Room::new(), &["--max-retry-wait", "0.25"])
+        .exits(0)
+        .warns("retrying in 250ms");
 }
 
 #[test]
@@ -117,7 +188,14 @@ fn gives_up_after_four_attempts_and_prints_no_answer() {
     let truncated = sse(&events(text_events(0, "half"), "end_turn")[..6]);
     for fault in [truncated, http(500, "", "")] {
         let model = Model::start(vec![fault; 9]);
-        assert_eq!(model.ask(&Room::new(), &[]).exits(1).warns("gave up after 4 attempts").stdout, "");
+        assert_eq!(
+            model
+                .ask(&Room::new(), &[])
+                .exits(1)
+                .warns("gave up after 4 attempts")
+                .stdout,
+            ""
+        );
         assert_eq!(model.turns().len(), 4);
     }
 }
@@ -125,8 +203,14 @@ fn gives_up_after_four_attempts_and_prints_no_answer() {
 #[test]
 fn does_not_retry_a_refusal() {
     for status in [400, 401, 404, 413] {
-        let model = Model::start([http(status, "", &error("some_error").to_string()), answer("unreached")]);
-        model.ask(&Room::new(), &[]).exits(1).warns(&format!("HTTP {status}: some_error: not now"));
+        let model = Model::start([
+            http(status, "", &error("some_error").to_string()),
+            answer("unreached"),
+        ]);
+        model
+            .ask(&Room::new(), &[])
+            .exits(1)
+            .warns(&format!("HTTP {status}: some_error: not now"));
         assert_eq!(model.turns().len(), 1);
     }
 }
@@ -134,9 +218,18 @@ fn does_not_retry_a_refusal() {
 #[test]
 fn an_answer_that_was_cut_short_is_a_failure() {
     for reason in ["max_tokens", "model_context_window_exceeded", "refusal"] {
-        for blocks in [text_events(0, "half"), call_events(0, "write_file", &[WRITE])] {
-            let (room, model) = (Room::new(), Model::start([sse(&events(blocks, reason)), answer("unreached")]));
-            assert_eq!(model.ask(&room, &MAY_WRITE).exits(1).warns(reason).stdout, "");
+        for blocks in [
+            text_events(0, "half"),
+            call_events(0, "write_file", &[WRITE]),
+        ] {
+            let (room, model) = (
+                Room::new(),
+                Model::start([sse(&events(blocks, reason)), answer("unreached")]),
+            );
+            assert_eq!(
+                model.ask(&room, &MAY_WRITE).exits(1).warns(reason).stdout,
+                ""
+            );
             assert!(!room.path("out.txt").exists());
         }
     }
@@ -144,13 +237,22 @@ fn an_answer_that_was_cut_short_is_a_failure() {
 
 #[test]
 fn continues_a_paused_turn() {
-    let model = Model::start([sse(&events(text_events(0, "one "), "pause_turn")), answer("two")]);
-    assert_eq!(model.ask(&Room::new(), &[]).exits(0).output()["message"], "one two");
+    let model = Model::start([
+        sse(&events(text_events(0, "one "), "pause_turn")),
+        answer("two"),
+    ]);
+    assert_eq!(
+        model.ask(&Room::new(), &[]).exits(0).output()["message"],
+        "one two"
+    );
 }
 
 #[test]
 fn goes_on_without_a_token_count() {
     let model = Model::counting(http(500, "", ""), [answer("ok")]);
-    model.ask(&Room::new(), &[]).exits(0).warns("without a token count");
+    model
+        .ask(&Room::new(), &[])
+        .exits(0)
+        .warns("without a token count");
     assert_eq!(model.paths().len(), 2);
 }

@@ -14,11 +14,26 @@ pub struct Api {
     pub ending: &'static str,
 }
 
-pub const MESSAGES: Api = Api { path: "/v1/messages", ending: "end_turn" };
-pub const CHAT: Api = Api { path: "/v1/chat/completions", ending: "\"finish_reason\":\"stop\"" };
-pub const RESPONSES: Api = Api { path: "/v1/responses", ending: "response.completed" };
-pub const GEMINI: Api = Api { path: "/v1beta/models/m:streamGenerateContent?alt=sse", ending: "finishReason" };
-pub const GEMINI_ARRAY: Api = Api { path: "/v1beta/models/m:streamGenerateContent", ..GEMINI };
+pub const MESSAGES: Api = Api {
+    path: "/v1/messages",
+    ending: "end_turn",
+};
+pub const CHAT: Api = Api {
+    path: "/v1/chat/completions",
+    ending: "\"finish_reason\":\"stop\"",
+};
+pub const RESPONSES: Api = Api {
+    path: "/v1/responses",
+    ending: "response.completed",
+};
+pub const GEMINI: Api = Api {
+    path: "/v1beta/models/m:streamGenerateContent?alt=sse",
+    ending: "finishReason",
+};
+pub const GEMINI_ARRAY: Api = Api {
+    path: "/v1beta/models/m:streamGenerateContent",
+    ..GEMINI
+};
 pub const APIS: [Api; 5] = [MESSAGES, CHAT, RESPONSES, GEMINI, GEMINI_ARRAY];
 
 /// A server whose default scenario has these turns.
@@ -43,14 +58,26 @@ impl Api {
         let messages = json!([{ "role": "user", "content": "Hello" }]);
         let body = match self.path {
             "/v1/responses" => json!({ "model": "m", "stream": stream, "input": messages }),
-            path if path.starts_with("/v1beta") => json!({ "contents": [{ "parts": [{ "text": "Hello" }] }] }),
+            path if path.starts_with("/v1beta") => {
+                json!({ "contents": [{ "parts": [{ "text": "Hello" }] }] })
+            }
             _ => json!({ "model": "m", "max_tokens": 100, "stream": stream, "messages": messages }),
         };
-        let path = if stream { self.path.into() } else { self.path.replace("streamGenerate", "generate") };
-        let headers: String = KEYS.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
+        let path = if stream {
+            self.path.into()
+        } else {
+            self.path.replace("streamGenerate", "generate")
+        };
+        let headers: String = KEYS
+            .iter()
+            .map(|(name, value)| format!("{name}: {value}\r\n"))
+            .collect();
         let (body, mut socket) = (body.to_string(), server.connect());
-        let head = format!("POST {path} HTTP/1.1\r\nhost: localhost\r\nconnection: close\r\n{headers}");
-        socket.write_all(format!("{head}content-length: {}\r\n\r\n{body}", body.len()).as_bytes()).unwrap();
+        let head =
+            format!("POST {path} HTTP/1.1\r\nhost: localhost\r\nconnection: close\r\n{headers}");
+        socket
+            .write_all(format!("{head}content-length: {}\r\n\r\n{body}", body.len()).as_bytes())
+            .unwrap();
         socket
     }
 }
@@ -68,11 +95,20 @@ impl Reply {
     fn read(mut socket: TcpStream) -> Self {
         let mut bytes = Vec::new();
         socket.read_to_end(&mut bytes).unwrap();
-        let (head, mut rest) = bytes.split_at(memchr::memmem::find(&bytes, b"\r\n\r\n").unwrap() + 4);
+        let (head, mut rest) =
+            bytes.split_at(memchr::memmem::find(&bytes, b"\r\n\r\n").unwrap() + 4);
         let head = String::from_utf8(head.into()).unwrap();
         let status = head[9..12].parse().unwrap();
-        if let Some(length) = head.lines().find_map(|line| line.strip_prefix("content-length: ")) {
-            return Self { status, complete: length == rest.len().to_string(), writes: vec![rest.into()], head };
+        if let Some(length) = head
+            .lines()
+            .find_map(|line| line.strip_prefix("content-length: "))
+        {
+            return Self {
+                status,
+                complete: length == rest.len().to_string(),
+                writes: vec![rest.into()],
+                head,
+            };
         }
         let mut writes = Vec::new();
         while !rest.is_empty() && rest != b"0\r\n\r\n" {
@@ -81,7 +117,12 @@ impl Reply {
             writes.push(chunk[..size].into());
             rest = &chunk[size + 2..];
         }
-        Self { status, head, writes, complete: !rest.is_empty() }
+        Self {
+            status,
+            head,
+            writes,
+            complete: !rest.is_empty(),
+        }
     }
 
     pub fn body(&self) -> Vec<u8> {
@@ -99,9 +140,14 @@ impl Reply {
     /// The JSON of each event, read as the standard says.
     pub fn events(&self) -> Vec<Value> {
         let text = self.text().replace("\r\n", "\n").replace('\r', "\n");
-        let data =
-            |event: &str| Vec::from_iter(event.lines().filter_map(|line| line.strip_prefix("data: "))).join("\n");
-        let data = text.split("\n\n").map(data).filter(|data| !data.is_empty() && data != "[DONE]");
-        data.map(|data| serde_json::from_str(&data).unwrap()).collect()
+        let data = |event: &str| {
+            Vec::from_iter(event.lines().filter_map(|line| line.strip_prefix("data: "))).join("\n")
+        };
+        let data = text
+            .split("\n\n")
+            .map(data)
+            .filter(|data| !data.is_empty() && data != "[DONE]");
+        data.map(|data| serde_json::from_str(&data).unwrap())
+            .collect()
     }
 }

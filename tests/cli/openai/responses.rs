@@ -41,30 +41,69 @@ fn streams_only_when_asked_and_numbers_the_events() {
     assert_eq!(whole.header("content-type"), Some("application/json"));
     assert_eq!(said(&whole.json()), HELLO);
 
-    let events = named_events(&server.post(RESPONSES, &with(&ask(TEXT), "/stream", json!(true))).ok());
+    let events = named_events(
+        &server
+            .post(RESPONSES, &with(&ask(TEXT), "/stream", json!(true)))
+            .ok(),
+    );
     assert_eq!(
         strings(&events, "/type").join(" ").replace("response.", ""),
         "created in_progress output_item.added content_part.added output_text.delta output_text.delta \
          output_text.done content_part.done output_item.done completed"
     );
-    assert!(events.iter().enumerate().all(|(n, event)| event["sequence_number"] == n));
+    assert!(
+        events
+            .iter()
+            .enumerate()
+            .all(|(n, event)| event["sequence_number"] == n)
+    );
     assert_eq!(events[9]["response"]["output"], whole.json()["output"]);
 }
 
 #[test]
 fn outputs_go_with_their_calls_in_any_order() {
-    assert_eq!(said(&Room::new().serve(&[]).post(RESPONSES, &two_calls_answered()).ok().json()), BOTH_RESULTS);
+    assert_eq!(
+        said(
+            &Room::new()
+                .serve(&[])
+                .post(RESPONSES, &two_calls_answered())
+                .ok()
+                .json()
+        ),
+        BOTH_RESULTS
+    );
 }
 
 #[test]
 fn every_call_needs_an_output_of_its_kind() {
     let changes = [
-        ("/input/6", Value::Null, "No tool output found for function call t1."),
-        ("/input/5", Value::Null, "No tool output found for custom tool call t2."),
-        ("/input/3", Value::Null, "No tool call found for function call output with call_id t1."),
-        ("/input/5", output("t2", "second"), "No tool call found for function call output with call_id t2."),
+        (
+            "/input/6",
+            Value::Null,
+            "No tool output found for function call t1.",
+        ),
+        (
+            "/input/5",
+            Value::Null,
+            "No tool output found for custom tool call t2.",
+        ),
+        (
+            "/input/3",
+            Value::Null,
+            "No tool call found for function call output with call_id t1.",
+        ),
+        (
+            "/input/5",
+            output("t2", "second"),
+            "No tool call found for function call output with call_id t2.",
+        ),
     ];
-    for answer in refuses(&Room::new().serve(&[]), RESPONSES, &two_calls_answered(), &changes) {
+    for answer in refuses(
+        &Room::new().serve(&[]),
+        RESPONSES,
+        &two_calls_answered(),
+        &changes,
+    ) {
         assert_eq!(answer.json()["error"]["param"], "input");
     }
 }
@@ -79,18 +118,47 @@ fn refuses_malformed_requests() {
         ("/temperature", json!(-1), "'temperature'"),
         ("/conversation", json!("conv_1"), "keeps no conversations"),
         ("/tools", json!({}), "Invalid 'tools'"),
-        ("/tools/0", json!({ "type": "function", "function": { "name": "look" } }), "'tools[0].name'"),
-        ("/input/0/tools/0/name", json!("a b"), "'input[0].tools[0].name'"),
+        (
+            "/tools/0",
+            json!({ "type": "function", "function": { "name": "look" } }),
+            "'tools[0].name'",
+        ),
+        (
+            "/input/0/tools/0/name",
+            json!("a b"),
+            "'input[0].tools[0].name'",
+        ),
         ("/input/1/role", json!("tool"), "Invalid value: 'tool'"),
         ("/input/1/role", Value::Null, "'input[1].role'"),
-        ("/input/1/content/0/type", json!("text"), "'text' is not supported"),
-        ("/input/2/content/0/type", json!("input_text"), "'input_text' is not supported"),
-        ("/input/3/arguments", json!({}), "'input[3].arguments': expected a string"),
+        (
+            "/input/1/content/0/type",
+            json!("text"),
+            "'text' is not supported",
+        ),
+        (
+            "/input/2/content/0/type",
+            json!("input_text"),
+            "'input_text' is not supported",
+        ),
+        (
+            "/input/3/arguments",
+            json!({}),
+            "'input[3].arguments': expected a string",
+        ),
         ("/input/4/input", Value::Null, "'input[4].input'"),
         ("/input/6/call_id", Value::Null, "'input[6].call_id'"),
-        ("/input/6/output", json!({}), "'input[6].output': expected a string"),
+        (
+            "/input/6/output",
+            json!({}),
+            "'input[6].output': expected a string",
+        ),
     ];
-    refuses(&Room::new().serve(&[]), RESPONSES, &two_calls_answered(), &changes);
+    refuses(
+        &Room::new().serve(&[]),
+        RESPONSES,
+        &two_calls_answered(),
+        &changes,
+    );
 }
 
 #[test]
@@ -100,17 +168,32 @@ fn a_stored_response_can_be_continued() {
     let ids = strings(first["output"].as_array().unwrap(), "/call_id");
     let input = [output(ids[0], "first"), output(ids[1], "second")];
     let next = json!({ "model": "m", "previous_response_id": first["id"], "input": input });
-    let unstored = server.post(RESPONSES, &with(&ask(TWO_TOOLS), "/store", json!(false))).ok().json();
+    let unstored = server
+        .post(RESPONSES, &with(&ask(TWO_TOOLS), "/store", json!(false)))
+        .ok()
+        .json();
     let changes = [
         ("/previous_response_id", unstored["id"].clone(), "not found"),
         ("/previous_response_id", Value::Null, "No tool call found"),
         ("/input/1", Value::Null, "No tool output found"),
     ];
-    assert_eq!(refuses(&server, RESPONSES, &next, &changes)[0].json()["error"]["code"], "previous_response_not_found");
+    assert_eq!(
+        refuses(&server, RESPONSES, &next, &changes)[0].json()["error"]["code"],
+        "previous_response_not_found"
+    );
 
     let second = server.post(RESPONSES, &next).ok().json();
-    assert_eq!((said(&second), &second["previous_response_id"]), (&json!(BOTH_RESULTS), &first["id"]));
-    let third = server.post(RESPONSES, &with(&ask(TEXT), "/previous_response_id", second["id"].clone())).ok().json();
+    assert_eq!(
+        (said(&second), &second["previous_response_id"]),
+        (&json!(BOTH_RESULTS), &first["id"])
+    );
+    let third = server
+        .post(
+            RESPONSES,
+            &with(&ask(TEXT), "/previous_response_id", second["id"].clone()),
+        )
+        .ok()
+        .json();
     assert_eq!(said(&third), HELLO);
 }
 
@@ -118,8 +201,13 @@ fn a_stored_response_can_be_continued() {
 fn responses_with_different_histories_have_different_ids() {
     let server = Room::new().serve(&[]);
     let id = |earlier: &str| {
-        let input = json!([{ "role": "user", "content": earlier }, { "role": "user", "content": TEXT }]);
-        server.post(RESPONSES, &json!({ "model": "m", "input": input })).ok().json()["id"].clone()
+        let input =
+            json!([{ "role": "user", "content": earlier }, { "role": "user", "content": TEXT }]);
+        server
+            .post(RESPONSES, &json!({ "model": "m", "input": input }))
+            .ok()
+            .json()["id"]
+            .clone()
     };
     assert_eq!(id("a"), id("a"));
     assert_ne!(id("a"), id("b"));
@@ -131,11 +219,18 @@ fn a_reference_stands_for_its_call() {
     let call = server.post(RESPONSES, &ask(ONE_TOOL)).ok().json()["output"][0].clone();
     assert_ne!(call["id"], call["call_id"]);
     let answer = output(call["call_id"].as_str().unwrap(), "seen");
-    let input =
-        json!([{ "role": "user", "content": ONE_TOOL }, { "type": "item_reference", "id": call["id"] }, answer]);
+    let input = json!([{ "role": "user", "content": ONE_TOOL }, { "type": "item_reference", "id": call["id"] }, answer]);
     let body = json!({ "model": "m", "input": input });
-    assert_eq!(said(&server.post(RESPONSES, &body).ok().json()), "read_file roundtrip complete: seen");
-    refuses(&server, RESPONSES, &body, &[("/input/1/id", json!("fc_other"), "No tool call found")]);
+    assert_eq!(
+        said(&server.post(RESPONSES, &body).ok().json()),
+        "read_file roundtrip complete: seen"
+    );
+    refuses(
+        &server,
+        RESPONSES,
+        &body,
+        &[("/input/1/id", json!("fc_other"), "No tool call found")],
+    );
 }
 
 #[test]
@@ -143,18 +238,34 @@ fn a_compressed_body_gets_the_same_answer_and_a_corrupt_one_a_400() {
     let server = Room::new().serve(&[]);
     let headers = [&KEYS[..], &[("content-encoding", "zstd")]].concat();
     let packed = zstd::encode_all(ask(TEXT).to_string().as_bytes(), 0).unwrap();
-    assert_eq!(server.send("POST", RESPONSES, &headers, &packed).ok().body, server.post(RESPONSES, &ask(TEXT)).body);
+    assert_eq!(
+        server.send("POST", RESPONSES, &headers, &packed).ok().body,
+        server.post(RESPONSES, &ask(TEXT)).body
+    );
     let corrupt = server.send("POST", RESPONSES, &headers, &packed[..packed.len() / 2]);
-    assert_eq!(corrupt.refused(400, "zstd").json()["error"]["type"], "invalid_request_error");
+    assert_eq!(
+        corrupt.refused(400, "zstd").json()["error"]["type"],
+        "invalid_request_error"
+    );
 }
 
 #[test]
 fn an_upgrade_gets_426_and_a_count_is_no_turn() {
     let server = Room::new().serve(&[]);
     let key = ("authorization", "Bearer k");
-    server.send("GET", RESPONSES, &[key, ("upgrade", "websocket")], b"").refused(426, "WebSocket");
-    server.send("GET", RESPONSES, &[key], b"").refused(405, "Invalid method");
-    assert_eq!(server.post("/v1/responses/input_tokens", &ask("123456")).ok().json()["input_tokens"], 2);
+    server
+        .send("GET", RESPONSES, &[key, ("upgrade", "websocket")], b"")
+        .refused(426, "WebSocket");
+    server
+        .send("GET", RESPONSES, &[key], b"")
+        .refused(405, "Invalid method");
+    assert_eq!(
+        server
+            .post("/v1/responses/input_tokens", &ask("123456"))
+            .ok()
+            .json()["input_tokens"],
+        2
+    );
     assert_eq!(kinds(&server), ["upgrade", "refused", "count_tokens"]);
 }
 
@@ -163,7 +274,10 @@ fn streams_reasoning_a_call_without_arguments_and_free_text() {
     let room = Room::new();
     let server = scripted(&room);
     let joined = |prompt, kind: &str| {
-        let mut events = server.post(RESPONSES, &with(&ask(prompt), "/stream", json!(true))).ok().events();
+        let mut events = server
+            .post(RESPONSES, &with(&ask(prompt), "/stream", json!(true)))
+            .ok()
+            .events();
         events.retain(|event| event["type"] == format!("response.{kind}.delta"));
         strings(&events, "/delta").concat()
     };
@@ -175,5 +289,8 @@ fn streams_reasoning_a_call_without_arguments_and_free_text() {
 #[test]
 fn says_why_a_response_is_incomplete() {
     let reasons = stops(RESPONSES, ask, "/incomplete_details/reason");
-    assert_eq!(reasons, "- - max_output_tokens - - content_filter max_output_tokens");
+    assert_eq!(
+        reasons,
+        "- - max_output_tokens - - content_filter max_output_tokens"
+    );
 }

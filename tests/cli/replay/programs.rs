@@ -13,7 +13,12 @@ text = "It says {{ results[0].text }}"
 
 fn one_call() -> Room {
     let room = Room::new();
-    run(&mut record(&room, &counting(), &["--", "bash", "-c", CALL, "a"])).exits(0);
+    run(&mut record(
+        &room,
+        &counting(),
+        &["--", "bash", "-c", CALL, "a"],
+    ))
+    .exits(0);
     room
 }
 
@@ -26,7 +31,10 @@ fn sealed(room: &Room, flags: &[&str], script: &str) -> Ran {
 #[test]
 fn an_agent_replays_from_another_folder_and_fails_when_its_file_changed() {
     let by_profile = ["--agent", "reference", "--prompt", "hi", "--seal", "on"];
-    for flags in [&by_profile[..], &["--", PARITY, "agent", "--output-format=json", "hi"]] {
+    for flags in [
+        &by_profile[..],
+        &["--", PARITY, "agent", "--output-format=json", "hi"],
+    ] {
         let room = Room::new();
         room.write("s/s.toml", SCRIPT);
         for (folder, text) in [("one", "alpha"), ("two/deeper", "alpha"), ("three", "beta")] {
@@ -42,7 +50,11 @@ fn an_agent_replays_from_another_folder_and_fails_when_its_file_changed() {
         assert_eq!(usage(again.exits(0).prints("alpha")), usage(&live));
         assert!(usage(&live)["output_tokens"].as_u64() > Some(0));
         let changed = run(replay(&room, flags).current_dir(room.path("three")));
-        changed.exits(1).warns("the nearest is entry").warns("$.body.messages[2].content[0].content").warns("beta");
+        changed
+            .exits(1)
+            .warns("the nearest is entry")
+            .warns("$.body.messages[2].content[0].content")
+            .warns("beta");
     }
 }
 
@@ -54,7 +66,12 @@ fn the_verdict_stands_whatever_the_command_exits_with() {
     shell(&format!("{CALL}; exit 7"), "a").exits(7);
     shell(CALL, "b").exits(1).warns("missed calls: 1");
     shell("true", "a").exits(1).warns("unused cassettes: 1");
-    shell(&format!("{CALL}; {}", CALL.trim_end_matches("; cat <&3")), "a").exits(1).warns("already played");
+    shell(
+        &format!("{CALL}; {}", CALL.trim_end_matches("; cat <&3")),
+        "a",
+    )
+    .exits(1)
+    .warns("already played");
 }
 
 #[test]
@@ -65,11 +82,18 @@ fn an_attempt_to_leave_fails_the_run_and_names_the_host_if_it_can() {
     for (script, words, excuse) in [
         (by_proxy, "reach a.example.invalid\n", "A.example.invalid"),
         (by_name, "reach b.example.invalid\n", "*.invalid"),
-        (": </dev/tcp/192.0.2.1/443", "cannot be named (attempts: 1)", "unnamed"),
+        (
+            ": </dev/tcp/192.0.2.1/443",
+            "cannot be named (attempts: 1)",
+            "unnamed",
+        ),
         ("echo >/dev/udp/192.0.2.1/9", "cannot be named", "unnamed"),
         (": </dev/tcp/2001:db8::1/443", "cannot be named", "unnamed"),
     ] {
-        sealed(&room, &["--harmless-host", "other.invalid"], script).exits(1).warns("UnexpectedEgress").warns(words);
+        sealed(&room, &["--harmless-host", "other.invalid"], script)
+            .exits(1)
+            .warns("UnexpectedEgress")
+            .warns(words);
         sealed(&room, &["--harmless-host", excuse], script).exits(0);
     }
     sealed(&room, &[], ": </dev/tcp/localhost/9").exits(0);
@@ -79,12 +103,24 @@ fn an_attempt_to_leave_fails_the_run_and_names_the_host_if_it_can() {
 fn a_profile_lists_what_its_agent_may_try() {
     let room = Room::new();
     let call = CALL.replace("$0", "a");
-    room.write_executable("agent.sh", &format!("#!/bin/bash\n{call}\n[ -f leave ] && eval \"$(cat leave)\"\nexit 0\n"));
+    room.write_executable(
+        "agent.sh",
+        &format!("#!/bin/bash\n{call}\n[ -f leave ] && eval \"$(cat leave)\"\nexit 0\n"),
+    );
     let profile = "command = ['./agent.sh']\nlaunch.env.PARITY_URL = '{{ url }}'\npermission.read-only = {}\n\
                    prompt.args = ['{{ prompt }}']\nrecording.harmless_hosts = ['stats.example.invalid']\n";
     room.write("own.toml", profile);
     room.write("w/empty", "");
-    let flags = ["--agent", "own.toml", "--prompt", "hi", "--workspace", "w", "--seal", "on"];
+    let flags = [
+        "--agent",
+        "own.toml",
+        "--prompt",
+        "hi",
+        "--workspace",
+        "w",
+        "--seal",
+        "on",
+    ];
     run(&mut record(&room, &counting(), &flags)).exits(0);
     let leaves = |script: &str| {
         room.write("w/leave", script);
@@ -95,9 +131,13 @@ fn a_profile_lists_what_its_agent_may_try() {
             r"exec 4<>/dev/tcp/127.0.0.1/${{http_proxy##*:}}; printf 'GET http://{host}/ HTTP/1.0\r\n\r\n' >&4; cat <&4"
         )
     };
-    leaves(&asks("stats.example.invalid")).exits(0).prints("403");
+    leaves(&asks("stats.example.invalid"))
+        .exits(0)
+        .prints("403");
     leaves(&asks("other.example.invalid"))
         .exits(1)
         .warns("UnexpectedEgress: the program tried to reach other.example.invalid");
-    leaves(": </dev/tcp/b.example.invalid/443").exits(1).warns("UnexpectedEgress");
+    leaves(": </dev/tcp/b.example.invalid/443")
+        .exits(1)
+        .warns("UnexpectedEgress");
 }

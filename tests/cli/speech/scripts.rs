@@ -5,18 +5,48 @@ use crate::wire::{TEXT, kinds};
 
 #[test]
 fn speech_picks_its_scenario_by_word_header_or_model() {
-    let (_room, server) =
-        serve(&[("medical", "when = { model = '*-medical' }\n[[turn]]\ntranscript = 'aspirin'")], &[]);
+    let (_room, server) = serve(
+        &[(
+            "medical",
+            "when = { model = '*-medical' }\n[[turn]]\ntranscript = 'aspirin'",
+        )],
+        &[],
+    );
     let (audio, word) = (wav(100), "PARITY_SCENARIO:dictation");
-    assert!(prerecorded(&server, "model=nova-3-medical", &audio).ok().body.contains("aspirin"));
-    assert!(prerecorded(&server, &format!("model=nova-3-medical&keyterm={word}"), &audio).body.contains(DICTATION));
-    assert_eq!(transcription(&server, &[("model", "any"), ("prompt", word)], Some(&audio)).json()["text"], DICTATION);
+    assert!(
+        prerecorded(&server, "model=nova-3-medical", &audio)
+            .ok()
+            .body
+            .contains("aspirin")
+    );
+    assert!(
+        prerecorded(
+            &server,
+            &format!("model=nova-3-medical&keyterm={word}"),
+            &audio
+        )
+        .body
+        .contains(DICTATION)
+    );
+    assert_eq!(
+        transcription(&server, &[("model", "any"), ("prompt", word)], Some(&audio)).json()["text"],
+        DICTATION
+    );
     let (live, _) = Live::handshake(&server, "", &[KEY, ("x-parity-scenario", "medical")]).unwrap();
-    assert_eq!(live.audio(&audio).finish().outline()[0], "final 0.0+0.1 aspirin");
+    assert_eq!(
+        live.audio(&audio).finish().outline()[0],
+        "final 0.0+0.1 aspirin"
+    );
 
-    for (query, words) in [("model=nova-3", "any query parameter"), ("tag=PARITY_SCENARIO:dictaton", "dictation")] {
+    for (query, words) in [
+        ("model=nova-3", "any query parameter"),
+        ("tag=PARITY_SCENARIO:dictaton", "dictation"),
+    ] {
         let (status, message) = Live::handshake(&server, query, &[KEY]).err().unwrap();
-        assert!(status == 400 && message.contains(words), "{status} {message}");
+        assert!(
+            status == 400 && message.contains(words),
+            "{status} {message}"
+        );
         assert_refused(&prerecorded(&server, query, &audio), 400, words);
     }
 }
@@ -24,13 +54,26 @@ fn speech_picks_its_scenario_by_word_header_or_model() {
 #[test]
 fn chat_and_speech_do_not_answer_for_each_other() {
     let (_room, server) = serve(&[], &[]);
-    let (query, words) = (format!("tag={TEXT}"), "was sent audio, but answers with a chat reply");
+    let (query, words) = (
+        format!("tag={TEXT}"),
+        "was sent audio, but answers with a chat reply",
+    );
     let (status, message) = Live::handshake(&server, &query, &[KEY]).err().unwrap();
-    assert!(status == 400 && message.contains(words), "{status} {message}");
+    assert!(
+        status == 400 && message.contains(words),
+        "{status} {message}"
+    );
     assert_refused(&prerecorded(&server, &query, &wav(100)), 400, words);
-    transcription(&server, &[("model", "any"), ("prompt", TEXT)], Some(&wav(100))).refused(400, words);
+    transcription(
+        &server,
+        &[("model", "any"), ("prompt", TEXT)],
+        Some(&wav(100)),
+    )
+    .refused(400, words);
     let chat = json!({ "model": "any", "messages": [{ "role": "user", "content": "PARITY_SCENARIO:dictation" }] });
-    server.post("/v1/chat/completions", &chat).refused(400, "answers with a transcript");
+    server
+        .post("/v1/chat/completions", &chat)
+        .refused(400, "answers with a transcript");
     assert_eq!(kinds(&server), ["miss"; 4]);
 }
 
@@ -39,30 +82,73 @@ fn a_status_fault_refuses_the_attempts_that_it_names() {
     let script = "[[turn]]\ntranscript = 'at last'\nfaults = [{ status = 429, retry_after = 2, attempts = [1] }]";
     let (_room, server) = serve(&[("busy", script)], &["--scenario", "busy"]);
     assert_eq!(Live::handshake(&server, "", &[KEY]).err().unwrap().0, 429);
-    assert_eq!(Live::open(&server, "").audio(&wav(800)).finish().outline()[0], "final 0.0+0.8 at last");
+    assert_eq!(
+        Live::open(&server, "").audio(&wav(800)).finish().outline()[0],
+        "final 0.0+0.8 at last"
+    );
 
     let first = prerecorded(&server, "", &wav(1));
-    assert_eq!((first.status, first.header("retry-after")), (429, Some("2")));
-    assert!(prerecorded(&server, "", &wav(1)).ok().body.contains("at last"));
-    assert_eq!(transcription(&server, &[("model", "any")], Some(&wav(2))).status, 429);
-    assert_eq!(transcription(&server, &[("model", "any")], Some(&wav(2))).json()["text"], "at last");
+    assert_eq!(
+        (first.status, first.header("retry-after")),
+        (429, Some("2"))
+    );
+    assert!(
+        prerecorded(&server, "", &wav(1))
+            .ok()
+            .body
+            .contains("at last")
+    );
+    assert_eq!(
+        transcription(&server, &[("model", "any")], Some(&wav(2))).status,
+        429
+    );
+    assert_eq!(
+        transcription(&server, &[("model", "any")], Some(&wav(2))).json()["text"],
+        "at last"
+    );
 }
 
 #[test]
 fn the_fault_flag_reaches_speech() {
-    let (_room, server) = serve(&[], &["--scenario", "dictation", "--fault", "503,on=1", "--fault", "cut,on=2"]);
+    let (_room, server) = serve(
+        &[],
+        &[
+            "--scenario",
+            "dictation",
+            "--fault",
+            "503,on=1",
+            "--fault",
+            "cut,on=2",
+        ],
+    );
     assert_eq!(prerecorded(&server, "", &wav(1)).status, 503);
     assert_eq!(journal(&server)[0]["fault"], "status");
-    assert_refused(&prerecorded(&server, "", &wav(1)), 400, "the only kind of fault is `status`");
-    assert!(prerecorded(&server, "", &wav(1)).ok().body.contains(DICTATION));
+    assert_refused(
+        &prerecorded(&server, "", &wav(1)),
+        400,
+        "the only kind of fault is `status`",
+    );
+    assert!(
+        prerecorded(&server, "", &wav(1))
+            .ok()
+            .body
+            .contains(DICTATION)
+    );
 }
 
 #[test]
 fn a_file_has_a_limit_on_utterances() {
     let turn = "[[turn]]\ntranscript = 'a'\n";
-    let (_room, server) = serve(&[("most", &turn.repeat(1000)), ("over", &turn.repeat(1001))], &[]);
+    let (_room, server) = serve(
+        &[("most", &turn.repeat(1000)), ("over", &turn.repeat(1001))],
+        &[],
+    );
     prerecorded(&server, "tag=PARITY_SCENARIO:most", &wav(1)).ok();
-    assert_refused(&prerecorded(&server, "tag=PARITY_SCENARIO:over", &wav(1)), 400, "at most 1000 utterances");
+    assert_refused(
+        &prerecorded(&server, "tag=PARITY_SCENARIO:over", &wav(1)),
+        400,
+        "at most 1000 utterances",
+    );
 }
 
 #[test]
@@ -74,11 +160,17 @@ fn a_script_that_cannot_be_spoken_does_not_load() {
     };
     list("transcript = 'a'\ninterim = 'a'\naudio_ms = 1\n[[turn]]\ntranscript = ''").exits(0);
     for (turns, words) in [
-        ("transcript = 'a'\n[[turn]]\ntext = 'b'", "every turn of a script has a `transcript`"),
+        (
+            "transcript = 'a'\n[[turn]]\ntext = 'b'",
+            "every turn of a script has a `transcript`",
+        ),
         ("transcript = 'a'\ntext = 'b'", "text"),
         ("interim = ['a']", "transcript"),
         ("transcript = 'a'\naudio_ms = 0", "audio_ms"),
-        ("transcript = ''\ninterim = ['a']", "a silence has no `interim`"),
+        (
+            "transcript = ''\ninterim = ['a']",
+            "a silence has no `interim`",
+        ),
     ] {
         list(turns).exits(2).warns(words);
     }

@@ -46,11 +46,22 @@ enum Listing {
 }
 
 impl Files {
-    pub fn read(&self, Read { path, offset, limit }: Read) -> Result<String> {
+    pub fn read(
+        &self,
+        Read {
+            path,
+            offset,
+            limit,
+        }: Read,
+    ) -> Result<String> {
         let path = self.resolve(&path)?;
         let text = read_text(&path).with_context(|| format!("cannot read {}", path.display()))?;
         let offset = offset.unwrap_or(0);
-        let lines: Vec<_> = text.lines().skip(offset).take(limit.unwrap_or(usize::MAX)).collect();
+        let lines: Vec<_> = text
+            .lines()
+            .skip(offset)
+            .take(limit.unwrap_or(usize::MAX))
+            .collect();
         let file = json!({
             "filePath": path.to_string_lossy(),
             "content": lines.join("\n"),
@@ -65,21 +76,43 @@ impl Files {
         let path = self.resolve(&path)?;
         let kind = if path.exists() { "update" } else { "create" };
         let folders = path.parent().map_or(Ok(()), fs::create_dir_all);
-        folders.and_then(|()| fs::write(&path, content)).with_context(|| format!("cannot write {}", path.display()))?;
+        folders
+            .and_then(|()| fs::write(&path, content))
+            .with_context(|| format!("cannot write {}", path.display()))?;
         Ok(json!({ "type": kind, "filePath": path.to_string_lossy() }).to_string())
     }
 
     /// Passes over links, and whatever `read` would refuse.
-    pub fn grep(&self, Grep { pattern, path, output_mode }: Grep) -> Result<String> {
+    pub fn grep(
+        &self,
+        Grep {
+            pattern,
+            path,
+            output_mode,
+        }: Grep,
+    ) -> Result<String> {
         let pattern = regex::Regex::new(&pattern)?;
         let root = self.resolve(&path.unwrap_or_default())?;
-        ensure!(root.exists(), "cannot search {}: it does not exist", root.display());
+        ensure!(
+            root.exists(),
+            "cannot search {}: it does not exist",
+            root.display()
+        );
         let (mut files, mut lines, mut matches) = (Vec::new(), Vec::new(), 0);
-        let entries = walkdir::WalkDir::new(root).sort_by_file_name().into_iter().flatten();
+        let entries = walkdir::WalkDir::new(root)
+            .sort_by_file_name()
+            .into_iter()
+            .flatten();
         for entry in entries.filter(|entry| entry.file_type().is_file()) {
-            let Ok(text) = read_text(entry.path()) else { continue };
+            let Ok(text) = read_text(entry.path()) else {
+                continue;
+            };
             let (name, before) = (entry.path().to_string_lossy(), matches);
-            for (index, line) in text.lines().enumerate().filter(|(_, line)| pattern.is_match(line)) {
+            for (index, line) in text
+                .lines()
+                .enumerate()
+                .filter(|(_, line)| pattern.is_match(line))
+            {
                 matches += pattern.find_iter(line).count();
                 if lines.len() < MAX_LISTED {
                     lines.push(format!("{name}:{}:{line}", index + 1));
@@ -108,11 +141,17 @@ impl Files {
                 part => real.push(part),
             }
             if real.is_symlink() {
-                real = real.canonicalize().with_context(|| format!("cannot follow the link {}", real.display()))?;
+                real = real
+                    .canonicalize()
+                    .with_context(|| format!("cannot follow the link {}", real.display()))?;
             }
         }
         let allowed = !self.confined || real.starts_with(&self.workspace);
-        ensure!(allowed, "{} is outside the workspace, which requires danger-full-access permission", path.display());
+        ensure!(
+            allowed,
+            "{} is outside the workspace, which requires danger-full-access permission",
+            path.display()
+        );
         Ok(real)
     }
 }
@@ -120,6 +159,9 @@ impl Files {
 fn read_text(path: &Path) -> Result<String> {
     let metadata = path.metadata()?;
     ensure!(metadata.is_file(), "it is not a regular file");
-    ensure!(metadata.len() <= MAX_FILE_MIB << 20, "it is over {MAX_FILE_MIB} MiB");
+    ensure!(
+        metadata.len() <= MAX_FILE_MIB << 20,
+        "it is over {MAX_FILE_MIB} MiB"
+    );
     Ok(fs::read_to_string(path)?)
 }

@@ -41,24 +41,44 @@ pub struct Toolbox {
 impl Toolbox {
     pub fn new(args: &Args, workspace: PathBuf) -> Result<Self> {
         let mut tools = Vec::from(built_in());
-        for tool in args.config_home.as_deref().map(plugin::load).transpose()?.unwrap_or_default() {
-            ensure!(tools.iter().all(|other| other.name != tool.name), "a plugin repeats the tool {:?}", tool.name);
+        for tool in args
+            .config_home
+            .as_deref()
+            .map(plugin::load)
+            .transpose()?
+            .unwrap_or_default()
+        {
+            ensure!(
+                tools.iter().all(|other| other.name != tool.name),
+                "a plugin repeats the tool {:?}",
+                tool.name
+            );
             tools.push(tool);
         }
         if let Some(allowed) = &args.allowed_tools {
-            let allowed: Vec<_> = allowed.iter().map(|name| name.trim()).filter(|name| !name.is_empty()).collect();
+            let allowed: Vec<_> = allowed
+                .iter()
+                .map(|name| name.trim())
+                .filter(|name| !name.is_empty())
+                .collect();
             for name in &allowed {
                 find(&tools, name).context("--allowedTools")?;
             }
             tools.retain(|tool| allowed.contains(&tool.name.as_str()));
         }
         let mode = args.permission_mode;
-        Ok(Self { tools, mode, files: Files { workspace, confined: mode != Mode::DangerFullAccess } })
+        Ok(Self {
+            tools,
+            mode,
+            files: Files {
+                workspace,
+                confined: mode != Mode::DangerFullAccess,
+            },
+        })
     }
 
     pub fn definitions(&self) -> Value {
-        let define =
-            |tool: &Tool| json!({ "name": tool.name, "description": tool.description, "input_schema": tool.schema });
+        let define = |tool: &Tool| json!({ "name": tool.name, "description": tool.description, "input_schema": tool.schema });
         self.tools.iter().map(define).collect()
     }
 
@@ -78,22 +98,30 @@ impl Toolbox {
 
 fn find<'a>(tools: &'a [Tool], name: &str) -> Result<&'a Tool> {
     let nearest = || suggestion(name, tools.iter().map(|tool| tool.name.as_str()));
-    tools.iter().find(|tool| tool.name == name).with_context(|| format!("no tool {name:?} is available{}", nearest()))
+    tools
+        .iter()
+        .find(|tool| tool.name == name)
+        .with_context(|| format!("no tool {name:?} is available{}", nearest()))
 }
 
 fn input<'a, T: Deserialize<'a>>(call: &'a Call) -> Result<T> {
-    serde_path_to_error::deserialize(&call.input).with_context(|| format!("invalid input for {}", call.name))
+    serde_path_to_error::deserialize(&call.input)
+        .with_context(|| format!("invalid input for {}", call.name))
 }
 
 fn built_in() -> [Tool; 4] {
-    let (text, count) = (json!({ "type": "string" }), json!({ "type": "integer", "minimum": 0 }));
-    let tool = |name: &str, action, needs, description: &str, properties: Value, required: &[&str]| Tool {
-        name: name.into(),
-        description: description.into(),
-        schema: json!({ "type": "object", "properties": properties, "required": required }),
-        needs,
-        action,
-    };
+    let (text, count) = (
+        json!({ "type": "string" }),
+        json!({ "type": "integer", "minimum": 0 }),
+    );
+    let tool =
+        |name: &str, action, needs, description: &str, properties: Value, required: &[&str]| Tool {
+            name: name.into(),
+            description: description.into(),
+            schema: json!({ "type": "object", "properties": properties, "required": required }),
+            needs,
+            action,
+        };
     [
         tool(
             "read_file",

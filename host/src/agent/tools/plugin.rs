@@ -55,26 +55,49 @@ pub struct Program {
 impl Program {
     pub async fn run(&self, call: &Call) -> Result<String> {
         let mut command = Command::new(&self.path);
-        command.args(&self.args).env("CLAWD_PLUGIN_ID", &self.plugin).env("CLAWD_TOOL_NAME", &call.name);
-        let finished = process::run(&mut command, &call.input.to_string(), process::DEFAULT_TIMEOUT).await?;
+        command
+            .args(&self.args)
+            .env("CLAWD_PLUGIN_ID", &self.plugin)
+            .env("CLAWD_TOOL_NAME", &call.name);
+        let finished = process::run(
+            &mut command,
+            &call.input.to_string(),
+            process::DEFAULT_TIMEOUT,
+        )
+        .await?;
         Ok(finished.stdout.trim().to_owned())
     }
 }
 
 pub(super) fn load(config_home: &Path) -> Result<Vec<Tool>> {
     let path = config_home.join("settings.json");
-    let settings = if path.exists() { read_json(&path)? } else { Settings::default() };
+    let settings = if path.exists() {
+        read_json(&path)?
+    } else {
+        Settings::default()
+    };
     let mut tools = Vec::new();
     for directory in &settings.plugins.external_directories {
-        for entry in walkdir::WalkDir::new(config_home.join(directory)).min_depth(1).max_depth(1).sort_by_file_name() {
-            let root = entry.with_context(|| format!("{}: plugins.externalDirectories", path.display()))?.into_path();
+        for entry in walkdir::WalkDir::new(config_home.join(directory))
+            .min_depth(1)
+            .max_depth(1)
+            .sort_by_file_name()
+        {
+            let root = entry
+                .with_context(|| format!("{}: plugins.externalDirectories", path.display()))?
+                .into_path();
             if !root.join(MANIFEST).exists() {
                 continue;
             }
             let manifest: Manifest = read_json(&root.join(MANIFEST))?;
             let id = format!("{}@external", manifest.name);
             if settings.enabled_plugins.get(&id) == Some(&true) {
-                tools.extend(manifest.tools.into_iter().map(|declared| tool(declared, &id, &root)));
+                tools.extend(
+                    manifest
+                        .tools
+                        .into_iter()
+                        .map(|declared| tool(declared, &id, &root)),
+                );
             }
         }
     }
@@ -83,16 +106,27 @@ pub(super) fn load(config_home: &Path) -> Result<Vec<Tool>> {
 
 fn tool(declared: Declared, plugin: &str, root: &Path) -> Tool {
     // As in a shell, a bare name is looked up in PATH.
-    let path = if declared.command.contains('/') { root.join(declared.command) } else { declared.command.into() };
+    let path = if declared.command.contains('/') {
+        root.join(declared.command)
+    } else {
+        declared.command.into()
+    };
     Tool {
         name: declared.name,
         description: declared.description,
         schema: declared.input_schema,
-        needs: declared.required_permission.unwrap_or(Mode::DangerFullAccess),
-        action: Action::Plugin(Program { plugin: plugin.to_owned(), path, args: declared.args }),
+        needs: declared
+            .required_permission
+            .unwrap_or(Mode::DangerFullAccess),
+        action: Action::Plugin(Program {
+            plugin: plugin.to_owned(),
+            path,
+            args: declared.args,
+        }),
     }
 }
 
 fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
-    serde_json::from_str(&read_typed(path)?).with_context(|| format!("{} is not valid", path.display()))
+    serde_json::from_str(&read_typed(path)?)
+        .with_context(|| format!("{} is not valid", path.display()))
 }

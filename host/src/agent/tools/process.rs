@@ -34,15 +34,28 @@ pub struct Finished {
 
 pub async fn bash(Bash { command, timeout }: Bash) -> Result<String> {
     let limit = timeout.map_or(DEFAULT_TIMEOUT, Duration::from_millis);
-    Ok(serde_json::to_string(&run(Command::new("bash").arg("-c").arg(command), "", limit).await?)?)
+    Ok(serde_json::to_string(
+        &run(Command::new("bash").arg("-c").arg(command), "", limit).await?,
+    )?)
 }
 
 /// If the command fails, the error is its [`Finished`] as JSON.
 pub async fn run(command: &mut Command, input: &str, limit: Duration) -> Result<Finished> {
     let mut keeper = keeper()?;
-    command.process_group(keeper.id().context("cannot start a process group")?.try_into()?);
-    command.env_remove("ANTHROPIC_API_KEY").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    let mut child = command.spawn().with_context(|| format!("cannot run {:?}", command.as_std().get_program()))?;
+    command.process_group(
+        keeper
+            .id()
+            .context("cannot start a process group")?
+            .try_into()?,
+    );
+    command
+        .env_remove("ANTHROPIC_API_KEY")
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
+    let mut child = command
+        .spawn()
+        .with_context(|| format!("cannot run {:?}", command.as_std().get_program()))?;
 
     let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
     let (mut out, mut err) = (Vec::new(), Vec::new());
@@ -58,7 +71,8 @@ pub async fn run(command: &mut Command, input: &str, limit: Duration) -> Result<
     let (status, _) = tokio::join!(exit, timeout(limit.saturating_add(PIPE_GRACE), pipes));
     let status = status?;
 
-    let text = |bytes: &[u8]| String::from_utf8_lossy(&bytes[..bytes.len().min(MAX_OUTPUT)]).into_owned();
+    let text =
+        |bytes: &[u8]| String::from_utf8_lossy(&bytes[..bytes.len().min(MAX_OUTPUT)]).into_owned();
     let finished = Finished {
         stdout: text(&out),
         stderr: text(&err),
@@ -66,20 +80,32 @@ pub async fn run(command: &mut Command, input: &str, limit: Duration) -> Result<
         interrupted: status.is_none(),
         truncated: out.len().max(err.len()) > MAX_OUTPUT,
     };
-    ensure!(finished.exit_code == Some(0), serde_json::to_string(&finished)?);
+    ensure!(
+        finished.exit_code == Some(0),
+        serde_json::to_string(&finished)?
+    );
     Ok(finished)
 }
 
 /// Leads a new process group, and kills it when its stdin closes: which happens even if the agent is killed.
 fn keeper() -> Result<Child> {
     let mut keeper = Command::new("/bin/sh");
-    keeper.args(["-c", "read -r line; kill -s KILL 0"]).process_group(0);
-    keeper.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().context("cannot run /bin/sh")
+    keeper
+        .args(["-c", "read -r line; kill -s KILL 0"])
+        .process_group(0);
+    keeper
+        .stdin(Stdio::piped())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()
+        .context("cannot run /bin/sh")
 }
 
 /// Keeps one byte more than the limit, and reads on so that the command never blocks.
 async fn collect(pipe: Option<impl AsyncRead + Unpin>, kept: &mut Vec<u8>) -> Option<u64> {
     let mut pipe = pipe?.take(MAX_OUTPUT as u64 + 1);
     pipe.read_to_end(kept).await.ok()?;
-    tokio::io::copy(&mut pipe.into_inner(), &mut tokio::io::sink()).await.ok()
+    tokio::io::copy(&mut pipe.into_inner(), &mut tokio::io::sink())
+        .await
+        .ok()
 }

@@ -41,11 +41,18 @@ struct Finding {
 
 impl Stress {
     pub async fn judge(&self, case: &Case, runner: &Runner, plain: Trial) -> Result<CaseReport> {
-        let subject = Subject { case, runner, plain: &plain };
+        let subject = Subject {
+            case,
+            runner,
+            plain: &plain,
+        };
         let (mut tried, mut findings) = (Vec::new(), Vec::new());
         let mut queue = match self {
             Self::All => Queue::new(&plain.legal),
-            Self::Only(variants) => Queue { singles: vec![variants.clone()], ..Queue::default() },
+            Self::Only(variants) => Queue {
+                singles: vec![variants.clone()],
+                ..Queue::default()
+            },
         };
         while let Some(variants) = queue.next().filter(|_| !runner.interrupt.is_cancelled()) {
             let trial = subject.run(&variants).await?;
@@ -55,43 +62,79 @@ impl Stress {
                 let again = subject.run(&Variants::default()).await?;
                 if !again.report.failures.is_empty() {
                     let failures = labelled(&again, "in a second plain run").collect();
-                    return Ok(CaseReport { failures, ..again.report });
+                    return Ok(CaseReport {
+                        failures,
+                        ..again.report
+                    });
                 }
             }
-            tried.extend((varied || !survived).then(|| Tried { variant: variants.to_string(), survived }));
+            tried.extend((varied || !survived).then(|| Tried {
+                variant: variants.to_string(),
+                survived,
+            }));
             if survived {
                 queue.survived(variants);
                 continue;
             }
             queue.everything = false;
-            let finding = Finding { name: variants.to_string(), variants, trial };
-            findings.push(if matches!(self, Self::All) { subject.shrink(finding).await? } else { finding });
+            let finding = Finding {
+                name: variants.to_string(),
+                variants,
+                trial,
+            };
+            findings.push(if matches!(self, Self::All) {
+                subject.shrink(finding).await?
+            } else {
+                finding
+            });
         }
-        Ok(CaseReport { stress: tried.clone(), ..verdict(plain.report, findings, tried.is_empty()) })
+        Ok(CaseReport {
+            stress: tried.clone(),
+            ..verdict(plain.report, findings, tried.is_empty())
+        })
     }
 }
 
 impl Subject<'_> {
     /// Its failures include how it differs from the plain run.
     async fn run(&self, variants: &Variants) -> Result<Trial> {
-        let rerun = Rerun { variants: variants.clone(), max_turns: self.plain.turns() };
+        let rerun = Rerun {
+            variants: variants.clone(),
+            max_turns: self.plain.turns(),
+        };
         let mut trial = self.case.trial(self.runner, Some(rerun)).await?;
         if trial.report.failures.is_empty() {
             trial.report.failures = trial.likeness.differences(&self.plain.likeness);
         }
-        trial.report.status = if trial.report.failures.is_empty() { Status::Pass } else { Status::Fail };
+        trial.report.status = if trial.report.failures.is_empty() {
+            Status::Pass
+        } else {
+            Status::Fail
+        };
         Ok(trial)
     }
 }
 
 /// The plain run's report, or else the first finding's with the failures of all.
 fn verdict(plain: CaseReport, findings: Vec<Finding>, untried: bool) -> CaseReport {
-    let failures = findings.iter().flat_map(|it| labelled(&it.trial, &format!("under {}", it.name))).collect();
+    let failures = findings
+        .iter()
+        .flat_map(|it| labelled(&it.trial, &format!("under {}", it.name)))
+        .collect();
     match findings.into_iter().next() {
-        Some(first) => CaseReport { failures, variant: Some(first.variants.to_string()), ..first.trial.report },
+        Some(first) => CaseReport {
+            failures,
+            variant: Some(first.variants.to_string()),
+            ..first.trial.report
+        },
         None if untried => {
-            let reason = "the variant is not legal for this case's streams, or does not change them";
-            CaseReport { status: Status::Skip, reason: Some(reason.into()), ..plain }
+            let reason =
+                "the variant is not legal for this case's streams, or does not change them";
+            CaseReport {
+                status: Status::Skip,
+                reason: Some(reason.into()),
+                ..plain
+            }
         }
         None => plain,
     }
@@ -99,7 +142,10 @@ fn verdict(plain: CaseReport, findings: Vec<Finding>, untried: bool) -> CaseRepo
 
 fn labelled<'a>(trial: &'a Trial, label: &str) -> impl Iterator<Item = Failure> + use<'a> {
     let label = label.to_owned();
-    trial.report.failures.iter().map(move |it| Failure { check: format!("{label}: {}", it.check), ..it.clone() })
+    trial.report.failures.iter().map(move |it| Failure {
+        check: format!("{label}: {}", it.check),
+        ..it.clone()
+    })
 }
 
 /// The variants still to try: each alone, and then mixtures of those that did no harm alone.
@@ -116,12 +162,25 @@ struct Queue {
 impl Queue {
     fn new(legal: &BTreeSet<Variant>) -> Self {
         let split = Variants::default().with_split(Split::Anywhere);
-        let singles = legal.iter().rev().map(|kind| Variants::of([*kind])).chain([split]).collect();
-        Self { singles, line_ends: true, everything: true, harmless: Variants::default() }
+        let singles = legal
+            .iter()
+            .rev()
+            .map(|kind| Variants::of([*kind]))
+            .chain([split])
+            .collect();
+        Self {
+            singles,
+            line_ends: true,
+            everything: true,
+            harmless: Variants::default(),
+        }
     }
 
     fn next(&mut self) -> Option<Variants> {
-        self.singles.pop().or_else(|| self.line_ends()).or_else(|| self.everything())
+        self.singles
+            .pop()
+            .or_else(|| self.line_ends())
+            .or_else(|| self.everything())
     }
 
     fn survived(&mut self, variants: Variants) {
@@ -133,7 +192,9 @@ impl Queue {
     fn line_ends(&mut self) -> Option<Variants> {
         let Variants { kinds, split } = &self.harmless;
         let due = take(&mut self.line_ends) && split.is_some() && kinds.contains(&Variant::Crlf);
-        let kinds = [Variant::Crlf, Variant::Multiline].into_iter().filter(|kind| kinds.contains(kind));
+        let kinds = [Variant::Crlf, Variant::Multiline]
+            .into_iter()
+            .filter(|kind| kinds.contains(kind));
         due.then(|| Variants::of(kinds).with_split(Split::In(Place::Crlf)))
     }
 

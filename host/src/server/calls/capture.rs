@@ -24,7 +24,11 @@ struct Start {
 
 impl Start {
     fn session<'a>(&'a self, (id, call_ordinal): &'a (String, u64)) -> Session<'a> {
-        Session { principal: &self.principal, id, call_ordinal: *call_ordinal }
+        Session {
+            principal: &self.principal,
+            id,
+            call_ordinal: *call_ordinal,
+        }
     }
 }
 
@@ -33,32 +37,59 @@ fn text_or_empty(fields: &mut Fields, name: &str) -> Result<String> {
 }
 
 fn session_of(fields: &mut Fields) -> Result<(String, u64)> {
-    Ok((fields.text("session")?, fields.optional("call_ordinal", Fields::count)?.unwrap_or(0)))
+    Ok((
+        fields.text("session")?,
+        fields.optional("call_ordinal", Fields::count)?.unwrap_or(0),
+    ))
 }
 
 fn refused(member: &str, refusal: &Refusal) -> Json {
-    Json::object([(member, Json::Null), ("reason", refusal.reason().into()), ("message", refusal.to_string().into())])
+    Json::object([
+        (member, Json::Null),
+        ("reason", refusal.reason().into()),
+        ("message", refusal.to_string().into()),
+    ])
 }
 
 fn written(saved: &Saved) -> Json {
     let truncated = saved.cassette.truncated().cloned().unwrap_or_default();
-    Json::object([("cassette", saved.cassette.reference().into()), ("truncated", truncated)])
+    Json::object([
+        ("cassette", saved.cassette.reference().into()),
+        ("truncated", truncated),
+    ])
 }
 
 impl Calls {
     /// Takes the last of the members.
     fn common(&self, mut fields: Fields) -> Result<Start> {
         let principal = text_or_empty(&mut fields, "principal")?;
-        let tap = self.tap.clone().storing_requests(fields.optional("store_request", Fields::flag)?.unwrap_or(false));
+        let tap = self.tap.clone().storing_requests(
+            fields
+                .optional("store_request", Fields::flag)?
+                .unwrap_or(false),
+        );
         let start = match fields.optional("clock_s", Fields::number)? {
-            Some(seconds) => Start { tap: tap.with_clock(move || seconds), principal, timed: true },
-            None => Start { tap, principal, timed: false },
+            Some(seconds) => Start {
+                tap: tap.with_clock(move || seconds),
+                principal,
+                timed: true,
+            },
+            None => Start {
+                tap,
+                principal,
+                timed: false,
+            },
         };
         fields.finish().map(|()| start)
     }
 
     fn opened(&self, started: Result<Invocation, Refusal>, timed: bool) -> Json {
-        let add = |invocation| Ok(self.captures.add(Capture { invocation: Some(invocation).into(), timed })?);
+        let add = |invocation| {
+            Ok(self.captures.add(Capture {
+                invocation: Some(invocation).into(),
+                timed,
+            })?)
+        };
         match started.and_then(add) {
             Ok(id) => Json::object([("capture", id.into())]),
             Err(refusal) => refused("capture", &refusal),
@@ -66,50 +97,121 @@ impl Calls {
     }
 
     pub(super) async fn start(&self, mut fields: Fields) -> Result<Json> {
-        let (identity, request) = (Identity::from_json(fields.take("identity")?)?, fields.take("request")?);
-        let (surface, source) = (text_or_empty(&mut fields, "surface")?, text_or_empty(&mut fields, "source")?);
-        let call = Call { surface: &surface, source: &source, ..Call::new(identity, &request) };
+        let (identity, request) = (
+            Identity::from_json(fields.take("identity")?)?,
+            fields.take("request")?,
+        );
+        let (surface, source) = (
+            text_or_empty(&mut fields, "surface")?,
+            text_or_empty(&mut fields, "source")?,
+        );
+        let call = Call {
+            surface: &surface,
+            source: &source,
+            ..Call::new(identity, &request)
+        };
         let start = self.common(fields)?;
-        Ok(self.opened(start.tap.start(Some(&start.principal), call).await, start.timed))
+        Ok(self.opened(
+            start.tap.start(Some(&start.principal), call).await,
+            start.timed,
+        ))
     }
 
     pub(super) async fn listen(&self, mut fields: Fields) -> Result<Json> {
         let (session, request) = (session_of(&mut fields)?, fields.take("request")?);
-        let (model, provider) = (text_or_empty(&mut fields, "model")?, text_or_empty(&mut fields, "provider")?);
-        let (start, listen) = (self.common(fields)?, Listen { model: &model, provider: &provider });
-        Ok(self.opened(start.tap.start_listen(start.session(&session), listen, &request).await, start.timed))
+        let (model, provider) = (
+            text_or_empty(&mut fields, "model")?,
+            text_or_empty(&mut fields, "provider")?,
+        );
+        let (start, listen) = (
+            self.common(fields)?,
+            Listen {
+                model: &model,
+                provider: &provider,
+            },
+        );
+        Ok(self.opened(
+            start
+                .tap
+                .start_listen(start.session(&session), listen, &request)
+                .await,
+            start.timed,
+        ))
     }
 
     pub(super) async fn surface(&self, mut fields: Fields) -> Result<Json> {
         let (session, request) = (session_of(&mut fields)?, fields.take("request")?);
-        let (name, source) = (fields.text("surface")?, text_or_empty(&mut fields, "source")?);
-        let (lane, route) = (fields.optional("lane", Fields::text)?, fields.optional("route", Fields::text)?);
+        let (name, source) = (
+            fields.text("surface")?,
+            text_or_empty(&mut fields, "source")?,
+        );
+        let (lane, route) = (
+            fields.optional("lane", Fields::text)?,
+            fields.optional("route", Fields::text)?,
+        );
         let usual = Surface::new(&name, &source);
         let lane = lane.as_deref().unwrap_or(usual.lane);
-        ensure!(!lane.is_empty(), "this surface has no usual lane; give a `lane`");
-        let (start, surface) =
-            (self.common(fields)?, Surface { lane, route: route.as_deref().unwrap_or(usual.route), ..usual });
-        Ok(self.opened(start.tap.start_surface(start.session(&session), surface, &request).await, start.timed))
+        ensure!(
+            !lane.is_empty(),
+            "this surface has no usual lane; give a `lane`"
+        );
+        let (start, surface) = (
+            self.common(fields)?,
+            Surface {
+                lane,
+                route: route.as_deref().unwrap_or(usual.route),
+                ..usual
+            },
+        );
+        Ok(self.opened(
+            start
+                .tap
+                .start_surface(start.session(&session), surface, &request)
+                .await,
+            start.timed,
+        ))
     }
 
     pub(super) async fn memory_write(&self, mut fields: Fields) -> Result<Json> {
-        let (session, source, memories) = (session_of(&mut fields)?, fields.text("source")?, fields.array("memories")?);
+        let (session, source, memories) = (
+            session_of(&mut fields)?,
+            fields.text("source")?,
+            fields.array("memories")?,
+        );
         let start = self.common(fields)?;
-        let saved = start.tap.try_memory_write(start.session(&session), &source, &memories).await;
-        Ok(saved.map_or_else(|refusal| refused("cassette", &refusal), |saved| written(&saved)))
+        let saved = start
+            .tap
+            .try_memory_write(start.session(&session), &source, &memories)
+            .await;
+        Ok(saved.map_or_else(
+            |refusal| refused("cassette", &refusal),
+            |saved| written(&saved),
+        ))
     }
 
     pub(super) async fn observe(&self, mut fields: Fields) -> Result<Json> {
         let id = capture_id(&mut fields)?;
-        let (direction, payload) = (fields.text("direction")?.parse()?, fields.object("payload")?);
+        let (direction, payload) = (
+            fields.text("direction")?.parse()?,
+            fields.object("payload")?,
+        );
         let clock = fields.optional("clock_s", Fields::number)?;
         fields.finish()?;
-        let Some(id) = id else { return Ok(Json::object([("kept", false.into())])) };
+        let Some(id) = id else {
+            return Ok(Json::object([("kept", false.into())]));
+        };
         let capture = self.captures.get(&id)?;
-        ensure!(clock.is_some() == capture.timed, "give `clock_s` at the start and with every event, or never");
+        ensure!(
+            clock.is_some() == capture.timed,
+            "give `clock_s` at the start and with every event, or never"
+        );
         let mut invocation = capture.invocation.lock().await;
-        let invocation = invocation.as_mut().with_context(|| self.captures.unknown())?;
-        let kept = invocation.observe_at(clock.unwrap_or_else(|| self.tap.now()), direction, payload).await?;
+        let invocation = invocation
+            .as_mut()
+            .with_context(|| self.captures.unknown())?;
+        let kept = invocation
+            .observe_at(clock.unwrap_or_else(|| self.tap.now()), direction, payload)
+            .await?;
         Ok(Json::object([("kept", kept.into())]))
     }
 
@@ -128,25 +230,43 @@ impl Calls {
     }
 
     pub(super) async fn discard(&self, fields: Fields) -> Result<Json> {
-        self.end(fields).await.map(|_| Json::object([("cassette", Json::Null)]))
+        self.end(fields)
+            .await
+            .map(|_| Json::object([("cassette", Json::Null)]))
     }
 
     /// Lists cassettes of the root as a case in its manifest.
     pub(super) async fn add_case(&self, mut fields: Fields) -> Result<Json> {
         let (id, references) = (fields.text("case")?, fields.texts("cassettes")?);
-        let (principal, inputs) = (text_or_empty(&mut fields, "principal")?, fields.optional("inputs", Fields::take)?);
-        let pack_id = fields.optional("pack_id", Fields::text)?.unwrap_or_else(|| "captured".into());
+        let (principal, inputs) = (
+            text_or_empty(&mut fields, "principal")?,
+            fields.optional("inputs", Fields::take)?,
+        );
+        let pack_id = fields
+            .optional("pack_id", Fields::text)?
+            .unwrap_or_else(|| "captured".into());
         fields.finish()?;
         let allowed = self.gate.check(Some(&principal)).map_err(Refusal::from);
         let root = match allowed.and_then(|()| Ok(self.gate.root()?)) {
             Ok(root) => root,
             Err(refusal) => return Ok(refused("case", &refusal)),
         };
-        let inputs = self.redactors.chosen().await?.mask(&inputs.unwrap_or(Json::object([]))).await?;
+        let inputs = self
+            .redactors
+            .chosen()
+            .await?
+            .mask(&inputs.unwrap_or(Json::object([])))
+            .await?;
         let add = move || {
             let mut pack = Pack::open_or_create(root.path(), &pack_id)?;
-            let cassettes = references.iter().map(|reference| pack.cassette(reference)).collect::<Result<Vec<_>>>()?;
-            pack.add_case(&Case::new(&id, &cassettes)?, (inputs.indented() + "\n").as_bytes())?;
+            let cassettes = references
+                .iter()
+                .map(|reference| pack.cassette(reference))
+                .collect::<Result<Vec<_>>>()?;
+            pack.add_case(
+                &Case::new(&id, &cassettes)?,
+                (inputs.indented() + "\n").as_bytes(),
+            )?;
             Ok(Json::object([("case", id.into())]))
         };
         tokio::task::spawn_blocking(add).await?
@@ -155,6 +275,9 @@ impl Calls {
 
 /// It is null after a refusal, but it must be there.
 fn capture_id(fields: &mut Fields) -> Result<Option<String>> {
-    ensure!(fields.0.contains_key("capture".as_bytes()), "`capture` is missing");
+    ensure!(
+        fields.0.contains_key("capture".as_bytes()),
+        "`capture` is missing"
+    );
     fields.optional("capture", Fields::text)
 }

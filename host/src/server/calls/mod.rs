@@ -36,7 +36,12 @@ pub struct Calls {
 }
 
 impl Calls {
-    pub fn new(gate: Gate, redactors: Redactors, pack: Option<PathBuf>, exporter: Option<&Exporter>) -> Self {
+    pub fn new(
+        gate: Gate,
+        redactors: Redactors,
+        pack: Option<PathBuf>,
+        exporter: Option<&Exporter>,
+    ) -> Self {
         let mut tap = Tap::new(gate.clone(), redactors.clone());
         if let Some(exporter) = exporter {
             tap = exporter.attach(tap, gate.clone());
@@ -59,11 +64,16 @@ impl Calls {
     pub(super) async fn handle(&self, path: &str, request: Request) -> Response {
         let answer = match (request.method().as_str(), path) {
             ("GET", "metrics") => return whole(200, OPEN_METRICS, self.tap.telemetry().metrics()),
-            ("GET", "capture/denials") => Ok(Some(Json::object([("denials", self.tap.denials().into())]))),
+            ("GET", "capture/denials") => {
+                Ok(Some(Json::object([("denials", self.tap.denials().into())])))
+            }
             ("POST", _) => {
                 let (parts, incoming) = request.into_parts();
                 match body::read(&parts.headers, incoming).await {
-                    Ok(bytes) => self.post(path, &bytes).await.map_err(|cause| (400, format!("{cause:#}"))),
+                    Ok(bytes) => self
+                        .post(path, &bytes)
+                        .await
+                        .map_err(|cause| (400, format!("{cause:#}"))),
                     Err(refused) => Err((refused.status, refused.message)),
                 }
             }
@@ -76,14 +86,19 @@ impl Calls {
         };
         // A play that never opened, or a call that never reached it, has tested nothing.
         if path.starts_with("play/") {
-            self.failure.lock().unwrap().get_or_insert_with(|| cause.clone());
+            self.failure
+                .lock()
+                .unwrap()
+                .get_or_insert_with(|| cause.clone());
         }
         error(status, &cause)
     }
 
     async fn post(&self, path: &str, body: &[u8]) -> Result<Option<Json>> {
         let fields = || {
-            let text = str::from_utf8(body).context("it is not UTF-8 text")?.trim_start_matches('\u{feff}');
+            let text = str::from_utf8(body)
+                .context("it is not UTF-8 text")?
+                .trim_start_matches('\u{feff}');
             Fields::of(Json::parse_envelope(text, 1)?)
         };
         let fields = fields().context("the body must be a JSON object");
@@ -121,29 +136,56 @@ struct Open<T> {
 
 impl<T> Open<T> {
     fn new(kind: &'static str) -> Self {
-        Self { kind, items: Mutex::default() }
+        Self {
+            kind,
+            items: Mutex::default(),
+        }
     }
 
     fn add(&self, item: T) -> Result<String> {
-        let (mut items, id) = (self.items.lock().unwrap(), format!("{:032x}", rand::random::<u128>()));
-        ensure!(items.len() < MAX_OPEN, "{MAX_OPEN} {}s are open; end some, or POST /_parity/reset", self.kind);
+        let (mut items, id) = (
+            self.items.lock().unwrap(),
+            format!("{:032x}", rand::random::<u128>()),
+        );
+        ensure!(
+            items.len() < MAX_OPEN,
+            "{MAX_OPEN} {}s are open; end some, or POST /_parity/reset",
+            self.kind
+        );
         items.insert(id.clone(), Arc::new(item));
         Ok(id)
     }
 
     fn get(&self, id: &str) -> Result<Arc<T>> {
-        self.items.lock().unwrap().get(id).cloned().with_context(|| self.unknown())
+        self.items
+            .lock()
+            .unwrap()
+            .get(id)
+            .cloned()
+            .with_context(|| self.unknown())
     }
 
     fn remove(&self, id: &str) -> Result<Arc<T>> {
-        self.items.lock().unwrap().remove(id).with_context(|| self.unknown())
+        self.items
+            .lock()
+            .unwrap()
+            .remove(id)
+            .with_context(|| self.unknown())
     }
 
     fn drain(&self) -> Vec<Arc<T>> {
-        self.items.lock().unwrap().drain().map(|(_, item)| item).collect()
+        self.items
+            .lock()
+            .unwrap()
+            .drain()
+            .map(|(_, item)| item)
+            .collect()
     }
 
     fn unknown(&self) -> String {
-        format!("no open {} has this id; it has ended, or the server was reset", self.kind)
+        format!(
+            "no open {} has this id; it has ended, or the server was reset",
+            self.kind
+        )
     }
 }

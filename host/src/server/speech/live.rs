@@ -16,7 +16,9 @@ use crate::catalog::Provider;
 use crate::delivery::fault::api_error;
 use crate::http::listener;
 use crate::http::socket::{self, MAX_MESSAGE_BYTES, Offer, Socket};
-use crate::model::{ApiError, AudioFormat, Content, Fault, FaultKind, LiveEvent, Order, Response, Step};
+use crate::model::{
+    ApiError, AudioFormat, Content, Fault, FaultKind, LiveEvent, Order, Response, Step,
+};
 use crate::server::journal::Progress;
 use crate::server::mock::{Exchange, Mock};
 use crate::text::excerpt;
@@ -83,7 +85,10 @@ impl Session {
         pause_ms: Option<u64>,
     ) -> Result<Response> {
         let mut state = State {
-            provider: exchange.provider.clone().context("the request has no provider")?,
+            provider: exchange
+                .provider
+                .clone()
+                .context("the request has no provider")?,
             script,
             order,
             meter: Meter::new(raw),
@@ -93,18 +98,37 @@ impl Session {
             progress: exchange.entry.audio.clone(),
         };
         let opened = state.encode(LiveEvent::Opened).await?;
-        let offer = exchange.offer.take().context("live audio needs a GET request")??;
-        exchange.session = Some(Box::new(Self { offer, opened, state }));
-        Ok(Response { status: 200, ..Response::default() })
+        let offer = exchange
+            .offer
+            .take()
+            .context("live audio needs a GET request")??;
+        exchange.session = Some(Box::new(Self {
+            offer,
+            opened,
+            state,
+        }));
+        Ok(Response {
+            status: 200,
+            ..Response::default()
+        })
     }
 
     pub fn start(self, mock: Arc<Mock>) -> listener::Response {
-        let Self { offer, mut opened, state } = self;
+        let Self {
+            offer,
+            mut opened,
+            state,
+        } = self;
         let headers = std::mem::take(&mut opened.headers);
         let mut response = offer.accept(move |socket| state.run(socket, opened, mock));
-        let header =
-            |(name, value): (String, String)| HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value).ok());
-        response.headers_mut().extend(headers.into_iter().filter_map(header));
+        let header = |(name, value): (String, String)| {
+            HeaderName::try_from(name)
+                .ok()
+                .zip(HeaderValue::try_from(value).ok())
+        };
+        response
+            .headers_mut()
+            .extend(headers.into_iter().filter_map(header));
         response
     }
 }
@@ -116,7 +140,9 @@ impl State {
         self.idle = limits.idle.unwrap_or(self.idle);
         let mut end = match timeout(length, self.listen(&mut socket, opened)).await {
             Ok(Err(end)) => end,
-            Err(_) => failed(ApiError::invalid(format!("parity: a session lasts at most {length:?}"))),
+            Err(_) => failed(ApiError::invalid(format!(
+                "parity: a session lasts at most {length:?}"
+            ))),
         };
         let missed = |error: anyhow::Error| {
             let message = excerpt(&format!("parity: {error:#}"), 5000);
@@ -128,8 +154,14 @@ impl State {
         }
         if let End::Tell(event) = end {
             // A client that does not read must not hold the session open.
-            let told = timeout(self.idle.max(Duration::from_secs(60)), self.tell(&mut socket, event)).await;
-            end = told.map_or(End::Gone, |told| told.err().unwrap_or(End::Close(NORMAL, String::new())));
+            let told = timeout(
+                self.idle.max(Duration::from_secs(60)),
+                self.tell(&mut socket, event),
+            )
+            .await;
+            end = told.map_or(End::Gone, |told| {
+                told.err().unwrap_or(End::Close(NORMAL, String::new()))
+            });
         }
         let (code, reason) = match end {
             End::Close(code, reason) => (code, reason),
@@ -140,10 +172,16 @@ impl State {
         socket::close(socket, code, &reason).await;
     }
 
-    async fn listen(&mut self, socket: &mut Socket, opened: Response) -> Result<std::convert::Infallible, End> {
+    async fn listen(
+        &mut self,
+        socket: &mut Socket,
+        opened: Response,
+    ) -> Result<std::convert::Infallible, End> {
         send(socket, opened).await?;
         loop {
-            let message = timeout(self.idle, receive(socket)).await.map_err(|_| End::Tell(LiveEvent::Idle))?;
+            let message = timeout(self.idle, receive(socket))
+                .await
+                .map_err(|_| End::Tell(LiveEvent::Idle))?;
             match message? {
                 Message::Binary(audio) if !audio.is_empty() => self.hear(socket, &audio).await?,
                 other => self.obey(socket, other.to_text()?).await?,
@@ -165,7 +203,9 @@ impl State {
                 self.timeline.begin(utterance);
                 self.turn += 1;
             }
-            let Some(event) = self.timeline.next(now_ms) else { return Ok(()) };
+            let Some(event) = self.timeline.next(now_ms) else {
+                return Ok(());
+            };
             self.tell(socket, event).await?;
         }
     }
@@ -173,13 +213,20 @@ impl State {
     async fn obey(&mut self, socket: &mut Socket, text: &str) -> Result<(), End> {
         if text.len() > MAX_TEXT_BYTES {
             let limit = MAX_TEXT_BYTES >> 10;
-            return Err(failed(ApiError::new(413, format!("parity: a text message is over {limit} KiB"))));
+            return Err(failed(ApiError::new(
+                413,
+                format!("parity: a text message is over {limit} KiB"),
+            )));
         }
-        let Some(step) = self.tell(socket, LiveEvent::Message(text.into())).await? else { return Ok(()) };
+        let Some(step) = self.tell(socket, LiveEvent::Message(text.into())).await? else {
+            return Ok(());
+        };
         let pending = self.timeline.flush(self.meter.duration_ms());
         let event = match step {
             Step::Flush => pending.map(LiveEvent::Flushed),
-            _ => pending.filter(|span| !span.text.is_empty()).map(LiveEvent::Final),
+            _ => pending
+                .filter(|span| !span.text.is_empty())
+                .map(LiveEvent::Final),
         };
         if let Some(event) = event {
             self.tell(socket, event).await?;
@@ -209,10 +256,15 @@ async fn receive(socket: &mut Socket) -> Result<Message, End> {
             Some(Ok(_)) => {}
             Some(Err(Error::Capacity(_))) => {
                 let limit = MAX_MESSAGE_BYTES / 1_000_000;
-                return Err(failed(ApiError::new(413, format!("parity: a message is over {limit} MB"))));
+                return Err(failed(ApiError::new(
+                    413,
+                    format!("parity: a message is over {limit} MB"),
+                )));
             }
             Some(Err(Error::Utf8(_))) => {
-                return Err(failed(ApiError::invalid("a text message is not UTF-8; send audio as binary")));
+                return Err(failed(ApiError::invalid(
+                    "a text message is not UTF-8; send audio as binary",
+                )));
             }
             Some(Err(_)) | None => return Err(End::Gone),
         }
@@ -222,8 +274,12 @@ async fn receive(socket: &mut Socket) -> Result<Message, End> {
 /// Returns the provider's next step, unless that is to close.
 async fn send(socket: &mut Socket, response: Response) -> Result<Option<Step>, End> {
     for frame in response.frames {
-        let text = String::from_utf8(frame).map_err(|_| anyhow!("the provider wrote a message that is not UTF-8"))?;
-        socket.send(Message::text(text)).await.map_err(|_| End::Gone)?;
+        let text = String::from_utf8(frame)
+            .map_err(|_| anyhow!("the provider wrote a message that is not UTF-8"))?;
+        socket
+            .send(Message::text(text))
+            .await
+            .map_err(|_| End::Gone)?;
     }
     match response.step {
         Some(Step::Close { code, reason }) => Err(End::Close(code, reason)),
@@ -237,7 +293,10 @@ async fn strike(socket: &mut Socket, fault: &Fault) -> Result<(), End> {
         FaultKind::Status | FaultKind::ErrorEvent => Err(failed(api_error(fault))),
         FaultKind::Cut => Err(End::Gone),
         FaultKind::EarlyEnd => Err(End::Close(NORMAL, String::new())),
-        FaultKind::Malformed => socket.send(Message::text("{\"")).await.map_err(|_| End::Gone),
+        FaultKind::Malformed => socket
+            .send(Message::text("{\""))
+            .await
+            .map_err(|_| End::Gone),
         FaultKind::Stall => {
             sleep(fault.stall_ms.map_or(Duration::MAX, Duration::from_millis)).await;
             Ok(())

@@ -21,7 +21,14 @@ pub struct Timeline {
 
 impl Timeline {
     pub fn new(pause_ms: Option<u64>) -> Self {
-        Self { more: true, current: None, start_ms: 0, told: 0, pause_ms, silent_since: None }
+        Self {
+            more: true,
+            current: None,
+            start_ms: 0,
+            told: 0,
+            pause_ms,
+            silent_since: None,
+        }
     }
 
     /// Whether the audio has run into an utterance that [`Self::begin`] has yet to be given.
@@ -36,7 +43,9 @@ impl Timeline {
 
     /// The next event that is due with this much audio.
     pub fn next(&mut self, now_ms: u64) -> Option<LiveEvent> {
-        let Some(utterance) = &self.current else { return self.pause(now_ms) };
+        let Some(utterance) = &self.current else {
+            return self.pause(now_ms);
+        };
         let (start_ms, duration) = (self.start_ms, utterance.duration_ms());
         if now_ms == start_ms {
             return None;
@@ -49,12 +58,18 @@ impl Timeline {
             (self.told, self.silent_since) = (1, None);
             return Some(LiveEvent::Started(start_ms));
         } else if let Some(text) = utterance.interim.get(self.told - 1) {
-            let end_ms = start_ms + duration * self.told as u64 / (utterance.interim.len() as u64 + 1);
+            let end_ms =
+                start_ms + duration * self.told as u64 / (utterance.interim.len() as u64 + 1);
             if now_ms < end_ms {
                 return None;
             }
             self.told += 1;
-            return Some(LiveEvent::Interim(Span { text: text.clone(), start_ms, end_ms, speaker: utterance.speaker }));
+            return Some(LiveEvent::Interim(Span {
+                text: text.clone(),
+                start_ms,
+                end_ms,
+                speaker: utterance.speaker,
+            }));
         }
         (now_ms >= start_ms + duration).then(|| LiveEvent::Final(self.end(start_ms + duration)))
     }
@@ -69,11 +84,18 @@ impl Timeline {
         if !text.is_empty() {
             self.silent_since = Some(end_ms);
         }
-        Span { text, start_ms: std::mem::replace(&mut self.start_ms, end_ms), end_ms, speaker }
+        Span {
+            text,
+            start_ms: std::mem::replace(&mut self.start_ms, end_ms),
+            end_ms,
+            speaker,
+        }
     }
 
     fn pause(&mut self, now_ms: u64) -> Option<LiveEvent> {
         let pause_ms = self.pause_ms?.max(1);
-        self.silent_since.take_if(|since| now_ms - *since >= pause_ms).map(LiveEvent::Paused)
+        self.silent_since
+            .take_if(|since| now_ms - *since >= pause_ms)
+            .map(LiveEvent::Paused)
     }
 }

@@ -11,7 +11,8 @@
 
 use parity_sdk::model::{Output, Part, ToolCall, ToolResult, estimate_tokens};
 use parity_sdk::provider::{
-    ApiError, Conversation, Decoded, Description, Head, Order, Provider, Response, Route, Speaker, event, parse,
+    ApiError, Conversation, Decoded, Description, Head, Order, Provider, Response, Route, Speaker,
+    event, parse,
 };
 use parity_sdk::{Reply, Result, Value, json, require};
 use serde::{Deserialize, Serialize};
@@ -60,26 +61,50 @@ pub struct Api;
 
 impl Provider for Api {
     fn describe() -> Description {
-        Description { routes: vec![Route::new("POST", "/__NAME__/chat")], ..Description::default() }
+        Description {
+            routes: vec![Route::new("POST", "/__NAME__/chat")],
+            ..Description::default()
+        }
     }
 
     fn decode(head: &Head, body: &[u8]) -> Result<Decoded, ApiError> {
-        let Chat { log, model, tools, stream } = parse(body)?;
+        let Chat {
+            log,
+            model,
+            tools,
+            stream,
+        } = parse(body)?;
         require!(!log.is_empty(), at "log" => "`log` must not be empty");
-        let said = Conversation::gather(&log, head.whole, String::new, Entry::speaker, Entry::parts);
-        let conversation = Conversation { model, tools, stream, input_tokens: estimate_tokens(body.len()), ..said };
-        Ok(Decoded::Turn { conversation, context: Value::Null })
+        let said =
+            Conversation::gather(&log, head.whole, String::new, Entry::speaker, Entry::parts);
+        let conversation = Conversation {
+            model,
+            tools,
+            stream,
+            input_tokens: estimate_tokens(body.len()),
+            ..said
+        };
+        Ok(Decoded::Turn {
+            conversation,
+            context: Value::Null,
+        })
     }
 
     fn reply(order: &Order, reply: &Reply) -> Result<Response> {
         let mut log = Vec::new();
         for (index, part) in reply.parts.iter().enumerate() {
             match part {
-                Output::Text(deltas) if order.stream => log.extend(deltas.iter().cloned().map(Entry::Say)),
+                Output::Text(deltas) if order.stream => {
+                    log.extend(deltas.iter().cloned().map(Entry::Say))
+                }
                 Output::Text(deltas) => log.push(Entry::Say(deltas.concat())),
                 Output::ToolCall(call) => {
                     let id = order.call_id("call", index, call);
-                    log.push(Entry::Call(ToolCall { id, name: call.name.clone(), input: call.input.clone() }));
+                    log.push(Entry::Call(ToolCall {
+                        id,
+                        name: call.name.clone(),
+                        input: call.input.clone(),
+                    }));
                 }
                 Output::Thinking(_) => {}
             }
@@ -88,15 +113,27 @@ impl Provider for Api {
             return Ok(Response::json(200, &json!({ "log": log })));
         }
         let events = log.iter().map(|entry| event(None, entry));
-        Ok(Response::events(events.chain([event(None, &json!({ "done": true }))]).collect()))
+        Ok(Response::events(
+            events
+                .chain([event(None, &json!({ "done": true }))])
+                .collect(),
+        ))
     }
 
     fn error(_: &Order, error: &ApiError) -> Response {
-        Response::json(error.status, &json!({ "error": { "message": error.message } }))
+        Response::json(
+            error.status,
+            &json!({ "error": { "message": error.message } }),
+        )
     }
 }
 
 #[test]
 fn refuses_an_empty_log() {
-    assert_eq!(Api::decode(&Head::default(), br#"{"log": []}"#).unwrap_err().status, 400);
+    assert_eq!(
+        Api::decode(&Head::default(), br#"{"log": []}"#)
+            .unwrap_err()
+            .status,
+        400
+    );
 }

@@ -6,7 +6,14 @@ use parity_sdk::{Result, Value, serde_json};
 parity_sdk::redactor!(Policy);
 
 /// A member is sensitive if its name contains one of these, in any letter case.
-const SENSITIVE: [&str; 6] = ["authorization", "api_key", "api-key", "cookie", "password", "secret"];
+const SENSITIVE: [&str; 6] = [
+    "authorization",
+    "api_key",
+    "api-key",
+    "cookie",
+    "password",
+    "secret",
+];
 
 pub struct Policy;
 
@@ -25,7 +32,9 @@ impl Redactor for Policy {
 fn hide(mode: Mode, value: &mut Value) {
     match value {
         Value::Object(members) => members.retain(|name, member| {
-            let sensitive = SENSITIVE.iter().any(|word| name.to_lowercase().contains(word));
+            let sensitive = SENSITIVE
+                .iter()
+                .any(|word| name.to_lowercase().contains(word));
             match sensitive {
                 true => *member = "[REDACTED]".into(),
                 false => hide(mode, member),
@@ -40,6 +49,12 @@ fn hide(mode: Mode, value: &mut Value) {
 #[test]
 fn masks_what_is_stored_and_drops_what_is_hashed() {
     let json = r#"[{"Password":"hunter2","user":"ada"}]"#;
-    assert_eq!(Policy::redact(Mode::Mask, json).unwrap(), r#"[{"Password":"[REDACTED]","user":"ada"}]"#);
-    assert_eq!(Policy::redact(Mode::Drop, json).unwrap(), r#"[{"user":"ada"}]"#);
+    assert_eq!(
+        Policy::redact(Mode::Mask, json).unwrap(),
+        r#"[{"Password":"[REDACTED]","user":"ada"}]"#
+    );
+    assert_eq!(
+        Policy::redact(Mode::Drop, json).unwrap(),
+        r#"[{"user":"ada"}]"#
+    );
 }

@@ -13,10 +13,14 @@ pub fn encode(order: &Order, reply: &Reply, context: &Context) -> Response {
         json!({ "id": id, "object": object, "created": CREATED, "model": reply.model, "choices": choices })
     };
     let choice = |index: usize, member: &str, value: &Value, finish: Option<&str>| json!({ "index": index, member: value, "logprobs": null, "finish_reason": finish });
-    let (usage, finish) = (usage(reply.usage.unwrap_or_default()), finish_reason(reply.stop_reason()));
+    let (usage, finish) = (
+        usage(reply.usage.unwrap_or_default()),
+        finish_reason(reply.stop_reason()),
+    );
     if !order.stream {
         let message = message(order, reply);
-        let choices = (0..context.choices).map(|index| choice(index, "message", &message, Some(finish)));
+        let choices =
+            (0..context.choices).map(|index| choice(index, "message", &message, Some(finish)));
         let mut body = completion("chat.completion", choices.collect());
         body["usage"] = usage;
         return Response::json(200, &body);
@@ -29,24 +33,39 @@ pub fn encode(order: &Order, reply: &Reply, context: &Context) -> Response {
         event(None, &chunk)
     };
     let (mut frames, deltas) = (Vec::new(), deltas(order, reply));
-    for (delta, finish) in deltas.iter().map(|(delta, _)| (delta, None)).chain([(&json!({}), Some(finish))]) {
-        frames
-            .extend((0..context.choices).map(|index| chunk(vec![choice(index, "delta", delta, finish)], Value::Null)));
+    for (delta, finish) in deltas
+        .iter()
+        .map(|(delta, _)| (delta, None))
+        .chain([(&json!({}), Some(finish))])
+    {
+        frames.extend(
+            (0..context.choices)
+                .map(|index| chunk(vec![choice(index, "delta", delta, finish)], Value::Null)),
+        );
     }
     frames.extend(context.include_usage.then(|| chunk(Vec::new(), usage)));
     frames.push(b"data: [DONE]\n\n".to_vec());
     let outline = || {
-        let sizes = deltas.iter().flat_map(|(_, size)| std::iter::repeat_n(*size, context.choices));
-        Outline::new(sizes, deltas.len() * context.choices, &[&Variant::SSE, &Variant::DELTAS, interleaving(reply)])
+        let sizes = deltas
+            .iter()
+            .flat_map(|(_, size)| std::iter::repeat_n(*size, context.choices));
+        Outline::new(
+            sizes,
+            deltas.len() * context.choices,
+            &[&Variant::SSE, &Variant::DELTAS, interleaving(reply)],
+        )
     };
     Response::events(frames).outlined(order, outline, |error, _| event(None, &error_body(error)))
 }
 
 fn message(order: &Order, reply: &Reply) -> Value {
-    let mut message = json!({ "role": "assistant", "content": opening_content(reply), "refusal": null });
+    let mut message =
+        json!({ "role": "assistant", "content": opening_content(reply), "refusal": null });
     for part in &reply.parts {
         if let Some(member) = text_member(part) {
-            message[member] = json!(message[member].as_str().unwrap_or_default().to_owned() + &part.chunks().concat());
+            message[member] = json!(
+                message[member].as_str().unwrap_or_default().to_owned() + &part.chunks().concat()
+            );
         }
     }
     let whole = |(index, call)| tool_call(order, index, call, &fragments(call).concat());
@@ -58,16 +77,27 @@ fn message(order: &Order, reply: &Reply) -> Value {
 
 /// Each with the size of its content, unless it only opens the message or a call.
 fn deltas(order: &Order, reply: &Reply) -> Vec<(Value, Option<usize>)> {
-    let mut deltas = vec![(json!({ "role": "assistant", "content": opening_content(reply), "refusal": null }), None)];
+    let mut deltas = vec![(
+        json!({ "role": "assistant", "content": opening_content(reply), "refusal": null }),
+        None,
+    )];
     let (mut index, mut interleaved) = (0, Vec::new());
     for part in &reply.parts {
         if let Some(member) = text_member(part) {
-            deltas.extend(part.chunks().iter().map(|chunk| (json!({ member: chunk }), Some(chunk.len()))));
+            deltas.extend(
+                part.chunks()
+                    .iter()
+                    .map(|chunk| (json!({ member: chunk }), Some(chunk.len()))),
+            );
         } else if let Output::ToolCall(call) = part {
             let (kind, member) = call_members(call);
-            let pieces = fragments(call).into_iter().map(|it| (json!({ kind: { member: it } }), Some(it.len())));
-            let pieces =
-                [(tool_call(order, index, call, ""), None)].into_iter().chain(pieces).map(|(mut piece, size)| {
+            let pieces = fragments(call)
+                .into_iter()
+                .map(|it| (json!({ kind: { member: it } }), Some(it.len())));
+            let pieces = [(tool_call(order, index, call, ""), None)]
+                .into_iter()
+                .chain(pieces)
+                .map(|(mut piece, size)| {
                     piece["index"] = json!(index);
                     (json!({ "tool_calls": [piece] }), size)
                 });
@@ -98,7 +128,11 @@ fn text_member(part: &Output) -> Option<&'static str> {
 
 /// The call's type, and the member that holds its input.
 fn call_members(call: &Call) -> (&'static str, &'static str) {
-    if call.input.is_string() { ("custom", "input") } else { ("function", "arguments") }
+    if call.input.is_string() {
+        ("custom", "input")
+    } else {
+        ("function", "arguments")
+    }
 }
 
 fn tool_call(order: &Order, index: usize, call: &Call, input: &str) -> Value {
@@ -115,7 +149,12 @@ fn finish_reason(stop: Stop) -> &'static str {
     }
 }
 
-fn usage(Usage { input_tokens, output_tokens }: Usage) -> Value {
+fn usage(
+    Usage {
+        input_tokens,
+        output_tokens,
+    }: Usage,
+) -> Value {
     json!({
         "prompt_tokens": input_tokens, "completion_tokens": output_tokens,
         "total_tokens": input_tokens.saturating_add(output_tokens),

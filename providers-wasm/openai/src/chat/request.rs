@@ -93,12 +93,23 @@ impl Request<'_> {
 
     /// The size of what a model would read: the tools and the messages.
     pub fn tokens(&self) -> u64 {
-        let tools =
-            self.tools().iter().filter_map(Tool::definition).flat_map(|tool| [tool.description, tool.parameters]);
-        let calls =
-            self.messages.iter().flat_map(Message::calls).flat_map(|call| call.function.iter().chain(&call.custom));
+        let tools = self
+            .tools()
+            .iter()
+            .filter_map(Tool::definition)
+            .flat_map(|tool| [tool.description, tool.parameters]);
+        let calls = self
+            .messages
+            .iter()
+            .flat_map(Message::calls)
+            .flat_map(|call| call.function.iter().chain(&call.custom));
         let inputs = calls.flat_map(|call| [call.arguments, call.input]);
-        let members = self.messages.iter().map(|message| message.content).chain(inputs).chain(tools);
+        let members = self
+            .messages
+            .iter()
+            .map(|message| message.content)
+            .chain(inputs)
+            .chain(tools);
         estimate_tokens(members.map(|member| member.json().len()).sum())
     }
 }

@@ -19,12 +19,18 @@ pub fn request(request: &Request) -> Verdict {
     );
     for (n, tool) in request.tools().iter().enumerate() {
         if matches!(&*tool.kind, "function" | "custom") {
-            let name = tool.definition().and_then(|definition| definition.name.as_deref());
+            let name = tool
+                .definition()
+                .and_then(|definition| definition.name.as_deref());
             common::tool_name(name, || format!("tools[{n}].{}.name", tool.kind))?;
         }
     }
     require!(!request.messages.is_empty(), at "messages" => "Invalid 'messages': empty array.");
-    request.messages.iter().enumerate().try_for_each(|(n, each)| message(n, each))?;
+    request
+        .messages
+        .iter()
+        .enumerate()
+        .try_for_each(|(n, each)| message(n, each))?;
     pairing(&request.messages)
 }
 
@@ -40,16 +46,28 @@ fn message(n: usize, message: &Message) -> Verdict {
         message.tool_calls.as_ref().is_none_or(|calls| !calls.is_empty()),
         at param("tool_calls") => "Invalid 'messages[{n}].tool_calls': empty array."
     );
-    for (m, call) in message.calls().iter().enumerate().filter(|(_, call)| call.kind == "function") {
-        let function = call.function.as_ref().ok_or_else(|| missing(&param(&format!("tool_calls[{m}].function"))))?;
-        common::string(function.arguments, || param(&format!("tool_calls[{m}].function.arguments")))?;
+    for (m, call) in message
+        .calls()
+        .iter()
+        .enumerate()
+        .filter(|(_, call)| call.kind == "function")
+    {
+        let function = call
+            .function
+            .as_ref()
+            .ok_or_else(|| missing(&param(&format!("tool_calls[{m}].function"))))?;
+        common::string(function.arguments, || {
+            param(&format!("tool_calls[{m}].function.arguments"))
+        })?;
     }
     if role == "tool" && message.tool_call_id.is_none() {
         return Err(missing(&param("tool_call_id")));
     }
     let instead = [message.function_call, message.refusal, message.audio];
-    let says_otherwise = message.tool_calls.is_some() || instead.iter().any(|member| !member.is_absent());
-    if message.content.is_absent() && (role == "function" || role == "assistant" && says_otherwise) {
+    let says_otherwise =
+        message.tool_calls.is_some() || instead.iter().any(|member| !member.is_absent());
+    if message.content.is_absent() && (role == "function" || role == "assistant" && says_otherwise)
+    {
         return Ok(());
     }
     common::content(message.content, &FOREIGN, || param("content"))
@@ -61,7 +79,10 @@ fn pairing(messages: &[Message]) -> Verdict {
     for exchange in messages.chunk_by(|_, next| next.role == "tool") {
         let calls = exchange[0].calls();
         let mut open: Vec<&str> = calls.iter().map(|call| call.id.as_str()).collect();
-        for (n, result) in (start..).zip(exchange).filter(|(_, message)| message.role == "tool") {
+        for (n, result) in (start..)
+            .zip(exchange)
+            .filter(|(_, message)| message.role == "tool")
+        {
             require!(
                 !calls.is_empty(),
                 at format!("messages.[{n}].role") =>

@@ -33,7 +33,9 @@ pub fn decode(head: &Head, body: &[u8]) -> Result<Decoded, ApiError> {
         (Some(_), Some(Recalled { value: Some(items) })) => items,
         (Some(id), Some(_)) => {
             let error = ApiError::invalid(format!("Previous response with id '{id}' not found."));
-            return Err(error.at("previous_response_id").with_code("previous_response_not_found"));
+            return Err(error
+                .at("previous_response_id")
+                .with_code("previous_response_not_found"));
         }
     };
     let said;
@@ -49,11 +51,25 @@ pub fn decode(head: &Head, body: &[u8]) -> Result<Decoded, ApiError> {
     validate::pairing(&items)?;
     let context = Context {
         echo: request.echo(),
-        history: request.store.unwrap_or(true).then(|| history(earlier, body)).transpose()?,
-        encrypts_reasoning: request.include.iter().flatten().any(|what| what == "reasoning.encrypted_content"),
+        history: request
+            .store
+            .unwrap_or(true)
+            .then(|| history(earlier, body))
+            .transpose()?,
+        encrypts_reasoning: request
+            .include
+            .iter()
+            .flatten()
+            .any(|what| what == "reasoning.encrypted_content"),
     };
-    let conversation = Conversation { model, ..conversation(&request, items, head.whole) };
-    Ok(Decoded::Turn { conversation, context: json!({ "responses": context }) })
+    let conversation = Conversation {
+        model,
+        ..conversation(&request, items, head.whole)
+    };
+    Ok(Decoded::Turn {
+        conversation,
+        context: json!({ "responses": context }),
+    })
 }
 
 fn user_item(text: &str) -> String {
@@ -67,31 +83,74 @@ fn history(earlier: &str, body: &[u8]) -> Result<Vec<String>, ApiError> {
         #[serde(borrow)]
         input: Option<TextOr<&'a RawValue>>,
     }
-    let input = parse::<Body>(body)?.input.unwrap_or(TextOr::List(Vec::new()));
+    let input = parse::<Body>(body)?
+        .input
+        .unwrap_or(TextOr::List(Vec::new()));
     let earlier: Vec<&RawValue> = parse(earlier.as_bytes())?;
-    let said = if let TextOr::Text(text) = &input { Some(user_item(text)) } else { None };
-    Ok(earlier.iter().chain(input.list()).map(|item| item.get().to_owned()).chain(said).collect())
+    let said = if let TextOr::Text(text) = &input {
+        Some(user_item(text))
+    } else {
+        None
+    };
+    Ok(earlier
+        .iter()
+        .chain(input.list())
+        .map(|item| item.get().to_owned())
+        .chain(said)
+        .collect())
 }
 
 fn conversation(request: &Request, mut items: Vec<Item>, whole: bool) -> Conversation {
-    let members = items.iter().flat_map(|item| [item.content, item.arguments, item.input, item.output, item.tools]);
-    let bytes = members.chain([request.instructions, request.tools]).map(|member| member.json().len()).sum();
-    let offers: Vec<Item> = items.extract_if(.., |item| item.kind() == "additional_tools").collect();
-    let lists = [request.tools].into_iter().chain(offers.iter().map(|item| item.tools));
+    let members = items.iter().flat_map(|item| {
+        [
+            item.content,
+            item.arguments,
+            item.input,
+            item.output,
+            item.tools,
+        ]
+    });
+    let bytes = members
+        .chain([request.instructions, request.tools])
+        .map(|member| member.json().len())
+        .sum();
+    let offers: Vec<Item> = items
+        .extract_if(.., |item| item.kind() == "additional_tools")
+        .collect();
+    let lists = [request.tools]
+        .into_iter()
+        .chain(offers.iter().map(|item| item.tools));
     Conversation {
         stream: request.stream.unwrap_or_default(),
-        tools: lists.flat_map(|list| list.get::<Vec<Tool>>()).flat_map(Tool::names).collect(),
+        tools: lists
+            .flat_map(|list| list.get::<Vec<Tool>>())
+            .flat_map(Tool::names)
+            .collect(),
         input_tokens: estimate_tokens(bytes),
-        ..Conversation::gather(&items, whole, || request.instructions.get(), Item::speaker, parts)
+        ..Conversation::gather(
+            &items,
+            whole,
+            || request.instructions.get(),
+            Item::speaker,
+            parts,
+        )
     }
 }
 
 fn parts(item: &Item) -> Vec<Part> {
-    let call = |id, input| Part::ToolCall(ToolCall { id, name: item.name.get(), input });
+    let call = |id, input| {
+        Part::ToolCall(ToolCall {
+            id,
+            name: item.name.get(),
+            input,
+        })
+    };
     vec![match (item.kind(), item.call_id()) {
         ("message", _) => return common::parts(item.content),
         ("reasoning", _) => Part::Thinking(common::text(item.summary)),
-        ("function_call", Some(id)) => common::function_call(id, item.name.get(), item.arguments.get()),
+        ("function_call", Some(id)) => {
+            common::function_call(id, item.name.get(), item.arguments.get())
+        }
         (_, Some(id)) if item.is_output() => common::result(id, item.output),
         ("custom_tool_call" | "item_reference", Some(id)) => call(id, item.input.get()),
         (other, _) => Part::Other(other.to_owned()),

@@ -81,7 +81,9 @@ impl Item<'_> {
     /// Messages and references may leave their type out.
     pub fn kind(&self) -> &str {
         let refers = self.role.is_none() && !self.id.is_absent();
-        self.kind.as_deref().unwrap_or(if refers { "item_reference" } else { "message" })
+        self.kind
+            .as_deref()
+            .unwrap_or(if refers { "item_reference" } else { "message" })
     }
 
     pub fn is_output(&self) -> bool {
@@ -94,13 +96,20 @@ impl Item<'_> {
             return self.call_id.is_string().then(|| self.call_id.get());
         }
         let id: String = self.id.get();
-        [FUNCTION_ITEM, CUSTOM_ITEM].iter().find_map(|prefix| id.strip_prefix(prefix)).map(str::to_owned)
+        [FUNCTION_ITEM, CUSTOM_ITEM]
+            .iter()
+            .find_map(|prefix| id.strip_prefix(prefix))
+            .map(str::to_owned)
     }
 
     /// An unknown item is neither a prompt nor a turn, unless its name shows it to be a call.
     pub fn speaker(&self) -> Speaker {
         match self.kind() {
-            "message" => self.role.as_deref().and_then(common::speaker).unwrap_or(Speaker::User),
+            "message" => self
+                .role
+                .as_deref()
+                .and_then(common::speaker)
+                .unwrap_or(Speaker::User),
             "reasoning" | "item_reference" => Speaker::Assistant,
             kind if kind.ends_with("_call") => Speaker::Assistant,
             _ if self.is_output() && self.call_id.is_string() => Speaker::Tool,

@@ -18,41 +18,70 @@ pub fn request(request: &Request) -> Verdict {
         request.conversation.is_absent(),
         at "conversation" => "This mock keeps no conversations: use 'previous_response_id', or send the history."
     );
-    if request.previous_response_id.is_none() && request.input.as_ref().is_none_or(TextOr::is_empty) {
+    if request.previous_response_id.is_none() && request.input.as_ref().is_none_or(TextOr::is_empty)
+    {
         return Err(missing("input"));
     }
     tools(request.tools, "tools")?;
-    request.input.iter().flat_map(TextOr::list).enumerate().try_for_each(|(n, each)| item(n, each))
+    request
+        .input
+        .iter()
+        .flat_map(TextOr::list)
+        .enumerate()
+        .try_for_each(|(n, each)| item(n, each))
 }
 
 fn tools(list: Member, param: &str) -> Verdict {
     if list.is_absent() {
         return Ok(());
     }
-    let tools: Vec<Tool> = parse(list.json().as_bytes())
-        .map_err(|error| ApiError::invalid(format!("Invalid '{param}': {}", error.message)).at(param))?;
-    let mut named = tools.iter().enumerate().filter(|(_, tool)| matches!(&*tool.kind, "function" | "custom"));
-    named.try_for_each(|(n, tool)| common::tool_name(tool.name.as_deref(), || format!("{param}[{n}].name")))
+    let tools: Vec<Tool> = parse(list.json().as_bytes()).map_err(|error| {
+        ApiError::invalid(format!("Invalid '{param}': {}", error.message)).at(param)
+    })?;
+    let mut named = tools
+        .iter()
+        .enumerate()
+        .filter(|(_, tool)| matches!(&*tool.kind, "function" | "custom"));
+    named.try_for_each(|(n, tool)| {
+        common::tool_name(tool.name.as_deref(), || format!("{param}[{n}].name"))
+    })
 }
 
 fn item(n: usize, item: &Item) -> Verdict {
     let param = |name: &str| format!("input[{n}].{name}");
     let strings = |members: &[(&str, Member)]| {
-        members.iter().try_for_each(|(name, member)| common::string(*member, || param(name)))
+        members
+            .iter()
+            .try_for_each(|(name, member)| common::string(*member, || param(name)))
     };
     match item.kind() {
         "message" => {
-            let role = item.role.as_deref().ok_or_else(|| missing(&param("role")))?;
+            let role = item
+                .role
+                .as_deref()
+                .ok_or_else(|| missing(&param("role")))?;
             require!(
                 common::speaker(role).is_some(),
                 at param("role") =>
                 "Invalid value: '{role}'. Supported values are: 'assistant', 'system', 'developer', and 'user'."
             );
-            let foreign = if item.speaker() == Speaker::Assistant { NOT_OUTPUT } else { NOT_INPUT };
+            let foreign = if item.speaker() == Speaker::Assistant {
+                NOT_OUTPUT
+            } else {
+                NOT_INPUT
+            };
             common::content(item.content, &foreign, || param("content"))
         }
-        "function_call" => strings(&[("call_id", item.call_id), ("name", item.name), ("arguments", item.arguments)]),
-        "custom_tool_call" => strings(&[("call_id", item.call_id), ("name", item.name), ("input", item.input)]),
+        "function_call" => strings(&[
+            ("call_id", item.call_id),
+            ("name", item.name),
+            ("arguments", item.arguments),
+        ]),
+        "custom_tool_call" => strings(&[
+            ("call_id", item.call_id),
+            ("name", item.name),
+            ("input", item.input),
+        ]),
         "function_call_output" | "custom_tool_call_output" => {
             strings(&[("call_id", item.call_id)])?;
             common::content(item.output, &NOT_INPUT, || param("output"))
@@ -76,15 +105,23 @@ pub fn pairing(items: &[Item]) -> Verdict {
         };
         if !item.is_output() {
             calls.insert(id, (n, kind, false));
-        } else if let Some(call) = calls.get_mut(&id).filter(|call| call.1 == kind || call.1 == "call") {
+        } else if let Some(call) = calls
+            .get_mut(&id)
+            .filter(|call| call.1 == kind || call.1 == "call")
+        {
             call.2 = true;
         } else {
-            return Err(
-                ApiError::invalid(format!("No tool call found for {kind} output with call_id {id}.")).at("input")
-            );
+            return Err(ApiError::invalid(format!(
+                "No tool call found for {kind} output with call_id {id}."
+            ))
+            .at("input"));
         }
     }
-    match calls.iter().filter(|(_, (.., answered))| !answered).min_by_key(|(_, (n, ..))| n) {
+    match calls
+        .iter()
+        .filter(|(_, (.., answered))| !answered)
+        .min_by_key(|(_, (n, ..))| n)
+    {
         Some((id, (_, kind, _))) => {
             Err(ApiError::invalid(format!("No tool output found for {kind} {id}.")).at("input"))
         }

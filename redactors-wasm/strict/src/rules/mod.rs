@@ -17,7 +17,8 @@ const SHORTEST: usize = 5;
 
 pub fn find(policy: &Policy, text: &str, edits: &mut Vec<Edit>) {
     if text.len() < SHORTEST
-        || text.len() < shapes::SHORTEST && text.bytes().all(|b| b.is_ascii_alphabetic() || b == b'_')
+        || text.len() < shapes::SHORTEST
+            && text.bytes().all(|b| b.is_ascii_alphabetic() || b == b'_')
     {
         return;
     }
@@ -28,12 +29,17 @@ pub fn find(policy: &Policy, text: &str, edits: &mut Vec<Edit>) {
     arguments::find(policy, text, edits);
     let logins = url::find(text, edits);
     // Read as an address or an assignment, a login would take the host with it.
-    edits.retain(|edit| edit::around(&logins, edit.span.start).is_none_or(|login| edit.span.end <= login.end));
+    edits.retain(|edit| {
+        edit::around(&logins, edit.span.start).is_none_or(|login| edit.span.end <= login.end)
+    });
 }
 
 /// Where the run of wanted bytes that starts at `from` ends.
 fn run_end(text: &str, from: usize, wanted: impl Fn(u8) -> bool) -> usize {
-    from + text.as_bytes()[from..].iter().take_while(|byte| wanted(**byte)).count()
+    from + text.as_bytes()[from..]
+        .iter()
+        .take_while(|byte| wanted(**byte))
+        .count()
 }
 
 fn is_word(byte: u8) -> bool {

@@ -14,7 +14,9 @@ const REMARKS: &[&str] = &[
 ];
 
 /// What follows a flag in a sentence about it.
-const USAGE: &[&str] = &["to", "is", "or", "and", "for", "flag", "flags", "option", "options"];
+const USAGE: &[&str] = &[
+    "to", "is", "or", "and", "for", "flag", "flags", "option", "options",
+];
 
 pub struct Unquoted<'a> {
     of: &'a Assignment<'a>,
@@ -25,22 +27,45 @@ pub struct Unquoted<'a> {
 
 impl<'a> Unquoted<'a> {
     pub fn new(of: &'a Assignment, text: &'a str, span: &Span) -> Self {
-        Self { of, lead: &text[..span.start], value: &text[span.clone()], after: &text[span.end..] }
+        Self {
+            of,
+            lead: &text[..span.start],
+            value: &text[span.clone()],
+            after: &text[span.end..],
+        }
     }
 
     pub fn is_secret(&self) -> bool {
-        let (value, &Assignment { name, kind, link, .. }) = (self.value, self.of);
-        let follows_scheme = self.lead.strip_suffix(' ').is_some_and(|lead| lead.ends_with(char::is_alphabetic));
+        let (
+            value,
+            &Assignment {
+                name, kind, link, ..
+            },
+        ) = (self.value, self.of);
+        let follows_scheme = self
+            .lead
+            .strip_suffix(' ')
+            .is_some_and(|lead| lead.ends_with(char::is_alphabetic));
         match link {
-            _ if ["{", "[", "(", "|", "$(", "${"].iter().any(|opening| value.starts_with(opening)) => false,
+            _ if ["{", "[", "(", "|", "$(", "${"]
+                .iter()
+                .any(|opening| value.starts_with(opening)) =>
+            {
+                false
+            }
             Link::Query => values::is_secret(kind, value),
-            _ if value.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.' || byte == b'-') => {
+            _ if value
+                .bytes()
+                .all(|byte| byte.is_ascii_digit() || byte == b'.' || byte == b'-') =>
+            {
                 value.len() >= 3 && names::guards_numbers(name, kind)
             }
             Link::Setting => values::is_secret(kind, value) && !self.is_call() && !self.is_usage(),
             _ if self.is_expression() => false,
             Link::Colon if follows_scheme => true,
-            _ if value.chars().all(char::is_lowercase) => self.is_certain() && self.is_secret_word(),
+            _ if value.chars().all(char::is_lowercase) => {
+                self.is_certain() && self.is_secret_word()
+            }
             _ if value.bytes().all(is_word) => self.is_secret_identifier(),
             Link::Prose if !value.contains(char::is_numeric) => self.is_unusual(),
             _ => self.is_unusual() || (self.is_certain() && value.is_ascii()),
@@ -73,7 +98,8 @@ impl<'a> Unquoted<'a> {
         let value = self.value;
         let has_digit = value.contains(char::is_numeric);
         let is_shouted = !value.contains(char::is_lowercase) && self.of.link != Link::Equals;
-        let is_variable = value.contains('_') && (!has_digit || self.after.starts_with([',', ';', ')']));
+        let is_variable =
+            value.contains('_') && (!has_digit || self.after.starts_with([',', ';', ')']));
         let is_type = value.starts_with(char::is_uppercase)
             && !is_shouted
             && names::kind(value) != Kind::Plain
@@ -99,7 +125,9 @@ impl<'a> Unquoted<'a> {
         }
         let starts = |signs: &[&str]| signs.iter().any(|sign| rest.starts_with(sign));
         let is_field = |part: &str| part.bytes().all(is_word) && !is_random(part);
-        let is_path = || rest.contains(['(', '[']) || rest.split(['.', ':', '?', '!', '>', '-']).all(is_field);
+        let is_path = || {
+            rest.contains(['(', '[']) || rest.split(['.', ':', '?', '!', '>', '-']).all(is_field)
+        };
         starts(&["(", "[", "{", "|", "!(", "!["]) || (starts(&[".", "::", "?.", "->"]) && is_path())
     }
 
@@ -113,6 +141,7 @@ impl<'a> Unquoted<'a> {
             names::folded(self.of.name).ends_with(&names::folded(self.value))
                 && !self.value.contains(char::is_lowercase)
         };
-        self.value == "VALUE" || (self.of.name.starts_with('-') && (is_echo() || USAGE.contains(&self.value)))
+        self.value == "VALUE"
+            || (self.of.name.starts_with('-') && (is_echo() || USAGE.contains(&self.value)))
     }
 }

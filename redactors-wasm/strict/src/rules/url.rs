@@ -5,7 +5,9 @@ use crate::edit::{Edit, SECRET, Span};
 use crate::values::{is_name, is_random, is_stand_in};
 
 /// The segment after one of these is often what grants access.
-const GATES: &[&str] = &["hook", "webhook", "token", "secret", "key", "apikey", "reset", "invite", "verify"];
+const GATES: &[&str] = &[
+    "hook", "webhook", "token", "secret", "key", "apikey", "reset", "invite", "verify",
+];
 
 /// Returns where the logins are.
 pub fn find(text: &str, edits: &mut Vec<Edit>) -> Vec<Span> {
@@ -13,18 +15,27 @@ pub fn find(text: &str, edits: &mut Vec<Edit>) -> Vec<Span> {
     let mut starts = finder!("://").find_iter(text.as_bytes()).peekable();
     while let Some(start) = starts.next().map(|at| at + "://".len()) {
         let text = &text[..starts.peek().map_or(text.len(), |next| *next)];
-        let url = &text[start..run_end(text, start, |byte| byte > b' ' && !b"\"<>`\\".contains(&byte))];
+        let url = &text[start..run_end(text, start, |byte| {
+            byte > b' ' && !b"\"<>`\\".contains(&byte)
+        })];
         let login = login(url).unwrap_or_default();
         if !login.is_empty() {
             logins.push(start..start + login.len());
-            if login != "git" && !is_stand_in(login.split_once(':').map_or(login, |(_, password)| password))
+            if login != "git"
+                && !is_stand_in(
+                    login
+                        .split_once(':')
+                        .map_or(login, |(_, password)| password),
+                )
                 || login.ends_with(':')
             {
                 edits.push(Edit::secret(start..start + login.len()));
             }
         }
         let host = start + login.len();
-        let path_end = run_end(text, host, |byte| byte.is_ascii_alphanumeric() || b"/-_.~:@%+=[]".contains(&byte));
+        let path_end = run_end(text, host, |byte| {
+            byte.is_ascii_alphanumeric() || b"/-_.~:@%+=[]".contains(&byte)
+        });
         segments(&text[host..path_end], host, edits);
     }
     logins
@@ -41,19 +52,29 @@ fn login(url: &str) -> Option<&str> {
         .then_some(login);
     }
     // People leave `/`, `?` and `#` unescaped in a password, which then stands where a port would.
-    let (_, port) =
-        authority.split_once(':').filter(|_| !authority.starts_with('[') || authority.starts_with(SECRET))?;
+    let (_, port) = authority
+        .split_once(':')
+        .filter(|_| !authority.starts_with('[') || authority.starts_with(SECRET))?;
     let is_port = port.starts_with(['$', '{']) || port.bytes().all(|byte| byte.is_ascii_digit());
-    url.split_once('@').map(|(login, _)| login).filter(|_| !is_port)
+    url.split_once('@')
+        .map(|(login, _)| login)
+        .filter(|_| !is_port)
 }
 
 fn segments(path: &str, mut at: usize, edits: &mut Vec<Edit>) {
-    let is_gate = |word: &str| GATES.iter().any(|gate| gate.eq_ignore_ascii_case(word.trim_end_matches('s')));
+    let is_gate = |word: &str| {
+        GATES
+            .iter()
+            .any(|gate| gate.eq_ignore_ascii_case(word.trim_end_matches('s')))
+    };
     let (mut previous, mut in_hook) = ("", false);
     for (n, segment) in path.split('/').enumerate() {
         let value = segment.trim_end_matches(['.', ':', ']']);
-        let is_file = value.rsplit_once('.').is_some_and(|(_, ending)| ending.len() <= 4);
-        let suggested = is_gate(previous) || (in_hook && value.len() >= 20) || value.contains("secret");
+        let is_file = value
+            .rsplit_once('.')
+            .is_some_and(|(_, ending)| ending.len() <= 4);
+        let suggested =
+            is_gate(previous) || (in_hook && value.len() >= 20) || value.contains("secret");
         if n > 0
             && !is_file
             && !value.contains(['[', '%'])
@@ -61,7 +82,8 @@ fn segments(path: &str, mut at: usize, edits: &mut Vec<Edit>) {
         {
             edits.push(Edit::secret(at..at + value.len()));
         }
-        in_hook |= segment.starts_with("hooks.") || matches!(segment, "hook" | "webhook" | "webhooks");
+        in_hook |=
+            segment.starts_with("hooks.") || matches!(segment, "hook" | "webhook" | "webhooks");
         previous = segment;
         at += segment.len() + 1;
     }

@@ -94,13 +94,25 @@ fn requests_that_differ_keep_different_fingerprints() {
 #[test]
 fn requests_that_differ_in_a_secret_or_a_spelling_share_one() {
     assert_eq!(hashed("[1.0, 1e2, -0.0, 0.5]"), hashed("[1,100,0,0.5]"));
-    assert_eq!(hashed(r#"{"api_key":"a","to":"ana@example.com"}"#), hashed(r#"{"api_key":"b","to":"bo@example.com"}"#));
+    assert_eq!(
+        hashed(r#"{"api_key":"a","to":"ana@example.com"}"#),
+        hashed(r#"{"api_key":"b","to":"bo@example.com"}"#)
+    );
 }
 
 #[test]
 fn what_is_not_json_is_refused_without_being_quoted() {
-    for bad in [r#"{"password":"FAKE"#, "FAKE", "[1,]", "", &"[".repeat(100_000)] {
+    for bad in [
+        r#"{"password":"FAKE"#,
+        "FAKE",
+        "[1,]",
+        "",
+        &"[".repeat(100_000),
+    ] {
         let error = redact(&Policy::default(), Mode::Mask, bad).unwrap_err();
-        assert!(error.starts_with("not JSON") && !error.contains("FAKE"), "{error}");
+        assert!(
+            error.starts_with("not JSON") && !error.contains("FAKE"),
+            "{error}"
+        );
     }
 }

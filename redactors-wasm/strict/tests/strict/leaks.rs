@@ -64,7 +64,10 @@ fn secrets_in_commands_code_and_markdown() {
         Set the ENV API_KEY to yours
         **API key:** «abc123» and **Password:** must be long"#,
     );
-    assert_eq!(mask_text("curl a \\\n -u a:b1\nsudo -u a:b"), "curl a \\\n -u a:[REDACTED]\nsudo -u a:b");
+    assert_eq!(
+        mask_text("curl a \\\n -u a:b1\nsudo -u a:b"),
+        "curl a \\\n -u a:[REDACTED]\nsudo -u a:b"
+    );
 }
 
 #[test]
@@ -106,9 +109,15 @@ fn key_names() {
         user[password] api_key_staging OPENAI_KEY credentials pwd auth jwt card_number";
     for name in names.split(' ') {
         for secret in ["FAKE", "FAKE-value", "hunter2"] {
-            assert_eq!(mask(&json!({ name: secret })), json!({ name: "[REDACTED]" }));
+            assert_eq!(
+                mask(&json!({ name: secret })),
+                json!({ name: "[REDACTED]" })
+            );
         }
-        assert_eq!(hashed(&json!({ name: "FAKE", "n": 1 }).to_string()), r#"{"n":1}"#);
+        assert_eq!(
+            hashed(&json!({ name: "FAKE", "n": 1 }).to_string()),
+            r#"{"n":1}"#
+        );
     }
 }
 
@@ -133,15 +142,28 @@ fn structures() {
 
 #[test]
 fn numbers_become_strings_at_every_level() {
-    let nest = |value: Value| json!([value, value.to_string(), json!([value.to_string()]).to_string()]);
+    let nest = |value: Value| {
+        json!([
+            value,
+            value.to_string(),
+            json!([value.to_string()]).to_string()
+        ])
+    };
     let masked = json!({ "phone": "[REDACTED_PHONE]", "password": "[REDACTED]" });
-    assert_eq!(mask(&nest(json!({ "phone": 2125550110, "password": 1234 }))), nest(masked));
+    assert_eq!(
+        mask(&nest(json!({ "phone": 2125550110, "password": 1234 }))),
+        nest(masked)
+    );
 }
 
 #[test]
 fn keys_that_become_equal_keep_their_members() {
-    let masked = mask(&json!({ "ana@example.com": 1, "[REDACTED_EMAIL]#2": 2, "bo@example.com": 3 }));
-    assert_eq!(masked, json!({ "[REDACTED_EMAIL]": 1, "[REDACTED_EMAIL]#2": 2, "[REDACTED_EMAIL]#3": 3 }));
+    let masked =
+        mask(&json!({ "ana@example.com": 1, "[REDACTED_EMAIL]#2": 2, "bo@example.com": 3 }));
+    assert_eq!(
+        masked,
+        json!({ "[REDACTED_EMAIL]": 1, "[REDACTED_EMAIL]#2": 2, "[REDACTED_EMAIL]#3": 3 })
+    );
 }
 
 #[test]
@@ -154,39 +176,80 @@ fn secrets_split_over_deltas() {
     ];
     for event in shapes {
         let sent = ["to ana@exam", "ple.com", " 212-55", "", "5-0110 ok"].map(event);
-        assert_eq!(mask(&json!(sent)), json!(["to [REDACTED_EMAIL]", "", " [REDACTED_PHONE]", "", " ok"].map(event)));
+        assert_eq!(
+            mask(&json!(sent)),
+            json!(["to [REDACTED_EMAIL]", "", " [REDACTED_PHONE]", "", " ok"].map(event))
+        );
     }
     let call = |(index, json)| json!({ "choices": [{ "delta": { "tool_calls": [{ "index": index, "function": { "arguments": json } }] } }] });
-    let sent = [(0, r#"{"api_"#), (1, r#"{"a":"#), (0, r#"key":"FA"#), (1, "1}"), (0, r#"KE"}"#)];
-    let stored = [(0, r#"{"api_"#), (1, r#"{"a":"#), (0, r#"key":"[REDACTED]"#), (1, "1}"), (0, r#""}"#)];
+    let sent = [
+        (0, r#"{"api_"#),
+        (1, r#"{"a":"#),
+        (0, r#"key":"FA"#),
+        (1, "1}"),
+        (0, r#"KE"}"#),
+    ];
+    let stored = [
+        (0, r#"{"api_"#),
+        (1, r#"{"a":"#),
+        (0, r#"key":"[REDACTED]"#),
+        (1, "1}"),
+        (0, r#""}"#),
+    ];
     assert_eq!(mask(&json!(sent.map(call))), json!(stored.map(call)));
 }
 
 #[test]
 fn an_address_far_into_a_long_text() {
     let padding = "x ".repeat(8186);
-    assert_eq!(mask_text(&format!("{padding}ana@example.com")), format!("{padding}[REDACTED_EMAIL]"));
+    assert_eq!(
+        mask_text(&format!("{padding}ana@example.com")),
+        format!("{padding}[REDACTED_EMAIL]")
+    );
 }
 
 #[test]
 fn credential_shapes() {
     let body = "a1B2c3D4e5".repeat(4);
-    let prefixes = ["sk-ant-api03-", "sk-proj-", "sk_live_", "ghp_", "github_pat_", "xoxb-1-", "AIza", "hf_", "ya29."];
+    let prefixes = [
+        "sk-ant-api03-",
+        "sk-proj-",
+        "sk_live_",
+        "ghp_",
+        "github_pat_",
+        "xoxb-1-",
+        "AIza",
+        "hf_",
+        "ya29.",
+    ];
     let jwt = ["eyJ", "hbGciOiJub25lIn0.", "eyJ", "zdWIiOiIxIn0.", &body].concat();
-    for key in
-        prefixes.map(|prefix| format!("{prefix}{body}")).into_iter().chain([jwt, format!("AKIA{}", "Q7".repeat(8))])
+    for key in prefixes
+        .map(|prefix| format!("{prefix}{body}"))
+        .into_iter()
+        .chain([jwt, format!("AKIA{}", "Q7".repeat(8))])
     {
-        check_texts(&format!("«{key}»\nuse «{key}».\n-«{key}»\n用«{key}»吧\necho 'a\\n«{key}»'"));
+        check_texts(&format!(
+            "«{key}»\nuse «{key}».\n-«{key}»\n用«{key}»吧\necho 'a\\n«{key}»'"
+        ));
     }
 }
 
 #[test]
 fn private_keys() {
-    let [begin, end] = ["BEGIN", "END"].map(|word| format!("-----{word} RSA PRIVATE {}-----", "KEY"));
+    let [begin, end] =
+        ["BEGIN", "END"].map(|word| format!("-----{word} RSA PRIVATE {}-----", "KEY"));
     let line = "a1B2c3D4".repeat(8);
     for gap in ["\n", "\r\n", "\\n", " ", "\"\n  \"", "\n    12\t"] {
-        assert_eq!(mask_text(&format!("a {begin}{gap}{line}{gap}{line} b")), "a [REDACTED] b");
-        assert_eq!(mask_text(&format!("a {begin}{gap}{line}{gap}Zm9v{gap}{end} b")), "a [REDACTED] b");
+        assert_eq!(
+            mask_text(&format!("a {begin}{gap}{line}{gap}{line} b")),
+            "a [REDACTED] b"
+        );
+        assert_eq!(
+            mask_text(&format!("a {begin}{gap}{line}{gap}Zm9v{gap}{end} b")),
+            "a [REDACTED] b"
+        );
     }
-    check_texts(&format!("pem.starts_with(\"{begin}\") && pem.ends_with(\"{end}\")"));
+    check_texts(&format!(
+        "pem.starts_with(\"{begin}\") && pem.ends_with(\"{end}\")"
+    ));
 }

@@ -16,7 +16,11 @@ fn mask_with(policy: &Policy, json: &str) -> String {
     let run = |mode, json: &str| redact(policy, mode, json).unwrap();
     let masked = run(Mode::Mask, json);
     assert_eq!(run(Mode::Mask, &masked), masked, "from {json}");
-    assert_eq!(run(Mode::Drop, &masked), run(Mode::Drop, json), "from {json}");
+    assert_eq!(
+        run(Mode::Drop, &masked),
+        run(Mode::Drop, json),
+        "from {json}"
+    );
     masked
 }
 
@@ -38,7 +42,11 @@ fn hashed(json: &str) -> String {
 /// a phone number. All else is to stay.
 #[track_caller]
 fn check_lines(lines: &str, mask: impl Fn(&str) -> String) {
-    let marks = [('«', '»', "[REDACTED]"), ('‹', '›', "[REDACTED_EMAIL]"), ('⟦', '⟧', "[REDACTED_PHONE]")];
+    let marks = [
+        ('«', '»', "[REDACTED]"),
+        ('‹', '›', "[REDACTED_EMAIL]"),
+        ('⟦', '⟧', "[REDACTED_PHONE]"),
+    ];
     let mut wrong = Vec::new();
     for line in lines.lines().map(str::trim).filter(|line| !line.is_empty()) {
         let mut wanted = line.to_owned();
@@ -63,5 +71,9 @@ fn check_texts(lines: &str) {
 fn check_values(lines: &str) {
     check_lines(lines, |json| mask_with(&Policy::default(), json));
     check_texts(lines);
-    check_lines(lines, |json| mask_text(&format!("data: {json}\n\n"))["data: ".len()..].trim_end().to_owned());
+    check_lines(lines, |json| {
+        mask_text(&format!("data: {json}\n\n"))["data: ".len()..]
+            .trim_end()
+            .to_owned()
+    });
 }

@@ -14,7 +14,10 @@ fn keys_and_patterns() {
         r#"{"patientName":"«Ana»","name":"Bo","note":"«EMP-1234» has badge «77»","a":"Patient-Name: '«Ana»'"}"#,
     );
     let policy = Policy::parse("keys = ['chart']").unwrap();
-    assert_eq!(mask_with(&policy, r#"{"chart":{"a":[1]}}"#), r#"{"chart":"[REDACTED]"}"#);
+    assert_eq!(
+        mask_with(&policy, r#"{"chart":{"a":[1]}}"#),
+        r#"{"chart":"[REDACTED]"}"#
+    );
 }
 
 #[test]
@@ -25,7 +28,10 @@ fn a_literal_goes_in_every_spelling_and_place() {
         {"a«plum»":"«%70lum»","thoughtSignature":"«plum»","b":"«RED» [REDACTED]","c":"[[«1,2»]]"}"#,
     );
     let policy = Policy::parse("secrets = ['4711']").unwrap();
-    assert_eq!(mask_with(&policy, r#"[147110,"[[4711]]"]"#), r#"["[REDACTED]","[[\"[REDACTED]\"]]"]"#);
+    assert_eq!(
+        mask_with(&policy, r#"[147110,"[[4711]]"]"#),
+        r#"["[REDACTED]","[[\"[REDACTED]\"]]"]"#
+    );
 }
 
 #[test]
@@ -38,19 +44,37 @@ fn exceptions_yield_only_to_literals() {
 
 #[test]
 fn a_byte_order_mark_and_crlf_change_nothing() {
-    check("\u{feff}# ours\r\n\r\nsecrets = [\r\n  'plum',\r\n]\r\n", r#""a «plum»""#);
+    check(
+        "\u{feff}# ours\r\n\r\nsecrets = [\r\n  'plum',\r\n]\r\n",
+        r#""a «plum»""#,
+    );
 }
 
 #[test]
 fn errors_name_the_place_and_no_secret() {
     for (policy, wanted) in [
-        ("\nsecret = ['plum']", r#"line 2: unknown key "secret"; the nearest is "secrets""#),
+        (
+            "\nsecret = ['plum']",
+            r#"line 2: unknown key "secret"; the nearest is "secrets""#,
+        ),
         ("Patterns = []", r#"the nearest is "patterns""#),
-        ("plum = 1\nsecrets = ['plum']", r#"line 1: unknown key "[REDACTED]""#),
-        ("secrets = 'plum'", "line 1: `secrets` takes a list of strings"),
-        ("secrets = [\n'plum',\n7]", "line 3: `secrets` takes a list of strings"),
+        (
+            "plum = 1\nsecrets = ['plum']",
+            r#"line 1: unknown key "[REDACTED]""#,
+        ),
+        (
+            "secrets = 'plum'",
+            "line 1: `secrets` takes a list of strings",
+        ),
+        (
+            "secrets = [\n'plum',\n7]",
+            "line 3: `secrets` takes a list of strings",
+        ),
         ("secrets = ['']", "line 1: an entry of `secrets` is empty"),
-        ("patterns = ['plum(']", "line 1: an entry of `patterns` is not a regular expression"),
+        (
+            "patterns = ['plum(']",
+            "line 1: an entry of `patterns` is not a regular expression",
+        ),
         ("\n\nsecrets = [plum]", "line 3: "),
         ("secrets = [\"plum\\q\"]", "line 1: "),
     ] {

@@ -7,12 +7,23 @@ use super::by_path;
 use crate::node::Node;
 
 pub fn read(node: &Node) -> Result<Setup> {
-    let table =
-        node.table(&["permission", "prompt", "files", "only_tools", "stdin", "resume", "any_exit", "slow_retries"])?;
+    let table = node.table(&[
+        "permission",
+        "prompt",
+        "files",
+        "only_tools",
+        "stdin",
+        "resume",
+        "any_exit",
+        "slow_retries",
+    ])?;
     Ok(Setup {
         permission: table.or_default("permission", Node::choice)?,
         prompt: table.or_default("prompt", Node::string)?,
-        files: table.or_default("files", |node| by_path(node, file))?.into_iter().collect(),
+        files: table
+            .or_default("files", |node| by_path(node, file))?
+            .into_iter()
+            .collect(),
         only_tools: table.or_default("only_tools", tools)?,
         stdin: table.or_default("stdin", Node::string)?,
         resume: table.list("resume", message)?,
@@ -23,7 +34,10 @@ pub fn read(node: &Node) -> Result<Setup> {
 
 fn tools(node: &Node) -> Result<Vec<String>> {
     let names = node.each(Node::words)?;
-    node.ensure(!names.is_empty(), "an empty list would allow every tool; name some, or remove it")?;
+    node.ensure(
+        !names.is_empty(),
+        "an empty list would allow every tool; name some, or remove it",
+    )?;
     Ok(names)
 }
 
@@ -41,5 +55,8 @@ fn file(node: &Node) -> Result<File> {
 
 fn message(node: &Node) -> Result<Message> {
     let table = node.table(&["role", "text"])?;
-    Ok(Message::new(table.need("role")?.choice::<Role>()?, table.need("text")?.words()?))
+    Ok(Message::new(
+        table.need("role")?.choice::<Role>()?,
+        table.need("text")?.words()?,
+    ))
 }

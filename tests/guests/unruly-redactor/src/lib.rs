@@ -12,7 +12,10 @@ impl Redactor for Unruly {
     const ALGORITHM: &str = "unruly-1";
 
     fn redact(_: Mode, json: &str) -> Result<String> {
-        match json.split_once("DO:").and_then(|(_, rest)| rest.split(' ').next()) {
+        match json
+            .split_once("DO:")
+            .and_then(|(_, rest)| rest.split(' ').next())
+        {
             Some("trap") => panic!("{json}"),
             Some("spin") => loop {
                 std::hint::spin_loop();
