@@ -5,36 +5,31 @@
 //!
 //! This crate turns on serde_json's `preserve_order`, which Cargo then turns on for the rest of a build.
 
-mod agent;
-mod builtin;
+mod agents;
+mod api;
 #[path = "../../sdk/src/canonical/mod.rs"]
 pub mod canonical;
 pub mod capture;
-mod catalog;
 #[doc(hidden)]
 pub mod cli;
-mod delivery;
+mod components;
 mod digest;
-mod embed;
-mod export;
-mod http;
+mod framing;
+mod mock;
 // These are the SDK's public types: components use more of them, and the names are the APIs' own.
 #[allow(dead_code, clippy::enum_variant_names)]
 #[path = "../../sdk/src/model/mod.rs"]
 mod model;
-pub mod pack;
-mod profile;
-mod record;
+mod process;
+mod recording;
 pub mod redact;
-mod replay;
 mod report;
 mod runner;
-mod sandbox;
-mod scaffold;
-mod seal;
 mod server;
+mod storage;
 mod text;
 mod tls;
-mod traffic;
+mod wrap;
 
-pub use embed::{MockBuilder, MockServer, ReceivedRequest};
+pub use api::{MockBuilder, MockServer, ReceivedRequest, exec, record, replay, run};
+pub use storage::pack;

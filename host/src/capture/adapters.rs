@@ -4,7 +4,7 @@ use super::invocation::Origin;
 use super::telemetry::log;
 use super::{Bounds, Call, Invocation, Refusal, Saved, Tap};
 use crate::canonical::Json;
-use crate::pack::{Direction, Identity, anon};
+use crate::storage::pack::{Direction, Identity, anon};
 use crate::text::printable;
 
 /// Whose traffic it is. Only hashes of the two ids are stored.

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Root, RootError};
-use crate::pack::trim;
+use crate::storage::pack::trim;
 
 /// Each setting has our name and Omi's.
 pub type Names = [&'static str; 2];

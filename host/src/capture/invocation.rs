@@ -8,9 +8,9 @@ use base64::prelude::BASE64_STANDARD;
 
 use super::{Call, Root, Tap};
 use crate::canonical::{Json, MAX_DEPTH};
-use crate::pack::{Cassette, Direction, Event, Folder, trim};
+use crate::recording::traffic::content::depth;
 use crate::redact::{RedactError, Redactor, STRICT_ALGORITHM, V0_ALGORITHM};
-use crate::traffic::content::depth;
+use crate::storage::pack::{Cassette, Direction, Event, Folder, trim};
 
 const AUDIO: &str = "audio_b64";
 const MAX_SURFACE_CHARACTERS: usize = 16_384;

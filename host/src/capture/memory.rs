@@ -3,7 +3,7 @@
 use super::adapters::log_failure;
 use super::{Refusal, Saved, Session, Surface, Tap};
 use crate::canonical::Json;
-use crate::pack::{Direction, is_falsy, text_of};
+use crate::storage::pack::{Direction, is_falsy, text_of};
 
 const MAX_MEMORIES: usize = 100;
 

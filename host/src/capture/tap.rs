@@ -6,8 +6,8 @@ use std::time::Instant;
 
 use super::{Bounds, Denial, Gate, Invocation, RootError, Saved, Telemetry};
 use crate::canonical::Json;
-use crate::pack::Identity;
 use crate::redact::Redactors;
+use crate::storage::pack::Identity;
 
 const MAX_DENIALS: usize = 100;
 const MAX_DENIED_LANE: usize = 200;

@@ -13,14 +13,14 @@ use tokio_util::sync::CancellationToken;
 
 use super::conditions::VariantFlags;
 use super::flags::{SealMode, SourceFlags, seconds};
-use crate::catalog::{Catalog, Loader, Origin, Scenario};
+use crate::agents::profile::{Profile, check_names};
+use crate::components::catalog::{Catalog, Loader, Origin, Scenario};
 use crate::digest::sha256;
-use crate::profile::{Profile, check_names};
+use crate::mock::AllowedTools;
 use crate::report::mask::Masker;
 use crate::report::shard::{Shard, Slot};
 use crate::report::{CaseReport, Report};
 use crate::runner::{Agent, Case, Runner, Stress};
-use crate::server::AllowedTools;
 use crate::text::shell_line;
 
 #[derive(clap::Args)]

@@ -8,7 +8,7 @@ use clap::Command;
 use toml::{Table, Value};
 
 use super::flags::seconds;
-use crate::profile::Profile;
+use crate::agents::profile::Profile;
 use crate::text::{read_typed, suggestion};
 
 const FILE: &str = "parity.toml";

@@ -7,9 +7,9 @@ use tokio_util::sync::CancellationToken;
 
 use super::serve::MockFlags;
 use super::wrap::{Purpose, WrapFlags};
-use crate::catalog::Loader;
+use crate::components::catalog::Loader;
+use crate::mock::Mock;
 use crate::model::Received;
-use crate::server::Mock;
 use crate::text::{printable, warn};
 
 #[derive(clap::Args)]

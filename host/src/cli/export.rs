@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::export::{self, Exporter, Settings, Store, Target};
+use crate::storage::export::{self, Exporter, Settings, Store, Target};
 use crate::text::warn;
 
 static EXPORTER: OnceLock<Option<Exporter>> = OnceLock::new();

@@ -7,9 +7,9 @@ use anyhow::Result;
 use clap::{Args, ValueEnum};
 
 use crate::capture::Gate;
-use crate::catalog::Sources;
-use crate::sandbox::Limits;
-use crate::seal::Bubblewrap;
+use crate::components::catalog::Sources;
+use crate::components::sandbox::Limits;
+use crate::process::Bubblewrap;
 
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Components")]

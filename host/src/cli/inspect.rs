@@ -6,10 +6,10 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, ensure};
 
 use super::flags::LimitFlags;
-use crate::catalog::{Origin, Pack, Provider};
+use crate::components::catalog::{Origin, Provider, ScenarioPack};
+use crate::components::sandbox::data_folder;
+use crate::components::sandbox::{Component, Grants, World};
 use crate::model::Source;
-use crate::sandbox::data_folder;
-use crate::sandbox::{Component, Grants, World};
 use crate::text::excerpt;
 
 #[derive(clap::Args)]
@@ -69,7 +69,7 @@ pub async fn main(Args { file, limits }: Args) -> Result<ExitCode> {
     match world {
         World::Scenario => {
             say!("scenarios:")?;
-            for scenario in Pack::new("", origin, component, Source::default())
+            for scenario in ScenarioPack::new("", origin, component, Source::default())
                 .scenarios()
                 .await?
             {

@@ -5,8 +5,8 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 use super::flags::SourceFlags;
-use crate::catalog::Loader;
-use crate::profile::Profile;
+use crate::agents::profile::Profile;
+use crate::components::catalog::Loader;
 use crate::text::excerpt;
 
 #[derive(clap::Args)]

@@ -12,12 +12,12 @@ use clap::ValueEnum;
 use super::flags::{LimitFlags, seconds};
 use super::redact::RedactorFlags;
 use crate::canonical::Json;
+use crate::components::sandbox::Limits;
 use crate::digest::sha256;
-use crate::pack::Pack;
+use crate::recording::replay::Overlay;
+use crate::recording::replay::matrix::{Judgement, Played, expected, judge};
 use crate::redact::{Choice, Redactor};
-use crate::replay::Overlay;
-use crate::replay::matrix::{Judgement, Played, expected, judge};
-use crate::sandbox::Limits;
+use crate::storage::pack::Pack;
 use crate::text::excerpt;
 
 /// Of stdout, and again of stderr.

@@ -7,8 +7,8 @@ use std::time::Duration;
 use anyhow::Result;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use crate::sandbox::trial;
-use crate::seal::supervisor;
+use crate::components::sandbox::trial;
+use crate::process::supervisor;
 use crate::text::printable;
 
 /// Prints a line of results, with control characters escaped.
@@ -124,7 +124,7 @@ enum Command {
     #[command(
         after_help = "Example:\n  parity agent --base-url http://127.0.0.1:8080 --api-key any \\\n    PARITY_SCENARIO:streaming_text"
     )]
-    Agent(crate::agent::Args),
+    Agent(crate::agents::reference::Args),
     /// Print a script that completes commands and flags in a shell
     #[command(
         after_help = "Examples:\n  parity completions bash > ~/.parity.bash && source ~/.parity.bash\n  parity completions fish > ~/.config/fish/completions/parity.fish"
@@ -205,7 +205,7 @@ async fn dispatch(command: Command) -> Result<ExitCode> {
         Command::Diff(args) => diff::main(args).await,
         Command::Supervise(args) => supervisor::main(args),
         Command::Compile => trial::main(),
-        Command::Agent(args) => crate::agent::main(args).await,
+        Command::Agent(args) => crate::agents::reference::main(args).await,
         Command::Pack(command) => pack::main(command).await,
         Command::Redact(args) => redact::main(args).await,
     }

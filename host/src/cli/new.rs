@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-use crate::scaffold;
+use crate::components::scaffold;
 
 #[derive(clap::Args)]
 pub struct Args {

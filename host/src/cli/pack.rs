@@ -10,9 +10,9 @@ use super::FAILED;
 use super::flags::LimitFlags;
 use super::redact::RedactorFlags;
 use crate::canonical::Json;
-use crate::pack::{Cassette, MANIFEST, Pack, replay_inputs};
 use crate::redact::Redactors;
 use crate::report::{recording, write_file};
+use crate::storage::pack::{Cassette, MANIFEST, Pack, replay_inputs};
 use crate::text::{excerpt, printable, shell_line};
 
 #[derive(Subcommand)]

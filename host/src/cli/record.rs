@@ -8,11 +8,11 @@ use hyper::header::HeaderName;
 use super::subject::{Subject, SubjectFlags, TIMED_OUT};
 use super::wrap::Purpose;
 use crate::capture::Root;
-use crate::pack::Case;
-use crate::record::{Plan, Proxy, Upstream, Writer};
+use crate::recording::recorder::{Plan, Proxy, Upstream, Writer};
+use crate::recording::traffic::{Inputs, Paths, is_credential};
 use crate::redact::{Redactor, Redactors};
+use crate::storage::pack::Case;
 use crate::text::{printable, warn};
-use crate::traffic::{Inputs, Paths, is_credential};
 
 #[derive(clap::Args)]
 pub struct Args {

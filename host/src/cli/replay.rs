@@ -7,11 +7,11 @@ use anyhow::Result;
 
 use super::subject::SubjectFlags;
 use super::wrap::Purpose;
+use crate::recording::replay::matrix::Verdict;
+use crate::recording::replay::{Order, Overlay, Recording, Replay, Settings};
+use crate::recording::traffic::{Paths, Rules};
 use crate::redact::Redactors;
-use crate::replay::matrix::Verdict;
-use crate::replay::{Order, Overlay, Recording, Replay, Settings};
 use crate::text::printable;
-use crate::traffic::{Paths, Rules};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 
 use super::cases::CaseFlags;
 use super::reports::ReportFlags;
-use crate::catalog::Scenario;
+use crate::components::catalog::Scenario;
 use crate::report::shard::Slot;
 use crate::report::{CaseReport, Report, terminal};
 

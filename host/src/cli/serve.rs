@@ -11,11 +11,11 @@ use tokio::net::TcpListener;
 use super::conditions::ConditionFlags;
 use super::flags::{SourceFlags, seconds};
 use super::redact::RedactorFlags;
-use crate::catalog::{Catalog, Change, Loader, Watcher};
-use crate::http::listener;
-use crate::profile::Profile;
+use crate::agents::profile::Profile;
+use crate::components::catalog::{Catalog, Change, Loader, Watcher};
+use crate::mock::{AllowedTools, Calls, Mock, SessionLimits, Settings};
 use crate::redact::Redactors;
-use crate::server::{AllowedTools, Calls, Mock, SessionLimits, Settings};
+use crate::server::http::listener;
 use crate::text::printable;
 
 #[derive(clap::Args)]

@@ -14,14 +14,14 @@ use tokio_util::sync::CancellationToken;
 use super::flags::{LimitFlags, seconds};
 use super::redact::RedactorFlags;
 use super::wrap::{Purpose, WrapFlags, Wrapped};
-use crate::catalog::{Loader, Sources};
-use crate::http::listener::{self, Request, Response};
+use crate::agents::profile::Profile;
+use crate::components::catalog::{Loader, Sources};
 use crate::model::{Permission, Scenario, Setup, Volatile};
-use crate::profile::Profile;
+use crate::process::Egress;
+use crate::recording::traffic::{Busy, Lens, Paths, Rules};
 use crate::runner::{Agent, Cut, Folder, Prepared};
-use crate::seal::Egress;
+use crate::server::http::listener::{self, Request, Response};
 use crate::text::printable;
-use crate::traffic::{Busy, Lens, Paths, Rules};
 
 /// What `timeout` exits with.
 pub const TIMED_OUT: u8 = 124;
@@ -283,7 +283,7 @@ impl Subject {
             },
             ended,
         ) = (self, CancellationToken::new());
-        let handle = move |request| match crate::server::reserved(&request) {
+        let handle = move |request| match crate::mock::reserved(&request) {
             Some(response) => Either::Left(std::future::ready(response)),
             None => Either::Right(handle(request)),
         };

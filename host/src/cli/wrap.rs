@@ -10,8 +10,8 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
 
 use super::flags::SealMode;
-use crate::seal::{Bubblewrap, Egress, Launch, Seal, Streams, Supervised};
-use crate::traffic::FAKE_KEY;
+use crate::process::{Bubblewrap, Egress, Launch, Seal, Streams, Supervised};
+use crate::recording::traffic::FAKE_KEY;
 
 /// Where each SDK looks for its API, with the path that it expects after the address.
 const BASE_URLS: [(&str, &str); 8] = [

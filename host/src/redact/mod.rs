@@ -10,10 +10,10 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use memchr::memmem;
 use serde::Deserialize;
 
-use crate::builtin;
 use crate::canonical::{Json, NotFinite};
+use crate::components::builtin;
+use crate::components::sandbox::{Component, Fault, Grants, Limits, Mode, World, data_folder};
 use crate::digest::{Fingerprint, sha256};
-use crate::sandbox::{Component, Fault, Grants, Limits, Mode, World, data_folder};
 use crate::text::printable;
 use policy::Policy;
 pub use set::Redactors;

@@ -10,8 +10,8 @@ use tempfile::TempDir;
 use walkdir::WalkDir;
 
 use crate::canonical::Json;
+use crate::components::sandbox::Grants;
 use crate::digest::sha256;
-use crate::sandbox::Grants;
 use crate::text::read_typed;
 
 const FILE: &str = "policy.toml";

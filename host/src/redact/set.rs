@@ -6,8 +6,8 @@ use anyhow::{Result, bail};
 use tokio::sync::OnceCell;
 
 use super::{Choice, Redactor};
-use crate::builtin;
-use crate::sandbox::World;
+use crate::components::builtin;
+use crate::components::sandbox::World;
 
 /// The user's redactor and the built-ins, each compiled when it is first wanted. Clones share them.
 #[derive(Clone)]

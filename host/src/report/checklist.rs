@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
 use super::{CaseReport, Report, terminal};
-use crate::catalog::Scenario;
+use crate::components::catalog::Scenario;
 use crate::text::{read_typed, suggestion};
 
 #[derive(Deserialize)]

@@ -16,7 +16,7 @@ use std::hash::Hash;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use crate::catalog::Scenario;
+use crate::components::catalog::Scenario;
 use crate::model::{Failure, Message, Outcome, Part, Received, Role};
 use crate::text::excerpt;
 pub use file::write_file;

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::html::page;
 use super::mask::Masker;
 use crate::canonical::Json;
-use crate::pack::{Case, Cassette, Event, Pack};
+use crate::storage::pack::{Case, Cassette, Event, Pack};
 use crate::text::excerpt;
 
 /// Of a request or a payload.

@@ -13,9 +13,9 @@ use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
 use super::folder::Folder;
+use crate::agents::profile::{Place, Profile};
 use crate::model::{File, Scenario};
-use crate::profile::{Place, Profile};
-use crate::seal::{Bubblewrap, Exit, Installation, Launch, Seal, Streams, Supervised, View};
+use crate::process::{Bubblewrap, Exit, Installation, Launch, Seal, Streams, Supervised, View};
 
 /// Of stdout, and again of stderr.
 pub const MAX_OUTPUT_BYTES: usize = 16 << 20;

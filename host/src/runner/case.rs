@@ -12,10 +12,10 @@ use super::folder::Folder;
 use super::judge::{self, Stop};
 use super::stress::{Likeness, Stress};
 use super::{Case, Runner};
-use crate::delivery::{Conditions, Place, Variants};
+use crate::mock::{AllowedTools, Mock, Settings, TOKEN};
 use crate::model::{Received, Variant};
 use crate::report::{CaseReport, Status};
-use crate::server::{AllowedTools, Mock, Settings, TOKEN};
+use crate::server::delivery::{Conditions, Place, Variants};
 
 /// One run of the agent.
 pub struct Trial {

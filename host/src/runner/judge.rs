@@ -7,12 +7,12 @@ use std::sync::Arc;
 use super::agent::{Cut, Finished, MAX_OUTPUT_BYTES};
 use super::folder::Folder;
 use super::{Case, Runner};
-use crate::catalog::Scenario;
+use crate::components::catalog::Scenario;
+use crate::mock::{Entry, is_miss};
 use crate::model::{
     Failure, Fault, FaultKind, Message, Outcome, Output, Part, Received, Reply, Role, ToolCall,
 };
-use crate::seal::Exit;
-use crate::server::{Entry, is_miss};
+use crate::process::Exit;
 
 pub enum Stop {
     TimedOut,

@@ -18,10 +18,10 @@ use futures_util::{Stream, StreamExt, stream};
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
-use crate::catalog::{Catalog, Scenario};
+use crate::components::catalog::{Catalog, Scenario};
+use crate::mock::AllowedTools;
+use crate::process::Bubblewrap;
 use crate::report::CaseReport;
-use crate::seal::Bubblewrap;
-use crate::server::AllowedTools;
 pub use agent::{Agent, Cut, Prepared};
 pub use folder::Folder;
 pub use stress::Stress;

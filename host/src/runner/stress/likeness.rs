@@ -5,8 +5,8 @@
 
 use std::sync::Arc;
 
+use crate::mock::Entry;
 use crate::model::{Failure, Outcome, Part, Role};
-use crate::server::Entry;
 use crate::text::excerpt;
 
 #[derive(Default)]

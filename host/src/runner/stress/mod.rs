@@ -12,9 +12,9 @@ use anyhow::Result;
 
 use super::case::{Rerun, Trial};
 use super::{Case, Runner};
-use crate::delivery::{Place, Split, Variants};
 use crate::model::{Failure, Variant};
 use crate::report::{CaseReport, Status, Tried};
+use crate::server::delivery::{Place, Split, Variants};
 pub use likeness::Likeness;
 
 #[derive(Clone)]

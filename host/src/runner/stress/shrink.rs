@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use super::{Finding, Subject};
-use crate::delivery::{Place, Split, Variants};
+use crate::server::delivery::{Place, Split, Variants};
 
 const MAX_RERUNS: usize = 24;
 /// More offsets than this say less than the name of their kind of place.

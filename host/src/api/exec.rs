@@ -1,0 +1,1 @@
+//! Runs a command against the mock, as `parity exec` does.

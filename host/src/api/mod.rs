@@ -1,0 +1,11 @@
+//! The library's own front door: what each command does, as a call from Rust.
+
+pub mod exec;
+mod mock_server;
+pub mod record;
+pub mod replay;
+mod request;
+pub mod run;
+
+pub use mock_server::{MockBuilder, MockServer};
+pub use request::ReceivedRequest;

@@ -1,0 +1,1 @@
+//! Records a client's traffic, as `parity record` does.

@@ -1,0 +1,1 @@
+//! Plays a recording to a client, as `parity replay` does.

@@ -1,0 +1,61 @@
+//! An entry of the journal, as a Rust test sees it.
+
+use std::sync::Arc;
+
+use serde::{Serialize, Serializer};
+
+use crate::mock::Entry;
+
+/// A request, and what became of it. It serialises as `GET /_parity/requests` lists it, with more members.
+#[derive(Clone, Debug)]
+pub struct ReceivedRequest(pub(super) Arc<Entry>);
+
+impl ReceivedRequest {
+    pub fn method(&self) -> &str {
+        &self.0.received.method
+    }
+
+    /// Without the query.
+    pub fn path(&self) -> &str {
+        &self.0.received.path
+    }
+
+    /// The first header of this name, in any letter case. A credential reads `[masked]`.
+    pub fn header(&self, name: &str) -> Option<&str> {
+        self.0
+            .headers
+            .iter()
+            .find(|(sent, _)| sent.eq_ignore_ascii_case(name))
+            .map(|(_, value)| value.as_str())
+    }
+
+    /// Decompressed, and cut at 8 MiB.
+    pub fn body(&self) -> &[u8] {
+        &self.0.body
+    }
+
+    /// `turn` if a scenario answered it; otherwise a word such as `count_tokens`, `refused` or `miss`.
+    pub fn kind(&self) -> &str {
+        &self.0.received.kind
+    }
+
+    pub fn scenario(&self) -> Option<&str> {
+        self.0.scenario.as_deref()
+    }
+
+    /// Of the response.
+    pub fn status(&self) -> u16 {
+        self.0.received.status
+    }
+
+    /// What the client was told, if the request was refused or missed.
+    pub fn error(&self) -> Option<&str> {
+        self.0.error.as_deref()
+    }
+}
+
+impl Serialize for ReceivedRequest {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.0.serialize(serializer)
+    }
+}

@@ -1,0 +1,1 @@
+//! Runs scenarios against agents, as `parity run` does.

@@ -1,0 +1,1 @@
+//! How a stream is cut into events on the wire.

@@ -1,0 +1,9 @@
+//! Recording real traffic, and playing it back.
+//!
+//! The [`recorder`] and [`replay`] are two of the server's responders. Both see a request through
+//! [`traffic`], which is why a request that was recorded is found again. What they write and read is
+//! kept by [`crate::storage`].
+
+pub mod recorder;
+pub mod replay;
+pub mod traffic;

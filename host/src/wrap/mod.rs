@@ -1,0 +1,1 @@
+//! Starts the program under test, and points it at the server.

@@ -1,0 +1,1 @@
+//! Stored data changes in one step or not at all.

@@ -1,0 +1,1 @@
+//! Wrapping, recording and replaying through the library.

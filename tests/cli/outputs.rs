@@ -1,0 +1,1 @@
+//! No output of a command overwrites one of its inputs.

@@ -1,0 +1,1 @@
+//! Sessions, and the replies that a test queues in them.

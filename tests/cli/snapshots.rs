@@ -1,0 +1,1 @@
+//! What users read: help, reports and errors, pinned whole.

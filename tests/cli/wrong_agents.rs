@@ -1,0 +1,1 @@
+//! Agents that are wrong in one way each, and the checks that catch them.
