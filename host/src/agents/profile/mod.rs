@@ -1,5 +1,6 @@
 //! Agent profiles: how to launch an agent, what its tools are called, and how to read its output.
 
+mod excuses;
 mod names;
 mod output;
 mod template;
@@ -15,10 +16,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::digest::sha256;
-use crate::model::{
-    Call, Conversation, Failure, Head, Permission, Portable, Scenario, Setup, Volatile,
-};
+use crate::model::{Call, Conversation, Head, Permission, Portable, Scenario, Setup, Volatile};
 use crate::text::{read_typed, suggestion};
+use excuses::ExpectedFailure;
 pub use names::check_names;
 pub use output::Output;
 
@@ -117,16 +117,6 @@ struct SideRequest {
     reply: String,
 }
 
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct ExpectedFailure {
-    /// `pack/name`.
-    scenario: String,
-    /// The checks that are known to fail. Any other failure still counts.
-    checks: Vec<String>,
-    reason: String,
-}
-
 /// Where a case lives, as its templates see it.
 #[derive(Default)]
 pub struct Place {
@@ -213,38 +203,6 @@ impl Profile {
             .chain([setup.permission.name()])
             .chain(implied)
             .find_map(lacked)
-    }
-
-    /// Why these failures are expected, if all of them are.
-    pub fn excuse(&self, scenario_id: &str, failures: &[Failure]) -> Option<&str> {
-        let covers = |known: &&ExpectedFailure| {
-            known.scenario == scenario_id
-                && failures
-                    .iter()
-                    .all(|failure| known.checks.contains(&failure.check))
-        };
-        self.expected_failures
-            .iter()
-            .find(covers)
-            .filter(|_| !failures.is_empty())
-            .map(|known| known.reason.as_str())
-    }
-
-    /// A note for a case that passed, after reruns under the variants `tried`, although it was expected to fail.
-    pub fn needless_excuse(&self, scenario_id: &str, tried: &[&str]) -> Option<String> {
-        let was_made = |check: &String| {
-            let variant = check
-                .strip_prefix("under ")
-                .and_then(|rest| rest.split_once(": "));
-            variant.is_none_or(|(variant, _)| tried.contains(&variant))
-        };
-        let applies = |known: &&ExpectedFailure| {
-            known.scenario == scenario_id && known.checks.iter().any(was_made)
-        };
-        let reason = &self.expected_failures.iter().find(applies)?.reason;
-        Some(format!(
-            "it was expected to fail ({reason}); remove the [[expected_failure]] if that is mended"
-        ))
     }
 
     /// The arguments, environment and files of one case.

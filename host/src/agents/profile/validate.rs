@@ -50,15 +50,7 @@ impl Profile {
             );
         }
         for known in &self.expected_failures {
-            let scenario = &known.scenario;
-            ensure!(
-                scenario.contains('/'),
-                "[[expected_failure]] has the scenario {scenario:?}; write pack/name"
-            );
-            ensure!(
-                !known.checks.is_empty(),
-                "[[expected_failure]] for {scenario} names no `checks`"
-            );
+            known.validate()?;
         }
         self.output.validate()
     }
