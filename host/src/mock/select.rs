@@ -100,6 +100,7 @@ fn by_when(catalog: &Catalog, conversation: &Conversation) -> Result<Option<Choi
     let rank = |When {
                     prompt_contains,
                     model,
+                    ..
                 }: &When| {
         let part = prompt_contains.as_deref();
         let has = |message: &Message, part| message.texts().any(|text| text.contains(part));

@@ -15,6 +15,9 @@ pub struct Source {
     pub path: String,
     /// The text to interpret. Empty for a compiled pack.
     pub text: String,
+    /// Whether `text` is an inline reply in place of a script: one turn and its `when`, as a JSON object.
+    #[serde(skip_serializing_if = "is_default")]
+    pub inline: bool,
 }
 
 /// A pack's scenarios, in the order in which they run. The pack is named by its file.
@@ -60,6 +63,15 @@ pub struct When {
     /// A model name, in which `*` matches anything.
     #[serde(skip_serializing_if = "is_default")]
     pub model: Option<String>,
+    /// A text that the system prompt contains.
+    #[serde(skip_serializing_if = "is_default")]
+    pub system_contains: Option<String>,
+    /// A regular expression that matches somewhere in a prompt.
+    #[serde(skip_serializing_if = "is_default")]
+    pub prompt_matches: Option<String>,
+    /// The name of a tool that the client offers.
+    #[serde(skip_serializing_if = "is_default")]
+    pub tool_offered: Option<String>,
 }
 
 /// How `parity run` prepares a case.

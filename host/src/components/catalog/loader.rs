@@ -329,6 +329,7 @@ impl Loader {
             let source = Source {
                 text: crate::text::read_typed(path)?,
                 path: label.clone(),
+                inline: false,
             };
             return Ok(ScenarioPack::new(
                 &stem(path),

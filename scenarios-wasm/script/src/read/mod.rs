@@ -113,6 +113,7 @@ fn when(node: &Node) -> Result<When> {
     let when = When {
         prompt_contains: table.optional("prompt_contains", Node::words)?,
         model: table.optional("model", Node::words)?,
+        ..When::default()
     };
     node.ensure(
         when != When::default(),
