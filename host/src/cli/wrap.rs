@@ -12,25 +12,8 @@ use tokio::task::JoinSet;
 use super::flags::SealMode;
 use crate::process::{Bubblewrap, Egress, Launch, Seal, Streams, Supervised};
 use crate::recording::traffic::FAKE_KEY;
+use crate::wrap::{KEYS, sdk_variables};
 
-/// Where each SDK looks for its API, with the path that it expects after the address.
-const BASE_URLS: [(&str, &str); 8] = [
-    ("PARITY_URL", ""),
-    ("MOCK_ANTHROPIC_BASE_URL", ""),
-    ("ANTHROPIC_BASE_URL", ""),
-    ("OPENAI_BASE_URL", "/v1"),
-    ("OPENAI_API_BASE", "/v1"),
-    ("AZURE_OPENAI_ENDPOINT", ""),
-    ("GOOGLE_GEMINI_BASE_URL", ""),
-    ("GOOGLE_VERTEX_BASE_URL", ""),
-];
-const KEYS: [&str; 5] = [
-    "ANTHROPIC_API_KEY",
-    "OPENAI_API_KEY",
-    "AZURE_OPENAI_API_KEY",
-    "GEMINI_API_KEY",
-    "DEEPGRAM_API_KEY",
-];
 /// Other names for the same credentials, replaced only where they are set.
 const OTHER_KEYS: [&str; 5] = [
     "ANTHROPIC_AUTH_TOKEN",
@@ -172,14 +155,15 @@ pub fn real_keys() -> impl Iterator<Item = String> {
 
 fn environment(url: &str, purpose: Purpose) -> Vec<(OsString, OsString)> {
     let mut env: BTreeMap<OsString, OsString> = std::env::vars_os().collect();
-    env.extend(BASE_URLS.map(|(name, path)| (name.into(), format!("{url}{path}").into())));
-    for name in KEYS.into_iter().chain(
-        OTHER_KEYS
-            .into_iter()
-            .filter(|name| std::env::var_os(name).is_some()),
-    ) {
-        // Where a real key is set, a fake one beside it could be the one that the client picks.
-        if purpose != Purpose::Record || real_keys().next().is_none() {
+    // Where a real key is set, a fake one beside it could be the one that the client picks.
+    let keeps_keys = purpose == Purpose::Record && real_keys().any(|key| !key.is_empty());
+    for (name, value) in sdk_variables(url) {
+        if !(keeps_keys && KEYS.contains(&name.as_str())) {
+            env.insert(name.into(), value.into());
+        }
+    }
+    for name in OTHER_KEYS {
+        if !keeps_keys && std::env::var_os(name).is_some() {
             env.insert(name.into(), FAKE_KEY.into());
         }
     }

@@ -8,6 +8,7 @@ mod bubblewrap;
 mod channel;
 mod egress;
 mod installation;
+mod parity;
 mod process;
 pub mod supervisor;
 
@@ -15,4 +16,5 @@ pub use bubblewrap::{Bubblewrap, Seal, View};
 pub use channel::{Exit, Launch};
 pub use egress::{Egress, is_loopback};
 pub use installation::Installation;
+pub use parity::find_parity;
 pub use process::{Streams, Supervised};

@@ -1,1 +1,5 @@
 //! Starts the program under test, and points it at the server.
+
+mod variables;
+
+pub use variables::{KEYS, sdk_variables};
