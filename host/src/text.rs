@@ -1,7 +1,8 @@
 //! Text that came from users, agents or components: reading it from a file, and showing it safely.
 //!
 //! Everything that parity prints passes through [`printable`]. A name or a reason that is put
-//! inside one of parity's own lines passes through [`one_line`] first.
+//! inside one of parity's own lines passes through [`one_line`] first, and an error or a warning
+//! through [`message`].
 
 use std::io::Write;
 use std::path::Path;
@@ -22,27 +23,46 @@ pub fn excerpt(text: &str, max: usize) -> String {
 
 /// Escapes every character that a terminal would obey, other than line feeds and tabs.
 pub fn printable(text: &str) -> String {
-    escape(text, |c| steers_terminal(c) && c != '\n')
+    escape(text, steers_display)
 }
 
-/// As [`printable`], but escapes line breaks too, so that the text cannot start a line of its own.
+/// As [`printable`], but escapes line feeds too, so that the text cannot start a line of its own.
 pub fn one_line(text: &str) -> String {
-    escape(text, is_unfit_for_a_line)
+    // Prose in Arabic or Hebrew needs these marks, but inside a line they move its other words.
+    let marks_direction = |c| matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}');
+    escape(text, |c| {
+        steers_display(c) || marks_direction(c) || c == '\n'
+    })
 }
 
-/// Whether [`one_line`] leaves the text as it is.
-pub fn is_one_line(text: &str) -> bool {
-    !text.contains(is_unfit_for_a_line)
+/// As [`printable`], for an error or a warning, of which only the first line may start at the margin.
+///
+/// If a later line does, all later lines are indented alike, so that a quoted source stays aligned.
+pub fn message(text: &str) -> String {
+    let text = printable(text);
+    let starts_at_margin = |line: &str| !line.is_empty() && !line.starts_with(' ');
+    if !text.split('\n').skip(1).any(starts_at_margin) {
+        return text;
+    }
+
+    let mut lines = text.split('\n');
+    let mut shown = lines.next().unwrap_or_default().to_owned();
+    for line in lines {
+        shown.push('\n');
+        if !line.is_empty() {
+            shown.push_str("  ");
+        }
+        shown.push_str(line);
+    }
+    shown
 }
 
-fn is_unfit_for_a_line(c: char) -> bool {
-    // A terminal ignores these two separators, but programs that read a log break lines at them.
-    steers_terminal(c) || matches!(c, '\u{2028}' | '\u{2029}')
-}
-
-fn steers_terminal(c: char) -> bool {
+fn steers_display(c: char) -> bool {
+    let is_command = c.is_control() && !matches!(c, '\n' | '\t');
     let reorders_text = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    reorders_text || (c.is_control() && c != '\t')
+    // A terminal ignores these two separators, but programs that read a log break lines at them.
+    let separates_lines = matches!(c, '\u{2028}' | '\u{2029}');
+    is_command || reorders_text || separates_lines
 }
 
 fn escape(text: &str, must_escape: impl Fn(char) -> bool) -> String {
@@ -94,20 +114,8 @@ pub fn shell_line<'a>(words: impl IntoIterator<Item = &'a str>) -> String {
 
 /// Prints a warning on stderr. Unlike `eprintln!`, it does not panic when stderr is closed or full.
 pub fn warn(text: &str) {
-    let _ = std::io::stderr().write_all(warning(text).as_bytes());
-}
-
-/// Later lines are indented, so that none of them can pass for a message of its own.
-fn warning(text: &str) -> String {
-    let mut shown = String::from("warning: ");
-    for (index, line) in text.split('\n').enumerate() {
-        if index > 0 && !line.starts_with(' ') {
-            shown.push_str("  ");
-        }
-        shown.push_str(&one_line(line));
-        shown.push('\n');
-    }
-    shown
+    let line = format!("warning: {}\n", message(text));
+    let _ = std::io::stderr().write_all(line.as_bytes());
 }
 
 #[cfg(test)]
@@ -121,17 +129,23 @@ mod tests {
     }
 
     #[test]
-    fn only_one_line_escapes_line_breaks() {
-        let text = "a\tb\nc\r\u{1b}[2K\u{202e}\u{2028}";
-        assert_eq!(printable(text), "a\tb\nc\\r\\u{1b}[2K\\u{202e}\u{2028}");
-        assert_eq!(one_line(text), "a\tb\\nc\\r\\u{1b}[2K\\u{202e}\\u{2028}");
-        assert!(!is_one_line(text));
-        assert!(is_one_line(&one_line(text)));
+    fn commands_to_the_display_are_escaped() {
+        let text = "\r\u{1b}[2K\u{202e}\u{2028}";
+        assert_eq!(printable(text), r"\r\u{1b}[2K\u{202e}\u{2028}");
+        assert_eq!(one_line(text), printable(text));
     }
 
     #[test]
-    fn a_warning_starts_one_line() {
-        assert_eq!(warning("a\nPASS b\n  c"), "warning: a\n  PASS b\n  c\n");
+    fn only_one_line_escapes_line_feeds_and_marks() {
+        let text = "a\tb\nc\u{200f}";
+        assert_eq!(printable(text), text);
+        assert_eq!(one_line(text), "a\tb\\nc\\u{200f}");
+    }
+
+    #[test]
+    fn only_the_first_line_of_a_message_starts_at_the_margin() {
+        assert_eq!(message("a\n  b\n\n c"), "a\n  b\n\n c");
+        assert_eq!(message("a\nPASS b\n\n c"), "a\n  PASS b\n\n   c");
     }
 
     #[test]
