@@ -1,4 +1,7 @@
 //! Scenarios: what the model says, and what must be true afterwards.
+//!
+//! Most scenario packs are a list of [`Scenario`]s. One that reads its scenarios when it is loaded
+//! implements [`ScenarioPack`] instead. The hidden items connect either kind to the WIT.
 
 use std::marker::PhantomData;
 use std::thread::LocalKey;
@@ -9,7 +12,8 @@ use crate::{Checks, Result, from_json, to_json};
 type Respond = Box<dyn Fn(&Request) -> Result<Reply>>;
 type Check = Box<dyn Fn(&Outcome, &mut Checks)>;
 
-/// One scenario of a pack. Register a function that returns them with [`scenarios!`](crate::scenarios).
+/// One scenario of a scenario pack. Register a function that returns them with
+/// [`scenarios!`](crate::scenarios).
 pub struct Scenario {
     /// The name and set-up, including members for which there is no method.
     pub about: model::Scenario,
@@ -18,7 +22,8 @@ pub struct Scenario {
 }
 
 impl Scenario {
-    /// `respond` sees only the conversation: derive the turn from [`Request::turn`].
+    /// A scenario in which `respond` plays the model. Nothing carries over between requests, so
+    /// it must tell from [`Request::turn`] how far the conversation has come.
     pub fn new(name: &str, respond: impl Fn(&Request) -> Result<Reply> + 'static) -> Self {
         let about = model::Scenario {
             name: name.into(),
@@ -31,6 +36,7 @@ impl Scenario {
         }
     }
 
+    /// Gives the category and the sentence that lists and reports show.
     pub fn describe(mut self, category: &str, description: &str) -> Self {
         self.about.category = category.into();
         self.about.description = description.into();
@@ -45,10 +51,8 @@ impl Scenario {
 
     /// Also answers requests that name no scenario, if a prompt contains this text.
     pub fn when_prompt_contains(mut self, text: &str) -> Self {
-        self.about
-            .when
-            .get_or_insert_with(When::default)
-            .prompt_contains = Some(text.into());
+        let when = self.about.when.get_or_insert_with(When::default);
+        when.prompt_contains = Some(text.into());
         self
     }
 
@@ -64,6 +68,7 @@ impl Scenario {
         self
     }
 
+    /// Starts the agent in this permission mode, instead of the read-only one.
     pub fn permission(mut self, permission: Permission) -> Self {
         self.about.setup.permission = permission;
         self
@@ -81,15 +86,24 @@ impl Scenario {
         self
     }
 
+    /// Gives the agent this text as its standard input.
     pub fn stdin(mut self, text: &str) -> Self {
         self.about.setup.stdin = text.into();
         self
     }
 
-    /// Adds a check of the finished run.
+    /// Adds a check of the finished run. Checks run in the order in which they were added.
     pub fn check(mut self, check: impl Fn(&Outcome, &mut Checks) + 'static) -> Self {
         self.checks.push(Box::new(check));
         self
+    }
+
+    /// Fails a run that adds, edits or removes a file which the checks so far do not name; see
+    /// [`Checks::rest_unchanged`]. It also puts `bystander.txt` in the workspace, so that even a
+    /// scenario without files of its own notices an agent that deletes some.
+    pub fn forbid_other_changes(self) -> Self {
+        self.file("bystander.txt", "No tool call is about this file.\n")
+            .check(|run, checks| checks.rest_unchanged(run))
     }
 
     /// Plays one turn, as the host would.
@@ -99,39 +113,47 @@ impl Scenario {
 
     /// Runs every check, as the host would.
     pub fn judge(&self, outcome: &Outcome, checks: &mut Checks) {
-        self.checks.iter().for_each(|check| check(outcome, checks));
+        for check in &self.checks {
+            check(outcome, checks);
+        }
     }
 }
 
-/// A pack whose scenarios are not known until it is loaded, such as an interpreter.
+/// A scenario pack whose scenarios are not known until it is loaded, such as an interpreter.
 /// Register it with [`scenario_pack!`](crate::scenario_pack).
 pub trait ScenarioPack {
+    /// Lists the scenarios that `source` defines.
     fn describe(source: &Source) -> Result<Pack>;
+
+    /// Plays one turn of the scenario that the request names.
     fn respond(request: &Request) -> Result<Reply>;
+
+    /// Judges a finished run. An error means that there is no verdict, which fails the case.
     fn check(outcome: &Outcome, checks: &mut Checks) -> Result<()>;
 }
 
+/// A fixed list of scenarios, which [`scenarios!`](crate::scenarios) implements.
 #[doc(hidden)]
 pub trait List {
-    /// The list is made once for each instance, which the host may call many times.
+    /// The list is made once for each instance, which the host may invoke many times.
     fn kept() -> &'static LocalKey<Vec<Scenario>>;
 
+    /// Does `work` with the scenario that has this name.
     fn with<T>(name: &str, work: impl FnOnce(&Scenario) -> T) -> Result<T> {
-        let done = Self::kept().with(|all| {
-            all.iter()
-                .find(|scenario| scenario.about.name == name)
-                .map(work)
-        });
-        done.ok_or_else(|| format!("this pack has no scenario {name:?}"))
+        Self::kept().with(
+            |all| match all.iter().find(|scenario| scenario.about.name == name) {
+                Some(scenario) => Ok(work(scenario)),
+                None => Err(format!("this pack has no scenario {name:?}")),
+            },
+        )
     }
 }
 
 impl<L: List> ScenarioPack for L {
     fn describe(_: &Source) -> Result<Pack> {
-        Ok(Pack {
-            scenarios: L::kept()
-                .with(|all| all.iter().map(|scenario| scenario.about.clone()).collect()),
-        })
+        let about = |scenario: &Scenario| scenario.about.clone();
+        let scenarios = L::kept().with(|all| all.iter().map(about).collect());
+        Ok(Pack { scenarios })
     }
 
     fn respond(request: &Request) -> Result<Reply> {
@@ -154,29 +176,31 @@ pub mod bindings {
     });
 }
 
+/// Turns the JSON text of the WIT's functions into the values of a [`ScenarioPack`], and back.
 #[doc(hidden)]
 pub struct Export<P>(PhantomData<P>);
 
 impl<P: ScenarioPack> bindings::exports::parity::scenario::pack::Guest for Export<P> {
     fn describe(source: String) -> Result<String> {
-        to_json(&P::describe(&from_json(&source)?)?)
+        let source = from_json(&source)?;
+        to_json(&P::describe(&source)?)
     }
 
     fn respond(request: String, audio: Vec<u8>) -> Result<String> {
-        to_json(&P::respond(&Request {
-            audio,
-            ..from_json(&request)?
-        })?)
+        let mut request: Request = from_json(&request)?;
+        request.audio = audio;
+        to_json(&P::respond(&request)?)
     }
 
     fn check(outcome: String) -> Result<String> {
+        let outcome = from_json(&outcome)?;
         let mut checks = Checks::new("/workspace");
-        P::check(&from_json(&outcome)?, &mut checks)?;
+        P::check(&outcome, &mut checks)?;
         to_json(&checks.into_failures())
     }
 }
 
-/// Makes the crate a pack of the scenarios that a function returns, as an array or a `Vec`.
+/// Makes the crate a scenario pack of the scenarios that a function returns, as an array or a `Vec`.
 #[macro_export]
 macro_rules! scenarios {
     ($list:path) => {
@@ -192,14 +216,14 @@ macro_rules! scenarios {
     };
 }
 
-/// Makes the crate the pack that a [`ScenarioPack`] implements.
+/// Makes the crate the scenario pack that a [`ScenarioPack`] implements.
 #[macro_export]
 macro_rules! scenario_pack {
     ($pack:ty) => {
         #[cfg(target_family = "wasm")]
         const _: () = {
             type Exported = $crate::scenario::Export<$pack>;
-    $crate::scenario::bindings::export_scenario!(Exported with_types_in $crate::scenario::bindings);
+            $crate::scenario::bindings::export_scenario!(Exported with_types_in $crate::scenario::bindings);
         };
     };
 }

@@ -50,6 +50,7 @@ pub fn outcome(
             .rev()
             .find_map(|entry| messages(entry))
             .unwrap_or_default(),
+        changes: BTreeMap::new(),
     }
 }
 
