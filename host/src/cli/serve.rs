@@ -13,7 +13,7 @@ use super::flags::{SourceFlags, seconds};
 use super::redact::RedactorFlags;
 use crate::agents::profile::Profile;
 use crate::components::catalog::{Catalog, Change, Loader, Watcher};
-use crate::mock::{AllowedTools, Calls, Mock, SessionLimits, Settings};
+use crate::mock::{AllowedTools, CaptureAndPlay, Mock, SessionLimits, Settings};
 use crate::redact::Redactors;
 use crate::server::http::listener;
 use crate::text::printable;
@@ -65,7 +65,7 @@ impl MockFlags {
             ensure!(pack.is_dir(), "--pack {} is not a folder", pack.display());
         }
         let redactors = Redactors::load(&self.redactor.choice(&self.sources.limits)).await?;
-        let calls = Calls::new(
+        let calls = CaptureAndPlay::new(
             super::flags::gate(),
             redactors,
             self.pack.clone(),

@@ -7,7 +7,7 @@ use hyper::header::{HOST, ORIGIN};
 use hyper::http::uri::Authority;
 use serde_json::json;
 
-use super::{Calls, Mock};
+use super::{CaptureAndPlay, Mock};
 use crate::server::http::listener::{Request, Response, error, json};
 
 pub const PREFIX: &str = "/_parity/";
@@ -27,7 +27,7 @@ pub async fn handle(mock: &Mock, request: Request) -> Response {
         .settings
         .calls
         .as_ref()
-        .filter(|_| Calls::serves(&path))
+        .filter(|_| CaptureAndPlay::serves(&path))
     {
         return calls.handle(&path, request).await;
     }

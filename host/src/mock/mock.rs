@@ -44,7 +44,7 @@ pub struct Settings {
     /// Whether `/_parity/` is served.
     pub control: bool,
     /// Its capture and play calls.
-    pub calls: Option<Arc<super::Calls>>,
+    pub calls: Option<Arc<super::CaptureAndPlay>>,
 }
 
 pub struct Mock {

@@ -3,7 +3,7 @@
 //! A request goes to a provider, `select`, scenario, `complete`, provider, and
 //! leaves an entry in the `journal`. `mock` drives it; `control` serves `/_parity/`.
 
-mod calls;
+mod capture_and_play;
 mod complete;
 mod control;
 mod journal;
@@ -13,7 +13,7 @@ mod select;
 mod speech;
 mod turn;
 
-pub use calls::Calls;
+pub use capture_and_play::CaptureAndPlay;
 pub use complete::AllowedTools;
 pub use control::reserved;
 pub use journal::{Entry, Journal};

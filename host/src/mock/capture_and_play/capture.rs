@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, ensure};
 use tokio::sync::Mutex;
 
-use super::Calls;
+use super::CaptureAndPlay;
 use crate::canonical::Json;
 use crate::capture::{Call, Invocation, Listen, Refusal, Saved, Session, Surface, Tap};
 use crate::storage::pack::{Case, Fields, Identity, Pack};
@@ -59,7 +59,7 @@ fn written(saved: &Saved) -> Json {
     ])
 }
 
-impl Calls {
+impl CaptureAndPlay {
     /// Takes the last of the members.
     fn common(&self, mut fields: Fields) -> Result<Start> {
         let principal = text_or_empty(&mut fields, "principal")?;

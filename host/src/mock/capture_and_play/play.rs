@@ -2,11 +2,11 @@
 
 use anyhow::{Context, Result, anyhow, bail};
 
-use super::Calls;
+use super::CaptureAndPlay;
 use crate::canonical::Json;
 use crate::storage::pack::{Cassette, Event, Fields, Identity, Pack, Topology};
 
-impl Calls {
+impl CaptureAndPlay {
     pub(super) async fn open_play(&self, mut fields: Fields) -> Result<Json> {
         let (case, references) = (
             fields.optional("case", Fields::text)?,

@@ -23,7 +23,7 @@ const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset
 const ROUTES: &str = "GET metrics and capture/denials; POST capture/start, listen, surface, memory-write, observe, \
                       persist, discard and case; and POST play/open, call and finish";
 
-pub struct Calls {
+pub struct CaptureAndPlay {
     gate: Gate,
     tap: Tap,
     redactors: Redactors,
@@ -35,7 +35,7 @@ pub struct Calls {
     failure: Mutex<Option<String>>,
 }
 
-impl Calls {
+impl CaptureAndPlay {
     pub fn new(
         gate: Gate,
         redactors: Redactors,
