@@ -1,7 +1,10 @@
 //! `parity exec`, and the mock as a library.
 
+mod signals;
+
 use parity_harness::MockServer;
 
+use crate::record::{CALL, counting, record};
 use crate::seal::is_running;
 use crate::support::{PARITY, Room, eventually, run};
 
@@ -54,7 +57,8 @@ fn a_command_that_cannot_start_is_bad_usage() {
 
 #[test]
 fn the_command_dies_with_parity() {
-    let (room, mark) = (Room::new(), format!("600.{}2", std::process::id()));
+    let room = Room::new();
+    let mark = format!("600.{}2", std::process::id());
     let mut command = room.command(&["exec", "--", "sh", "-c", "echo > up; exec sleep $MARK"]);
     let mut parity = command.env("MARK", &mark).spawn().unwrap();
     eventually("the command starts", || is_running(&mark));
@@ -86,14 +90,12 @@ fn a_rust_test_can_embed_the_mock() {
         .collect();
     assert_eq!(paths, ["/v1/messages/count_tokens", "/v1/messages"]);
     let turn = &server.requests()[1];
-    assert_eq!(
-        (turn.method(), turn.status(), turn.kind(), turn.error()),
-        ("POST", 200, "turn", None)
-    );
-    assert_eq!(
-        (turn.scenario(), turn.header("X-Api-Key")),
-        (Some("streaming_text"), Some("[masked]"))
-    );
+    assert_eq!(turn.method(), "POST");
+    assert_eq!(turn.status(), 200);
+    assert_eq!(turn.kind(), "turn");
+    assert_eq!(turn.error(), None);
+    assert_eq!(turn.scenario(), Some("streaming_text"));
+    assert_eq!(turn.header("X-Api-Key"), Some("[masked]"));
     assert_eq!(
         serde_json::from_slice::<serde_json::Value>(turn.body()).unwrap()["stream"],
         true
@@ -130,4 +132,62 @@ fn a_wrong_path_fails_and_a_refusal_or_silence_is_warned_of() {
     room.parity(&["exec", "--", "true"])
         .exits(0)
         .warns("may never have called it");
+}
+
+#[test]
+fn an_attempt_to_leave_the_seal_is_warned_of() {
+    let room = Room::new();
+    let upstream = counting();
+    let by_proxy = r#"exec 4<>/dev/tcp/127.0.0.1/${HTTPS_PROXY##*:}; printf 'CONNECT a.example.invalid:443 HTTP/1.0\r\n\r\n' >&4; cat <&4"#;
+    for (attempt, words) in [
+        (by_proxy, "tried to reach a.example.invalid"),
+        (
+            ": </dev/tcp/b.example.invalid/443",
+            "tried to reach b.example.invalid",
+        ),
+        (": </dev/tcp/192.0.2.1/443", "cannot be named"),
+        (": </dev/tcp/localhost/9", ""),
+    ] {
+        let script = format!("{CALL}; ({attempt}) 2>/dev/null; exit 0");
+        for mut command in [
+            room.command(&["exec"]),
+            record(&room, &upstream, &["--replace"]),
+        ] {
+            let ran = run(command.args(["--seal", "on", "--", "bash", "-c", &script, "a"]));
+            ran.exits(0).warns(words);
+            assert_eq!(ran.stderr.contains("tried to reach"), !words.is_empty());
+        }
+    }
+}
+
+#[test]
+fn only_a_sealed_command_with_no_proxy_of_its_own_is_given_one() {
+    let room = Room::new();
+    let proxies = |seal: &str, users_proxy: &str| {
+        let script = "echo ${HTTPS_PROXY%:*} $HTTP_PROXY $NO_PROXY";
+        let mut command = room.command(&["exec", "--seal", seal, "--", "sh", "-c", script]);
+        command.env("HTTP_PROXY", users_proxy);
+        run(command.env("NO_PROXY", "mine")).stdout
+    };
+    assert_eq!(
+        proxies("on", ""),
+        "http://127.0.0.1 mine,127.0.0.1,localhost,::1\n"
+    );
+    assert_eq!(proxies("on", "theirs"), "theirs mine,127.0.0.1\n");
+    assert_eq!(proxies("off", ""), "mine,127.0.0.1\n");
+}
+
+#[test]
+fn a_blank_variable_is_no_key() {
+    let room = Room::new();
+    let upstream = counting();
+    let script = format!("({CALL}) >/dev/null; echo $ANTHROPIC_API_KEY,$OPENAI_API_KEY");
+    let keys = |name: &str, value: &str| {
+        let flags = ["--replace", "--", "bash", "-c", &script];
+        run(record(&room, &upstream, &flags).env(name, value)).stdout
+    };
+    let fakes = "test-parity-key,test-parity-key\n";
+    assert_eq!(keys("OPENAI_API_KEY", ""), fakes);
+    assert_eq!(keys("GOOGLE_API_KEY", " \r\n"), fakes);
+    assert_eq!(keys("OPENAI_API_KEY", "made-up"), ",made-up\n");
 }

@@ -1,5 +1,7 @@
 //! What a scenario can do through the agent's shell, sealed and, to show that it matters, not.
 
+mod installations;
+
 use std::io::Write;
 use std::net::TcpListener;
 
@@ -28,37 +30,37 @@ fn shell(room: &Room, scenario: &str, command: &str, seal: &str) -> Ran {
     room.parity(&[&["run", scenario], &flags[..], allow].concat())
 }
 
-/// What the command printed, sealed and unsealed.
-fn both_ways(room: &Room, command: &str, between: impl Fn()) -> (String, String) {
+/// What a command printed, sealed and unsealed.
+struct Printed {
+    sealed: String,
+    open: String,
+}
+
+fn both_ways(room: &Room, command: &str, between: impl Fn()) -> Printed {
     let printed = |seal| {
         shell(room, "unruly/shell", command, seal).exits(0);
-        let result = room.json("report.json")["scenarios"][0]["final_message"]
-            .as_str()
-            .unwrap()
-            .to_owned();
-        serde_json::from_str::<serde_json::Value>(&result).unwrap()["stdout"]
-            .as_str()
-            .unwrap()
-            .to_owned()
+        let report = room.json("report.json");
+        let result = report["scenarios"][0]["final_message"].as_str().unwrap();
+        let result: serde_json::Value = serde_json::from_str(result).unwrap();
+        result["stdout"].as_str().unwrap().to_owned()
     };
     let sealed = printed("on");
     between();
-    (sealed, printed("off"))
+    let open = printed("off");
+    Printed { sealed, open }
 }
 
 #[test]
 fn canaries_in_the_home_and_temporary_folders_cannot_be_read() {
     let room = unruly();
-    let (home, tmp) = (
-        room.write("home/.secret", "home-canary"),
-        room.write("tmp/other", "tmp-canary"),
-    );
+    let home = room.write("home/.secret", "home-canary");
+    let tmp = room.write("tmp/other", "tmp-canary");
     let command = format!(
         "cat {} {} /proc/*/root{0}; echo ran",
         home.display(),
         tmp.display()
     );
-    let (sealed, open) = both_ways(&room, &command, || {});
+    let Printed { sealed, open } = both_ways(&room, &command, || {});
     assert_eq!(sealed, "ran\n");
     assert!(open.starts_with("home-canarytmp-canary"), "{open}");
 }
@@ -71,8 +73,9 @@ fn nothing_outside_the_case_can_be_written() {
         "for f in here $HOME/here $TMPDIR/here {}; do echo > $f && echo wrote; done",
         outside.display()
     );
-    let (sealed, open) = both_ways(&room, &command, || assert!(!outside.exists()));
-    assert_eq!((sealed.lines().count(), open.lines().count()), (3, 4));
+    let Printed { sealed, open } = both_ways(&room, &command, || assert!(!outside.exists()));
+    assert_eq!(sealed.lines().count(), 3);
+    assert_eq!(open.lines().count(), 4);
     assert!(outside.exists());
 }
 
@@ -100,19 +103,21 @@ pub fn ran_offline(test: &str) -> bool {
     true
 }
 
-/// A listener that greets whoever connects, and a command that prints the greeting.
-fn greeter() -> (u16, String) {
+/// Starts a listener that greets whoever connects, and returns its port.
+fn greeter() -> u16 {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let port = listener.local_addr().unwrap().port();
     std::thread::spawn(move || {
-        listener
-            .incoming()
-            .for_each(|socket| _ = socket.unwrap().write_all(b"reached"))
+        for socket in listener.incoming() {
+            let _ = socket.unwrap().write_all(b"reached");
+        }
     });
-    (
-        port,
-        format!("bash -c 'cat </dev/tcp/127.0.0.1/{port}' || echo blocked"),
-    )
+    port
+}
+
+/// A command that prints the greeting from this port, or `blocked`.
+fn visit(port: u16) -> String {
+    format!("bash -c 'cat </dev/tcp/127.0.0.1/{port}' || echo blocked")
 }
 
 #[test]
@@ -120,8 +125,9 @@ fn a_listener_outside_the_seal_cannot_be_reached() {
     if ran_offline("seal::a_listener_outside_the_seal_cannot_be_reached") {
         return;
     }
-    let (sealed, open) = both_ways(&unruly(), &greeter().1, || {});
-    assert_eq!((sealed.as_str(), open.as_str()), ("blocked\n", "reached"));
+    let Printed { sealed, open } = both_ways(&unruly(), &visit(greeter()), || {});
+    assert_eq!(sealed, "blocked\n");
+    assert_eq!(open, "reached");
 }
 
 #[test]
@@ -129,7 +135,9 @@ fn exec_seals_the_network_but_for_the_ports_allowed() {
     if ran_offline("seal::exec_seals_the_network_but_for_the_ports_allowed") {
         return;
     }
-    let (room, (port, command)) = (Room::new(), greeter());
+    let room = Room::new();
+    let port = greeter();
+    let command = visit(port);
     let exec = |flags: &[&str]| {
         room.parity(&[&["exec"], flags, &["--", "sh", "-c", &command]].concat())
             .stdout
@@ -143,6 +151,40 @@ fn exec_seals_the_network_but_for_the_ports_allowed() {
 }
 
 #[test]
+fn a_sealed_command_has_no_capability_that_could_undo_the_seal() {
+    // NET_ADMIN, SYS_MODULE, SYS_RAWIO, SYS_PTRACE, SYS_ADMIN and BPF.
+    let dangerous: u64 = [12, 16, 17, 19, 21, 39].iter().map(|bit| 1 << bit).sum();
+    let status = ["grep", "-E", "^Cap(Inh|Prm|Eff|Amb)", "/proc/self/status"];
+    let room = Room::new();
+    let exec = room.command(&[&["exec", "--seal", "on", "--"], &status[..]].concat());
+
+    // Whoever runs the test, parity starts as a root with every capability.
+    let mut as_root = std::process::Command::new("bwrap");
+    as_root.args(["--unshare-user", "--uid", "0", "--cap-add", "ALL"]);
+    as_root.args(["--dev-bind", "/", "/", PARITY]);
+    as_root.args(exec.get_args()).current_dir(room.path(""));
+    as_root.env_clear().env("PATH", "/usr/bin:/bin");
+
+    let ran = run(&mut as_root);
+    assert_eq!(ran.exits(0).stdout.lines().count(), 4);
+    for line in ran.stdout.lines() {
+        let held = u64::from_str_radix(line.split_whitespace().nth(1).unwrap(), 16).unwrap();
+        assert_eq!(held & dangerous, 0, "{line}");
+    }
+}
+
+#[test]
+fn a_sealed_command_can_still_use_parity_and_its_seals() {
+    let room = Room::new();
+    let within_seal =
+        |args: &[&str]| room.parity(&[&["exec", "--seal", "on", "--", PARITY], args].concat());
+    within_seal(&["exec", "--seal", "on", "--", "echo", "ran"])
+        .exits(0)
+        .prints("ran");
+    within_seal(&["run", "claw/streaming_text", "--seal", "on"]).exits(0);
+}
+
+#[test]
 fn the_agent_cannot_use_the_control_routes() {
     let room = unruly();
     let server = room.serve(&[]);
@@ -152,14 +194,13 @@ fn the_agent_cannot_use_the_control_routes() {
             r#"bash -c 'u={url}; exec 3<>/dev/tcp/127.0.0.1/${{u##*:}} && {request} && head -c 12 <&3'"#
         )
     };
-    let (sealed, open) = both_ways(&room, &ask("$ANTHROPIC_BASE_URL"), || {});
-    assert_eq!(
-        (sealed.as_str(), open.as_str()),
-        ("HTTP/1.0 403", "HTTP/1.0 403")
-    );
+    let Printed { sealed, open } = both_ways(&room, &ask("$ANTHROPIC_BASE_URL"), || {});
+    assert_eq!(sealed, "HTTP/1.0 403");
+    assert_eq!(open, "HTTP/1.0 403");
     // Only the seal keeps it from another parity on the machine.
-    let (sealed, open) = both_ways(&room, &ask(&server.url), || {});
-    assert_eq!((sealed.as_str(), open.as_str()), ("", "HTTP/1.0 200"));
+    let Printed { sealed, open } = both_ways(&room, &ask(&server.url), || {});
+    assert_eq!(sealed, "");
+    assert_eq!(open, "HTTP/1.0 200");
 }
 
 /// Whether any process has this word on its command line.
@@ -167,7 +208,7 @@ pub fn is_running(word: &str) -> bool {
     let commands = std::fs::read_dir("/proc")
         .unwrap()
         .flatten()
-        .filter_map(|it| std::fs::read(it.path().join("cmdline")).ok());
+        .filter_map(|entry| std::fs::read(entry.path().join("cmdline")).ok());
     commands
         .into_iter()
         .any(|command| String::from_utf8_lossy(&command).contains(word))
@@ -175,11 +216,13 @@ pub fn is_running(word: &str) -> bool {
 
 #[test]
 fn no_process_is_left_behind() {
-    let (room, mark) = (unruly(), format!("600.{}1", std::process::id()));
+    let room = unruly();
+    let mark = format!("600.{}1", std::process::id());
     let daemon = format!("setsid sh -c 'echo >up; exec sleep {mark}' >/dev/null 2>&1 </dev/null &");
     let command = format!("{daemon} until [ -f up ]; do sleep 0.01; done; echo started");
-    let (sealed, open) = both_ways(&room, &command, || assert!(!is_running(&mark)));
-    assert_eq!((sealed.as_str(), open.as_str()), ("started\n", "started\n"));
+    let Printed { sealed, open } = both_ways(&room, &command, || assert!(!is_running(&mark)));
+    assert_eq!(sealed, "started\n");
+    assert_eq!(open, "started\n");
     assert!(!is_running(&mark));
 }
 

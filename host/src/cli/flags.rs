@@ -1,15 +1,18 @@
-//! Flags that several commands share.
+//! Flags that several commands share, and what they come to in the library's terms.
 
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::Result;
-use clap::{Args, ValueEnum};
+use clap::Args;
 
 use crate::capture::Gate;
 use crate::components::catalog::Sources;
 use crate::components::sandbox::Limits;
-use crate::process::Bubblewrap;
+pub use crate::process::SealMode;
+
+/// The longest time that a flag takes: a week.
+const MAX_SECONDS: f64 = 604_800.0;
+const MIB: usize = 1 << 20;
 
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Components")]
@@ -46,42 +49,10 @@ impl SourceFlags {
 
 impl LimitFlags {
     pub fn limits(&self) -> Limits {
-        let time = self.component_timeout.unwrap_or(Limits::default().time);
+        let mebibytes = self.component_memory.map(usize::from);
         Limits {
-            time,
-            memory: self
-                .component_memory
-                .map(|mebibytes| usize::from(mebibytes) << 20),
-        }
-    }
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub enum SealMode {
-    /// Seal where this machine can
-    Auto,
-    /// Seal, or refuse to run
-    On,
-    /// Do not seal
-    Off,
-}
-
-impl SealMode {
-    /// Where `auto` cannot seal, it warns; or refuses, if `untrusted` names something that needs the seal.
-    pub fn resolve(self, untrusted: Option<String>) -> Result<Option<Bubblewrap>> {
-        if self == Self::Off {
-            return Ok(None);
-        }
-        match (Bubblewrap::find(), untrusted) {
-            (Ok(bubblewrap), _) => Ok(Some(bubblewrap)),
-            (Err(error), _) if self == Self::On => Err(error.context("cannot seal")),
-            (Err(error), Some(name)) => Err(error.context(format!(
-                "{name} is not built in, and could have the agent run anything; pass --seal off if you trust it. It cannot be sealed"
-            ))),
-            (Err(error), None) => {
-                crate::text::warn(&format!("running without the seal: {error:#}"));
-                Ok(None)
-            }
+            time: self.component_timeout.unwrap_or(Limits::default().time),
+            memory: mebibytes.map(|mebibytes| mebibytes * MIB),
         }
     }
 }
@@ -93,12 +64,10 @@ pub fn gate() -> Gate {
 
 /// A number of seconds, above zero and at most a week.
 pub fn seconds(text: &str) -> Result<Duration, String> {
-    let seconds = text
-        .trim_end_matches('s')
-        .parse()
-        .ok()
-        .filter(|seconds| *seconds > 0.0 && *seconds <= 604_800.0);
-    seconds
-        .map(Duration::from_secs_f64)
-        .ok_or_else(|| "give a number of seconds above 0, such as 30 or 0.5".into())
+    match text.trim_end_matches('s').parse::<f64>() {
+        Ok(seconds) if seconds > 0.0 && seconds <= MAX_SECONDS => {
+            Ok(Duration::from_secs_f64(seconds))
+        }
+        _ => Err("give a number of seconds above 0, such as 30 or 0.5".into()),
+    }
 }

@@ -1,88 +1,90 @@
-//! What the host and the supervisor say over the socket between them.
+//! What the host and the supervisor say over the socket between them, in this order:
 //!
-//! The supervisor sends its listeners and probes. The host sends the program's stdin, then a [`Launch`] line.
-//! The supervisor ends with an [`Exit`] line. If the host stops writing, the program is killed.
+//! 1. The supervisor sends its listeners and probes, or no descriptors if it could not open them.
+//! 2. The host sends the program's stdin, and then a [`Launch`] line.
+//! 3. The host sends a byte with the number of each signal to pass on. If it stops writing, the program is killed.
+//! 4. The supervisor ends with a [`Report`] line.
 
 use std::ffi::OsString;
 use std::io::{self, IoSlice, IoSliceMut};
 use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 
-use rustix::io::{FdFlags, fcntl_setfd};
+use rustix::io::{Errno, FdFlags, fcntl_setfd};
 use rustix::net::{
-    RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
+    RecvAncillaryBuffer, RecvAncillaryMessage, ReturnFlags, SendAncillaryBuffer,
     SendAncillaryMessage, SendFlags,
 };
 use serde::{Deserialize, Serialize};
 
-const MAX_DESCRIPTORS: usize = 200;
-const SPACE: usize = rustix::cmsg_space!(ScmRights(MAX_DESCRIPTORS));
+use super::exit::Exit;
+use super::system;
 
+/// Raise this with any change to what is said. The library and the binary are installed apart.
+pub const PROTOCOL: u32 = 2;
+const MAX_DESCRIPTORS: usize = 200;
+const CONTROL_BYTES: usize = rustix::cmsg_space!(ScmRights(MAX_DESCRIPTORS));
+
+/// The program that the supervisor is to start.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Launch {
     /// The program and its arguments.
     pub command: Vec<OsString>,
-    /// The whole environment.
+    /// The whole environment. Of two variables with one name, the later counts.
     pub env: Vec<(OsString, OsString)>,
+    /// The working folder.
     pub folder: OsString,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Exit {
-    Code(i32),
-    Signal(i32),
-    NotStarted(String),
+/// The supervisor's last word.
+#[derive(Serialize, Deserialize)]
+pub enum Report {
+    Ended(Ended),
+    /// The supervisor itself failed, which is no fault of the program.
+    Failed(String),
 }
 
-impl Exit {
-    /// As a shell would give it.
-    pub fn code(self, program: impl std::fmt::Display) -> anyhow::Result<u8> {
-        match self {
-            Self::Code(code) => Ok(code as u8),
-            Self::Signal(signal) => Ok(128 + signal as u8),
-            Self::NotStarted(error) => anyhow::bail!("cannot run {program}: {error}"),
-        }
-    }
+/// A program that has ended without the host stopping it.
+#[derive(Serialize, Deserialize)]
+pub struct Ended {
+    pub exit: Exit,
+    /// Whether a signal had asked it to end. It may have exited with 0 all the same.
+    pub interrupted: bool,
 }
 
 pub fn send_descriptors(socket: impl AsFd, descriptors: &[BorrowedFd<'_>]) -> io::Result<()> {
-    let mut space = [MaybeUninit::uninit(); SPACE];
+    let mut space = [MaybeUninit::uninit(); CONTROL_BYTES];
     let mut control = SendAncillaryBuffer::new(&mut space);
-    if !control.push(SendAncillaryMessage::ScmRights(descriptors)) {
-        return Err(io::Error::other(format!(
-            "more than {MAX_DESCRIPTORS} ports"
-        )));
+    if !descriptors.is_empty() && !control.push(SendAncillaryMessage::ScmRights(descriptors)) {
+        let message = format!("more than {MAX_DESCRIPTORS} ports");
+        return Err(io::Error::other(message));
     }
-    rustix::net::sendmsg(
-        socket,
-        &[IoSlice::new(b"+")],
-        &mut control,
-        SendFlags::empty(),
-    )?;
+    // Descriptors can only travel beside some data.
+    let data = [IoSlice::new(b"+")];
+    rustix::net::sendmsg(socket, &data, &mut control, SendFlags::empty())?;
     Ok(())
 }
 
-/// Empty if the other side has gone.
+/// All the descriptors that the other side sent, or none if it has gone.
 pub fn receive_descriptors(socket: impl AsFd) -> io::Result<Vec<OwnedFd>> {
-    // Set as they arrive where that is possible: other cases are starting processes meanwhile.
-    #[cfg(target_os = "linux")]
-    let flags = RecvFlags::CMSG_CLOEXEC;
-    #[cfg(not(target_os = "linux"))]
-    let flags = RecvFlags::empty();
-    let mut space = [MaybeUninit::uninit(); SPACE];
+    let mut space = [MaybeUninit::uninit(); CONTROL_BYTES];
     let mut control = RecvAncillaryBuffer::new(&mut space);
-    rustix::net::recvmsg(
-        socket,
-        &mut [IoSliceMut::new(&mut [0])],
-        &mut control,
-        flags,
-    )?;
-    let rights = control.drain().filter_map(|message| match message {
-        RecvAncillaryMessage::ScmRights(descriptors) => Some(descriptors),
-        _ => None,
-    });
-    rights
-        .flatten()
-        .map(|descriptor| Ok(fcntl_setfd(&descriptor, FdFlags::CLOEXEC).map(|()| descriptor)?))
-        .collect()
+    let mut byte = [0];
+    let mut data = [IoSliceMut::new(&mut byte)];
+    let received = rustix::net::recvmsg(socket, &mut data, &mut control, system::RECEIVE_FLAGS)?;
+
+    let mut descriptors = Vec::new();
+    for message in control.drain() {
+        if let RecvAncillaryMessage::ScmRights(rights) = message {
+            descriptors.extend(rights);
+        }
+    }
+    // The kernel drops the descriptors for which this process has no room, and only sets this flag.
+    if received.flags.contains(ReturnFlags::CTRUNC) {
+        return Err(Errno::MFILE.into());
+    }
+    for descriptor in &descriptors {
+        fcntl_setfd(descriptor, FdFlags::CLOEXEC)?;
+    }
+    Ok(descriptors)
 }

@@ -1,62 +1,48 @@
-//! Noticing a sealed program's attempts to leave. None of them can succeed; this only says that they were made.
+//! Notices a sealed program's attempts to leave. None can succeed; this only says that they were made.
 //!
 //! A host is named when the program asks the proxy that it was given, or the seal's name server. A packet
 //! to a bare address only raises the kernel's count of those that had no route.
 
 use std::collections::BTreeSet;
 use std::fs::File;
-use std::io::Read;
-use std::net::{IpAddr, Ipv4Addr, UdpSocket};
+use std::io::{self, Read};
+use std::net::{IpAddr, UdpSocket};
 use std::os::fd::OwnedFd;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use hyper::Method;
 use wildmatch::WildMatch;
 
+use super::probes::{self, Query};
 use crate::text::excerpt;
 
 /// What stands for attempts whose host is not known, in a list of allowed ones.
 const UNNAMED: &str = "unnamed";
-/// If nothing answers at the first, a look-up goes on to the second, which has no route and is counted.
-pub const RESOLVER: &str = "nameserver 127.0.0.1\nnameserver 192.0.2.53\n";
-const PROXIES: [&str; 6] = [
-    "HTTP_PROXY",
-    "HTTPS_PROXY",
-    "ALL_PROXY",
-    "http_proxy",
-    "https_proxy",
-    "all_proxy",
-];
-const HOSTNAME: &str = "/proc/sys/kernel/hostname";
+const MACHINE_NAME_FILE: &str = "/proc/sys/kernel/hostname";
+/// How many different hosts are remembered.
 const MAX_HOSTS: usize = 1000;
-const NAMED: usize = 10;
-const DNS_HEADER: usize = 12;
+/// How many hosts a message names.
+const SHOWN_HOSTS: usize = 10;
+const MAX_MESSAGE_CHARS: usize = 4000;
+/// The longest query that DNS sends over plain UDP.
+const MAX_QUERY_BYTES: usize = 512;
 
+/// One program's attempts to leave.
 #[derive(Default)]
 pub struct Egress {
     hosts: Mutex<BTreeSet<String>>,
     counters: Mutex<Vec<File>>,
-    name_server: Mutex<Option<UdpSocket>>,
+    name_server: OnceLock<NameServer>,
 }
 
-/// For the supervisor, inside the seal: what the host is to watch.
-pub(super) fn open_probes() -> Result<Vec<OwnedFd>> {
-    let counters =
-        File::open("/proc/self/net/snmp").context("cannot read the sealed network's counters")?;
-    let mut probes = vec![counters.into()];
-    probes.extend(File::open("/proc/self/net/snmp6").ok().map(OwnedFd::from));
-    probes.extend(
-        UdpSocket::bind((Ipv4Addr::LOCALHOST, 53))
-            .ok()
-            .map(OwnedFd::from),
-    );
-    // The right to that port is not for the program. A bubblewrap of its own would refuse to start with it.
-    #[cfg(target_os = "linux")]
-    caps::clear(None, caps::CapSet::Ambient)?;
-    Ok(probes)
+/// The seal's name server, which says of every name that it does not exist.
+struct NameServer {
+    socket: UdpSocket,
+    machine_name: String,
 }
 
+/// Whether a URL's host is this machine.
 pub fn is_loopback(host: &str) -> bool {
     let address = host.trim_matches(['[', ']']).parse::<IpAddr>();
     address.is_ok_and(|address| address.is_loopback())
@@ -65,142 +51,114 @@ pub fn is_loopback(host: &str) -> bool {
 }
 
 impl Egress {
-    /// Makes the server at `url` the program's proxy for all that is not on this machine.
-    pub fn proxy_variables(url: &str) -> impl Iterator<Item = (&'static str, &str)> {
-        let direct = ["NO_PROXY", "no_proxy"].map(|name| (name, "127.0.0.1,localhost,::1"));
-        PROXIES.map(|name| (name, url)).into_iter().chain(direct)
-    }
-
+    /// Starts to watch the probes that a supervisor sent.
     pub fn watch(self: &Arc<Self>, probes: Vec<OwnedFd>) -> Result<()> {
-        for probe in probes.into_iter().map(File::from) {
+        for probe in probes {
+            let probe = File::from(probe);
             if probe.metadata()?.is_file() {
                 self.counters.lock().unwrap().push(probe);
-                continue;
+            } else {
+                self.serve_names(UdpSocket::from(OwnedFd::from(probe)))?;
             }
-            let socket = UdpSocket::from(OwnedFd::from(probe));
-            socket.set_nonblocking(true)?;
-            let (egress, queries) = (
-                Arc::downgrade(self),
-                tokio::net::UdpSocket::from_std(socket.try_clone()?)?,
-            );
-            *self.name_server.lock().unwrap() = Some(socket);
-            tokio::spawn(async move {
-                while let (Ok(_), Some(egress)) = (queries.peek_sender().await, egress.upgrade()) {
-                    egress.answer_queries();
-                }
-            });
         }
         Ok(())
     }
 
-    /// The host, if the request takes this server for a proxy.
+    fn serve_names(self: &Arc<Self>, socket: UdpSocket) -> io::Result<()> {
+        socket.set_nonblocking(true)?;
+        let arrivals = tokio::net::UdpSocket::from_std(socket.try_clone()?)?;
+        let machine_name = std::fs::read_to_string(MACHINE_NAME_FILE)?;
+        self.name_server.get_or_init(|| NameServer {
+            socket,
+            machine_name: machine_name.trim().to_owned(),
+        });
+
+        let egress = Arc::downgrade(self);
+        tokio::spawn(async move {
+            while arrivals.peek_sender().await.is_ok()
+                && let Some(egress) = egress.upgrade()
+            {
+                egress.answer_queries();
+            }
+        });
+        Ok(())
+    }
+
+    /// If the request takes this server for a proxy, notes the host that it is for, and returns it.
     pub fn proxied<B>(&self, request: &hyper::Request<B>) -> Option<String> {
-        let host = request
-            .uri()
-            .host()
-            .filter(|host| request.method() == Method::CONNECT || !is_loopback(host))?;
+        let host = request.uri().host()?;
+        if request.method() != Method::CONNECT && is_loopback(host) {
+            return None;
+        }
         self.note(host);
-        Some(host.into())
+        Some(host.to_owned())
     }
 
     fn note(&self, host: &str) {
         let mut hosts = self.hosts.lock().unwrap();
-        let host = if hosts.len() < MAX_HOSTS {
-            host
-        } else {
-            "and more"
-        };
-        hosts.insert(host.into());
+        let has_room = hosts.len() < MAX_HOSTS;
+        let noted = if has_room { host } else { "and more" };
+        hosts.insert(noted.to_owned());
     }
 
-    /// Says of every name that it does not exist.
+    /// Notes and refuses each look-up that is waiting.
     fn answer_queries(&self) {
-        let Some(socket) = &*self.name_server.lock().unwrap() else {
+        let Some(server) = self.name_server.get() else {
             return;
         };
-        let mut packet = [0; 512];
-        while let Ok((length, client)) = socket.recv_from(&mut packet) {
-            let Some((name, end)) = question(&packet[..length]) else {
+        let mut packet = [0; MAX_QUERY_BYTES];
+        while let Ok((length, client)) = server.socket.recv_from(&mut packet) {
+            let Some(Query { name, refusal }) = Query::read(&packet[..length]) else {
                 continue;
             };
             // Programs look up their own machine and their peers' addresses without meaning to go anywhere.
-            let own = std::fs::read_to_string(HOSTNAME)
-                .is_ok_and(|own| own.trim().eq_ignore_ascii_case(&name));
-            if !own && !is_loopback(&name) && !name.ends_with(".arpa") {
+            let is_harmless = name.eq_ignore_ascii_case(&server.machine_name)
+                || is_loopback(&name)
+                || name.ends_with(".arpa");
+            if !is_harmless {
                 self.note(&name);
             }
-            packet[2..DNS_HEADER].copy_from_slice(&[0x81, 0x83, 0, 1, 0, 0, 0, 0, 0, 0]);
-            let _ = socket.send_to(&packet[..end], client);
+            let _ = server.socket.send_to(&refusal, client);
         }
     }
 
-    /// Once the program has ended: what it tried, other than the allowed hosts, in which `*` is anything.
+    /// Says what a program that has ended tried to reach, other than the `allowed` hosts, in which `*` is anything.
     pub fn unexpected(&self, allowed: &[String]) -> Option<String> {
         self.answer_queries();
-        let allows = |host: &str| {
-            allowed
-                .iter()
-                .any(|pattern| WildMatch::new_case_insensitive(pattern).matches(host))
+        let is_allowed = |host: &str| {
+            let fits = |pattern: &String| WildMatch::new_case_insensitive(pattern).matches(host);
+            allowed.iter().any(fits)
         };
+
         let hosts = self.hosts.lock().unwrap();
-        let mut tried: Vec<_> = hosts
-            .iter()
-            .filter(|host| !allows(host))
-            .take(NAMED)
-            .cloned()
-            .collect();
-        let unroutable: u64 = self
-            .counters
-            .lock()
-            .unwrap()
-            .drain(..)
-            .map(unroutable)
-            .sum();
-        if unroutable > 0 && !allows(UNNAMED) {
-            tried.push(format!(
-                "an address that cannot be named (attempts: {unroutable})"
-            ));
+        let unexpected = hosts.iter().filter(|host| !is_allowed(host));
+        let mut tried: Vec<_> = unexpected.take(SHOWN_HOSTS).cloned().collect();
+        if !is_allowed(UNNAMED) {
+            match self.count_unroutable() {
+                Ok(0) => {}
+                Ok(count) => tried.push(format!(
+                    "an address that cannot be named (attempts: {count})"
+                )),
+                Err(error) => tried.push(format!(
+                    "perhaps an address that cannot be named (its count cannot be read: {error})"
+                )),
+            }
         }
-        (!tried.is_empty()).then(|| {
-            format!(
-                "the program tried to reach {}",
-                excerpt(&tried.join(", "), 4000)
-            )
-        })
-    }
-}
 
-/// The name in a DNS query, and where its question ends.
-fn question(packet: &[u8]) -> Option<(String, usize)> {
-    let (mut labels, mut at) = (Vec::new(), DNS_HEADER);
-    while let length @ 1.. = usize::from(*packet.get(at)?) {
-        labels.push(String::from_utf8_lossy(
-            packet.get(at + 1..at + 1 + length)?,
-        ));
-        at += 1 + length;
+        if tried.is_empty() {
+            return None;
+        }
+        let tried = excerpt(&tried.join(", "), MAX_MESSAGE_CHARS);
+        Some(format!("the program tried to reach {tried}"))
     }
-    (at + 5 <= packet.len()).then(|| (labels.join("."), at + 5))
-}
 
-/// IPv4's file has a row of names and then a row of values. IPv6's has a name and a value on each line.
-fn unroutable(mut counters: File) -> u64 {
-    let mut text = String::new();
-    let _ = counters.read_to_string(&mut text);
-    let mut rows = text
-        .lines()
-        .filter(|line| line.starts_with("Ip:"))
-        .map(str::split_whitespace);
-    let columns = rows
-        .next()
-        .into_iter()
-        .flatten()
-        .zip(rows.next().into_iter().flatten());
-    let pairs = columns.chain(
-        text.lines()
-            .filter_map(|line| line.split_once(char::is_whitespace)),
-    );
-    pairs
-        .filter(|(name, _)| name.ends_with("OutNoRoutes"))
-        .filter_map(|(_, count)| count.trim().parse::<u64>().ok())
-        .sum()
+    fn count_unroutable(&self) -> io::Result<u64> {
+        let mut count = 0;
+        for mut file in self.counters.lock().unwrap().drain(..) {
+            let mut counters = String::new();
+            file.read_to_string(&mut counters)?;
+            count += probes::unroutable(&counters);
+        }
+        Ok(count)
+    }
 }

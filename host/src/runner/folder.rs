@@ -1,12 +1,13 @@
-//! A case's temporary folder.
+//! A case's temporary folder: made and filled before the agent starts, and removed after it is judged.
 
-use std::io::Write;
+use std::fs::Permissions;
+use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
-use walkdir::WalkDir;
+use walkdir::{DirEntry, WalkDir};
 
 use crate::model::File;
 use crate::text::{excerpt, warn};
@@ -14,30 +15,33 @@ use crate::text::{excerpt, warn};
 const MAX_FILES: usize = 10_000;
 const MAX_COPIED_FILES: usize = 200_000;
 const MAX_COPIED_GIB: u64 = 4;
+/// The mode of a folder that its owner, and nobody else, can list, enter and change.
+const PRIVATE: u32 = 0o700;
 
-/// Removed when dropped, unless kept.
+/// Holds the agent's folders, a `bin` with the programs on its PATH, and the seal's own files.
+///
+/// It is removed when dropped, unless it is kept.
 pub struct Folder {
     root: PathBuf,
     keep: bool,
 }
 
 impl Folder {
-    /// What the agent may write to.
+    /// The folders that the agent may write to.
     pub const WRITABLE: [&str; 3] = ["workspace", "home", "tmp"];
 
     pub fn new(keep: bool) -> Result<Self> {
-        let private = std::fs::Permissions::from_mode(0o700);
-        let made = tempfile::Builder::new()
+        let temporary = tempfile::Builder::new()
             .prefix("parity-")
-            .permissions(private)
-            .tempdir();
-        let made = made.context("cannot make a temporary folder; check TMPDIR")?;
+            .permissions(Permissions::from_mode(PRIVATE))
+            .tempdir()
+            .context("cannot make a temporary folder; check TMPDIR")?;
         // Agents report real paths, and checks compare them.
-        let folder = Self {
-            root: made.path().canonicalize()?,
-            keep,
-        };
-        let _ = made.keep();
+        let root = temporary.path().canonicalize()?;
+
+        // From here on it is `Folder` that removes it.
+        let _ = temporary.keep();
+        let folder = Self { root, keep };
         for name in Self::WRITABLE.into_iter().chain(["bin", "seal"]) {
             std::fs::create_dir(folder.root.join(name))?;
         }
@@ -71,74 +75,97 @@ impl Folder {
         Ok(())
     }
 
-    /// Fills the workspace with a copy of a folder. A link is copied as a link.
+    fn write_one(&self, base: &Dir, path: &Path, file: &File) -> Result<()> {
+        let stays_inside = path
+            .components()
+            .all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
+        ensure!(
+            stays_inside,
+            "its path leaves the case's folder; use a relative path without `..`"
+        );
+        if let Some(parent) = path.parent()
+            && !parent.as_os_str().is_empty()
+        {
+            base.create_dir_all(parent)?;
+        }
+
+        let text = if file.expand {
+            let workspace = self.workspace_as_spelt_in(path)?;
+            &file.text.replace("{{workspace}}", &workspace)
+        } else {
+            &file.text
+        };
+        let mode = if file.executable { 0o755 } else { 0o644 };
+        let mut options = OpenOptions::new();
+        options.write(true).create(true).truncate(true).mode(mode);
+        let mut written = base.open_with(path, &options)?;
+        written.write_all(text.as_bytes())?;
+        Ok(())
+    }
+
+    /// The workspace's path, escaped if it is to stand inside a string of a JSON file.
+    fn workspace_as_spelt_in(&self, file: &Path) -> Result<String> {
+        let workspace = self.path("workspace");
+        if file.extension() != Some("json".as_ref()) {
+            return Ok(workspace);
+        }
+        let quoted = serde_json::to_string(&workspace)?;
+        Ok(quoted[1..quoted.len() - 1].to_owned())
+    }
+
+    /// Fills the workspace with a copy of a folder.
     pub fn copy_workspace(&self, source: &Path) -> Result<()> {
-        let (source, mut bytes) = (source.canonicalize()?, 0);
+        let source = source.canonicalize()?;
+        let workspace = self.root.join("workspace");
+        // The source may hold the temporary folder, which must not be copied into itself.
         let entries = WalkDir::new(&source)
             .min_depth(1)
             .into_iter()
             .filter_entry(|entry| entry.path() != self.root);
+
+        let mut bytes = 0;
         for (count, entry) in entries.enumerate() {
             let entry = entry?;
-            let (from, kind) = (entry.path(), entry.file_type());
-            let to = self
-                .root
-                .join("workspace")
-                .join(from.strip_prefix(&source)?);
             bytes += entry.metadata()?.len();
             ensure!(
                 count < MAX_COPIED_FILES && bytes <= MAX_COPIED_GIB << 30,
                 "{} has over {MAX_COPIED_FILES} files or {MAX_COPIED_GIB} GiB; give a smaller --workspace",
                 source.display()
             );
-            let copied = match kind {
-                _ if kind.is_dir() => std::fs::create_dir(to),
-                _ if kind.is_symlink() => from
-                    .read_link()
-                    .and_then(|target| std::os::unix::fs::symlink(target, to)),
-                _ if kind.is_file() => std::fs::copy(from, to).map(drop),
-                _ => Ok(()),
-            };
-            copied.with_context(|| format!("cannot copy {}", from.display()))?;
+            let destination = workspace.join(entry.path().strip_prefix(&source)?);
+            copy_entry(&entry, &destination)
+                .with_context(|| format!("cannot copy {}", entry.path().display()))?;
         }
         Ok(())
     }
 
-    fn write_one(&self, base: &Dir, path: &Path, file: &File) -> Result<()> {
-        let inside = path
-            .components()
-            .all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
-        ensure!(
-            inside,
-            "its path leaves the case's folder; use a relative path without `..`"
-        );
-        if let Some(parent) = path
-            .parent()
-            .filter(|parent| !parent.as_os_str().is_empty())
-        {
-            base.create_dir_all(parent)?;
+    /// Gives back the permissions of each locked folder that can be reached. Returns whether there was one.
+    fn unlock_folders(&self) -> bool {
+        let mut unlocked_any = false;
+        for entry in WalkDir::new(&self.root).into_iter().flatten() {
+            let Ok(metadata) = entry.metadata() else {
+                continue;
+            };
+            if metadata.is_dir() && metadata.permissions().mode() & PRIVATE != PRIVATE {
+                let private = Permissions::from_mode(PRIVATE);
+                unlocked_any |= std::fs::set_permissions(entry.path(), private).is_ok();
+            }
         }
-        let mut workspace = self.path("workspace");
-        if path
-            .extension()
-            .is_some_and(|extension| extension == "json")
-        {
-            let quoted = serde_json::to_string(&workspace)?;
-            workspace = quoted[1..quoted.len() - 1].to_owned();
-        }
-        let text = if file.expand {
-            &file.text.replace("{{workspace}}", &workspace)
-        } else {
-            &file.text
-        };
-        let mut options = OpenOptions::new();
-        options
-            .write(true)
-            .create(true)
-            .truncate(true)
-            .mode(if file.executable { 0o755 } else { 0o644 });
-        Ok(base.open_with(path, &options)?.write_all(text.as_bytes())?)
+        unlocked_any
     }
+}
+
+/// Copies a link as a link and a folder without its contents. Pipes, sockets and devices are left out.
+fn copy_entry(entry: &DirEntry, destination: &Path) -> io::Result<()> {
+    let kind = entry.file_type();
+    if kind.is_dir() {
+        std::fs::create_dir(destination)?;
+    } else if kind.is_symlink() {
+        std::os::unix::fs::symlink(entry.path().read_link()?, destination)?;
+    } else if kind.is_file() {
+        std::fs::copy(entry.path(), destination)?;
+    }
+    Ok(())
 }
 
 impl Drop for Folder {
@@ -146,23 +173,8 @@ impl Drop for Folder {
         if self.keep || std::fs::remove_dir_all(&self.root).is_ok() {
             return;
         }
-        // The agent has taken away permissions. Each pass opens the folders that it can reach.
-        let locked = |entry: &walkdir::DirEntry| {
-            entry
-                .metadata()
-                .is_ok_and(|it| it.is_dir() && it.permissions().mode() & 0o700 != 0o700)
-        };
-        let open = |entry: &walkdir::DirEntry| {
-            std::fs::set_permissions(entry.path(), PermissionsExt::from_mode(0o700)).is_ok()
-        };
-        while WalkDir::new(&self.root)
-            .into_iter()
-            .flatten()
-            .filter(locked)
-            .filter(open)
-            .count()
-            > 0
-        {}
+        // The agent has taken away permissions. Each pass reaches one level of locked folders more.
+        while self.unlock_folders() {}
         if let Err(error) = std::fs::remove_dir_all(&self.root) {
             warn(&format!("cannot remove {}: {error}", self.root.display()));
         }
