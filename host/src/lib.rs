@@ -15,6 +15,7 @@ pub mod cli;
 mod components;
 mod digest;
 mod framing;
+mod location;
 mod mock;
 // These are the SDK's public types: components use more of them, and the names are the APIs' own.
 #[allow(dead_code, clippy::enum_variant_names)]

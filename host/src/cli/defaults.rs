@@ -1,19 +1,23 @@
-//! `parity.toml` in the current folder: defaults for flags.
+//! `parity.toml` in the current folder, which gives defaults for flags.
+//!
+//! The defaults are put into clap's description of the commands before the command line is parsed, so a flag that is
+//! typed still wins.
 
 use std::num::NonZeroUsize;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use clap::Command;
+use clap::{Arg, Command};
 use toml::{Table, Value};
 
 use super::flags::seconds;
 use crate::agents::profile::Profile;
 use crate::text::{read_typed, suggestion};
 
-const FILE: &str = "parity.toml";
-/// The file may have come with a stranger's pack, so it sets nothing that names a program, a place
-/// to write or listen, or what a component may do.
+pub const FILE: &str = "parity.toml";
+
+/// The flags that the file can set. It may have come with a stranger's scenario pack, so it sets nothing that names a
+/// program, a place to write or listen, or what a component may do.
 const FLAGS: [&str; 8] = [
     "scenarios",
     "scenario",
@@ -24,77 +28,113 @@ const FLAGS: [&str; 8] = [
     "manifest",
     "doc",
 ];
+/// The flags that can be repeated, and so take a list.
+const LIST_FLAGS: [&str; 2] = ["scenarios", "agent"];
+/// These commands have flags of the same names that mean something else.
+const UNAFFECTED_COMMANDS: [&str; 2] = ["record", "replay"];
+
+/// The default values of one flag.
+struct FlagDefault {
+    flag: String,
+    values: Vec<&'static str>,
+}
 
 /// Gives each subcommand that has one of the file's flags that default.
-pub fn apply(command: Command) -> Result<Command> {
-    with_defaults(command).inspect_err(|_| super::reports::abandon())
+pub fn apply(mut cli: Command) -> Result<Command> {
+    for default in read()? {
+        cli = cli.mut_subcommands(|subcommand| default.apply_to(subcommand));
+    }
+    Ok(cli)
 }
 
-fn with_defaults(mut command: Command) -> Result<Command> {
-    if !Path::new(FILE).exists() {
-        return Ok(command);
+fn read() -> Result<Vec<FlagDefault>> {
+    let file = Path::new(FILE);
+    if !file.exists() {
+        return Ok(Vec::new());
     }
-    let table: Table = read_typed(Path::new(FILE))?.parse().context(FILE)?;
+    let table: Table = read_typed(file)?.parse().context(FILE)?;
+
+    let mut defaults = Vec::new();
     for (key, value) in table {
-        let flag = key.replace('_', "-");
-        let words = words(&flag, value).with_context(|| format!("{FILE}: `{key}`"))?;
-        command = command.mut_subcommands(|subcommand| {
-            // These have flags of the same names that mean something else.
-            if matches!(subcommand.get_name(), "record" | "replay") {
-                return subcommand;
-            }
-            // Where `--agent` has no default, giving it one changes what the command does.
-            let takes = |arg: &clap::Arg| {
-                arg.get_long() == Some(&flag)
-                    && (flag != "agent" || !arg.get_default_values().is_empty())
-            };
-            subcommand.mut_args(|arg| {
-                if takes(&arg) {
-                    arg.default_values(words.clone())
-                } else {
-                    arg
-                }
-            })
-        });
+        let default = FlagDefault::new(&key, value).with_context(|| format!("{FILE}: `{key}`"))?;
+        defaults.push(default);
     }
-    Ok(command)
+    Ok(defaults)
 }
 
-fn words(flag: &str, value: Value) -> Result<Vec<&'static str>> {
-    ensure!(
-        FLAGS.contains(&flag),
-        "this file can set only {}{}",
-        FLAGS.join(", "),
-        suggestion(flag, FLAGS)
-    );
-    let word = |value: Value| {
-        let word = match value {
-            Value::String(text) => text,
-            Value::Integer(_) | Value::Float(_) => value.to_string(),
-            _ => bail!("give a string or a number"),
-        };
-        let known = Profile::built_in()
-            .iter()
-            .any(|profile| profile.name == word);
+impl FlagDefault {
+    fn new(key: &str, value: Value) -> Result<Self> {
+        let flag = key.replace('_', "-");
         ensure!(
-            flag != "agent" || known,
-            "{word:?} is not a built-in agent; pass a profile with --agent"
+            FLAGS.contains(&flag.as_str()),
+            "this file can set only {}{}",
+            FLAGS.join(", "),
+            suggestion(&flag, FLAGS)
         );
-        // clap would blame a flag that was never typed.
-        match flag {
-            "timeout" => drop(seconds(&word).map_err(anyhow::Error::msg)?),
-            "jobs" | "max-requests" => ensure!(
-                word.parse::<NonZeroUsize>().is_ok(),
-                "give a whole number above 0"
-            ),
-            _ => ensure!(!word.is_empty(), "it is empty"),
+
+        let items = match value {
+            Value::Array(items) if LIST_FLAGS.contains(&flag.as_str()) => items,
+            single => vec![single],
+        };
+        let mut values = Vec::new();
+        for item in items {
+            let text = as_typed(item)?;
+            check_value(&flag, &text)?;
+            // clap keeps a default for as long as the process lives.
+            values.push(&*text.leak());
         }
-        Ok(&*word.leak())
-    };
-    match value {
-        Value::Array(values) if matches!(flag, "scenarios" | "agent") => {
-            values.into_iter().map(word).collect()
-        }
-        value => Ok(vec![word(value)?]),
+        Ok(Self { flag, values })
     }
+
+    fn apply_to(&self, subcommand: Command) -> Command {
+        if UNAFFECTED_COMMANDS.contains(&subcommand.get_name()) {
+            return subcommand;
+        }
+        subcommand.mut_args(|argument| {
+            if self.is_for(&argument) {
+                argument.default_values(self.values.clone())
+            } else {
+                argument
+            }
+        })
+    }
+
+    fn is_for(&self, argument: &Arg) -> bool {
+        // Where `--agent` has no default, giving it one would change what the command does.
+        if self.flag == "agent" && argument.get_default_values().is_empty() {
+            return false;
+        }
+        argument.get_long() == Some(&self.flag)
+    }
+}
+
+/// A value as it would be typed after its flag.
+fn as_typed(value: Value) -> Result<String> {
+    match value {
+        Value::String(text) => Ok(text),
+        Value::Integer(_) | Value::Float(_) => Ok(value.to_string()),
+        _ => bail!("give a string or a number"),
+    }
+}
+
+/// Checks a value here, because clap would blame a flag that was never typed.
+fn check_value(flag: &str, value: &str) -> Result<()> {
+    match flag {
+        "agent" => {
+            let mut built_in = Profile::built_in().iter();
+            ensure!(
+                built_in.any(|profile| profile.name == value),
+                "{value:?} is not a built-in agent; pass a profile with --agent"
+            );
+        }
+        "timeout" => {
+            seconds(value).map_err(anyhow::Error::msg)?;
+        }
+        "jobs" | "max-requests" => ensure!(
+            value.parse::<NonZeroUsize>().is_ok(),
+            "give a whole number above 0"
+        ),
+        _ => ensure!(!value.is_empty(), "it is empty"),
+    }
+    Ok(())
 }

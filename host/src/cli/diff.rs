@@ -59,19 +59,15 @@ pub struct Args {
     #[arg(long, conflicts_with_all = ["report", "junit", "html"])]
     no_run: bool,
     #[command(flatten)]
-    reports: ReportFlags,
+    pub reports: ReportFlags,
     #[command(flatten)]
     cases: CaseFlags,
 }
 
 impl Args {
-    /// A command that runs nothing leaves the file in `MOCK_PARITY_REPORT_PATH` alone.
-    pub fn clear_reports(&self) -> Result<()> {
-        if self.no_run || self.old.is_some() {
-            return Ok(());
-        }
-        self.reports
-            .clear(&[self.manifest.clone(), self.doc.clone()])
+    /// Whether the command runs the scenarios, and so can write reports.
+    pub fn runs_cases(&self) -> bool {
+        !self.no_run && self.old.is_none()
     }
 }
 
@@ -85,7 +81,6 @@ pub async fn main(args: Args) -> Result<ExitCode> {
 }
 
 async fn checklist(args: Args) -> Result<ExitCode> {
-    args.clear_reports()?;
     let manifest = Manifest::read(&args.manifest).context("--manifest")?;
     let missing = manifest.missing_references(&read_typed(&args.doc).context("--doc")?);
     if !missing.is_empty() {

@@ -1,30 +1,12 @@
-//! The command line: flags and the environment are read here, and nowhere below.
+//! The command line. Flags and the environment are read here, and nowhere below.
+//!
+//! [`main`] takes the `defaults` from parity.toml, parses the command line, has `outputs` check that nothing which
+//! the command reads will be overwritten, and hands over to the command's own module. That module turns its flags
+//! into a call of the library, and prints what comes back.
 
-use std::io::{ErrorKind, Write};
-use std::process::ExitCode;
-use std::time::Duration;
-
-use anyhow::Result;
-use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
-
-use crate::components::sandbox::trial;
-use crate::process::supervisor;
-use crate::text::printable;
-
-/// Prints a line of results, with control characters escaped.
-macro_rules! say {
-    ($($arg:tt)*) => {
-        $crate::cli::print(&($crate::text::printable(&format!($($arg)*)) + "\n")).map(drop)
-    };
-}
-
-/// Returns whether anyone is still reading. If not, a command carries on to its real exit code.
-fn print(text: &str) -> std::io::Result<bool> {
-    match std::io::stdout().write_all(text.as_bytes()) {
-        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(false),
-        written => written.map(|()| true),
-    }
-}
+// This comes first, so that the modules below can use its macro.
+#[macro_use]
+mod stdout;
 
 mod cases;
 mod completions;
@@ -32,14 +14,18 @@ mod conditions;
 mod defaults;
 mod diff;
 mod exec;
+mod exit;
 mod export;
 mod flags;
 #[cfg(test)]
 mod help_tests;
+mod inputs;
 mod inspect;
 mod list;
 mod matrix;
+mod merge;
 mod new;
+mod outputs;
 mod pack;
 mod record;
 mod redact;
@@ -50,6 +36,24 @@ mod serve;
 mod signals;
 mod subject;
 mod wrap;
+
+use std::io::Write;
+use std::path::Path;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::Result;
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+
+use crate::components::sandbox::trial;
+use crate::process::supervisor;
+use exit::{FAILED, INTERRUPTED, UNUSABLE, verdict};
+use inputs::Inputs;
+use reports::ReportFlags;
+use stdout::print;
+
+/// How long an ending command waits for a thread that is still compiling, or is blocked in a guest's file.
+const SHUTDOWN_WAIT: Duration = Duration::from_millis(100);
 
 /// Deterministic, offline, end-to-end tests for AI agents and LLM/STT backends
 #[derive(Parser)]
@@ -108,7 +112,7 @@ enum Command {
     #[command(
         after_help = "Example:\n  parity merge shard-*.json --junit junit.xml --html report.html"
     )]
-    Merge(reports::MergeArgs),
+    Merge(merge::Args),
     /// Work on a pack of cassettes
     #[command(
         subcommand,
@@ -136,57 +140,104 @@ enum Command {
     Compile,
 }
 
-/// A check failed.
-const FAILED: u8 = 1;
-/// Bad usage or set-up, or nothing ran.
-const UNUSABLE: u8 = 2;
-/// What a shell reports for Ctrl-C.
-const INTERRUPTED: u8 = 130;
-
-fn verdict(held: bool) -> ExitCode {
-    if held {
-        ExitCode::SUCCESS
-    } else {
-        ExitCode::from(FAILED)
+/// Runs the `parity` binary.
+pub fn main() -> ExitCode {
+    match parse().and_then(start) {
+        Ok(code) => code,
+        Err(error) => {
+            let message = crate::text::printable(&format!("{error:#}"));
+            // Unlike `eprintln!`, this does not panic when stderr is closed or full.
+            let _ = writeln!(std::io::stderr(), "error: {message}");
+            ExitCode::from(UNUSABLE)
+        }
     }
 }
 
-pub fn main() -> ExitCode {
-    parse().and_then(start).unwrap_or_else(|error| {
-        eprintln!("error: {}", printable(&format!("{error:#}")));
-        ExitCode::from(UNUSABLE)
-    })
-}
-
+/// Reads the command line, and refuses one that would overwrite its own inputs.
 fn parse() -> Result<Command> {
-    // These run in a case's workspace, as a shell starts, or on parity's behalf, where no file may steer them.
-    let unsteered = std::env::args_os().nth(1).is_some_and(|name| {
-        name == "agent" || name == "completions" || name.as_encoded_bytes().starts_with(b"__")
-    });
-    let command = if unsteered {
-        Cli::command()
-    } else {
-        defaults::apply(Cli::command())?
-    };
-    Ok(Cli::from_arg_matches(&command.get_matches())?.command)
+    let mut cli = Cli::command();
+    if takes_defaults() {
+        cli = match defaults::apply(cli) {
+            Ok(cli) => cli,
+            Err(error) => {
+                // The error in parity.toml is the one to show.
+                let _ = clear_reports_without_defaults();
+                return Err(error);
+            }
+        };
+    }
+
+    let matches = cli.get_matches_mut();
+    let command = Cli::from_arg_matches(&matches)?.command;
+    if !command.ignores_report_flags() {
+        outputs::check(&cli, &matches, Inputs::default())?;
+    }
+    Ok(command)
 }
 
+/// Whether parity.toml applies. It does not to the commands that run in a case's workspace, as a shell starts, or on
+/// parity's own behalf: no file may steer those.
+fn takes_defaults() -> bool {
+    let name = std::env::args_os().nth(1).unwrap_or_default();
+    let is_hidden = name.as_encoded_bytes().starts_with(b"__");
+    !is_hidden && name != "agent" && name != "completions"
+}
+
+/// Clears the earlier reports of a command that a broken parity.toml keeps from starting.
+fn clear_reports_without_defaults() -> Result<()> {
+    let cli = Cli::command();
+    let matches = cli.clone().try_get_matches()?;
+    let command = Cli::from_arg_matches(&matches)?.command;
+    let Some(reports) = command.reports() else {
+        return Ok(());
+    };
+
+    let mut inputs = Inputs::default();
+    inputs.add_unknown(Path::new(defaults::FILE));
+    outputs::check(&cli, &matches, inputs)?;
+    reports.clear()
+}
+
+impl Command {
+    /// The reports that the command will write.
+    fn reports(&self) -> Option<&ReportFlags> {
+        match self {
+            Self::Run(args) => Some(&args.reports),
+            Self::Merge(args) => Some(&args.reports),
+            Self::Diff(args) if args.runs_cases() => Some(&args.reports),
+            _ => None,
+        }
+    }
+
+    /// A `diff` that runs nothing leaves the file in `MOCK_PARITY_REPORT_PATH` alone, and so may read it.
+    fn ignores_report_flags(&self) -> bool {
+        matches!(self, Self::Diff(args) if !args.runs_cases())
+    }
+}
+
+/// Runs a command to its end.
 fn start(command: Command) -> Result<ExitCode> {
-    // It starts once for each case, and needs no threads.
+    // The supervisor starts once for each case, and needs no threads.
     if let Command::Supervise(args) = command {
         return supervisor::main(args);
     }
+    // Whatever ends the command early, no earlier report is left to pass for its own.
+    if let Some(reports) = command.reports() {
+        reports.clear()?;
+    }
+
     // On Linux this path still works after the binary has been replaced, as under a long `serve`.
-    trial::enable(if cfg!(target_os = "linux") {
+    let parity = if cfg!(target_os = "linux") {
         "/proc/self/exe".into()
     } else {
         std::env::current_exe()?
-    });
+    };
+    trial::enable(parity);
+
     let runtime = tokio::runtime::Runtime::new()?;
     let code = runtime.block_on(dispatch(command));
     runtime.block_on(export::finish());
-    // A thread may still be compiling, or blocked in a guest's file.
-    runtime.shutdown_timeout(Duration::from_millis(100));
+    runtime.shutdown_timeout(SHUTDOWN_WAIT);
     code
 }
 
@@ -201,7 +252,7 @@ async fn dispatch(command: Command) -> Result<ExitCode> {
         Command::Inspect(args) => inspect::main(args).await,
         Command::New(args) => new::main(args),
         Command::Completions(args) => completions::main(args, Cli::command()),
-        Command::Merge(args) => reports::merge(&args),
+        Command::Merge(args) => merge::main(&args),
         Command::Diff(args) => diff::main(args).await,
         Command::Supervise(args) => supervisor::main(args),
         Command::Compile => trial::main(),

@@ -25,7 +25,6 @@ pub struct Args {
 }
 
 pub async fn main(args: Args) -> Result<ExitCode> {
-    args.reports.clear(&[])?;
     if let Some(file) = args
         .patterns
         .iter()

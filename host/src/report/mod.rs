@@ -13,13 +13,13 @@ pub mod terminal;
 use std::collections::HashSet;
 use std::hash::Hash;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use crate::components::catalog::Scenario;
 use crate::model::{Failure, Message, Outcome, Part, Received, Role};
 use crate::text::excerpt;
-pub use file::write_file;
+pub use file::{clear_files, holds_only_a_report, write_file};
 
 /// Of each text in a report.
 const MAX_CHARS: usize = 4000;
@@ -124,8 +124,27 @@ impl Report {
             .any(|pair| pair[0].agent != pair[1].agent)
     }
 
+    /// Fails if there are no cases, or if every case of one agent was skipped.
+    pub fn check_something_ran(&self) -> Result<()> {
+        // Whether anything ran in a sharded run is known only when it is merged.
+        if self.shard.is_some() {
+            return Ok(());
+        }
+        ensure!(
+            !self.scenarios.is_empty(),
+            "nothing ran: there are no cases"
+        );
+        let idle = self.idle_agents();
+        ensure!(
+            idle.is_empty(),
+            "nothing ran: every case was skipped for {}",
+            idle.join(", ")
+        );
+        Ok(())
+    }
+
     /// The agents for which every case was skipped.
-    pub fn idle_agents(&self) -> Vec<&str> {
+    fn idle_agents(&self) -> Vec<&str> {
         let mut agents = distinct(self.scenarios.iter().map(|case| case.agent.as_str()));
         agents.retain(|agent| {
             self.count(|case| case.agent == *agent && case.status != Status::Skip) == 0
