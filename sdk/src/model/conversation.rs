@@ -1,4 +1,7 @@
 //! A conversation, in no provider's words.
+//!
+//! A provider decodes a request into a [`Conversation`]. The host picks a scenario for it, and
+//! asks that scenario to answer a [`Request`].
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -9,7 +12,7 @@ use super::is_default;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Request {
-    /// The scenario's name, without its pack.
+    /// The scenario's name, without that of its scenario pack.
     pub scenario: String,
     /// [`Scenario::data`](super::Scenario::data), handed back.
     pub data: Value,
@@ -19,7 +22,9 @@ pub struct Request {
     pub attempt: u32,
     /// The provider's name.
     pub provider: String,
+    /// The model that the client asked for.
     pub model: String,
+    /// Whether the client asked for a stream.
     pub stream: bool,
     /// The names of the tools that the client offers.
     pub tools: Vec<String>,
@@ -40,42 +45,42 @@ pub struct Request {
 impl Request {
     /// The text of the latest thing that the user said.
     pub fn prompt(&self) -> String {
-        self.messages
-            .iter()
-            .rfind(|message| message.is_prompt())
-            .map(Message::text)
-            .unwrap_or_default()
+        let latest = self.messages.iter().rfind(|message| message.is_prompt());
+        latest.map(Message::text).unwrap_or_default()
     }
 
-    /// The results of the assistant's latest tool calls, in the order of the calls.
+    /// The results of the assistant's latest tool calls, in the order of the tool calls.
     pub fn results(&self) -> Vec<&ToolResult> {
-        let speaks = |message: &Message| message.role == Role::Assistant;
-        let end = self.messages.iter().rposition(speaks).unwrap_or(0);
-        let start = self.messages[..end]
+        // Some APIs spread one answer of the assistant over several messages in a row.
+        let is_answer = |message: &Message| message.role == Role::Assistant;
+        let answer_end = self.messages.iter().rposition(is_answer).unwrap_or(0);
+        let before_answer = self.messages[..answer_end]
             .iter()
-            .rposition(|message| !speaks(message))
+            .rposition(|message| !is_answer(message))
             .unwrap_or(0);
-        results_in_call_order(&self.messages[start..])
+        results_in_call_order(&self.messages[before_answer..])
     }
 }
 
+/// The result of each tool call in these messages that has one.
 pub(super) fn results_in_call_order(messages: &[Message]) -> Vec<&ToolResult> {
-    let answer = |at: usize, call: &ToolCall| {
-        messages[at..]
-            .iter()
-            .flat_map(Message::results)
-            .find(|r| r.id == call.id)
-    };
-    let answers = messages
-        .iter()
-        .enumerate()
-        .flat_map(|(at, message)| message.calls().map(move |call| answer(at, call)));
-    answers.flatten().collect()
+    let mut results = Vec::new();
+    for (index, message) in messages.iter().enumerate() {
+        for call in message.calls() {
+            // An id may be used again in a later turn, so the search starts at the tool call.
+            let mut later_results = messages[index..].iter().flat_map(Message::results);
+            results.extend(later_results.find(|result| result.id == call.id));
+        }
+    }
+    results
 }
 
+/// What one side says at one point of a conversation.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Message {
+    /// Who speaks. Tool results count as the user's.
     pub role: Role,
+    /// The pieces of the message, in order.
     pub parts: Vec<Part>,
 }
 
@@ -93,13 +98,11 @@ impl Message {
         self.role == Role::User && self.results().next().is_none()
     }
 
+    /// The message's texts, without its reasoning or its tool results.
     pub fn texts(&self) -> impl DoubleEndedIterator<Item = &str> {
-        self.parts.iter().filter_map(|part| {
-            if let Part::Text(text) = part {
-                Some(text.as_str())
-            } else {
-                None
-            }
+        self.parts.iter().filter_map(|part| match part {
+            Part::Text(text) => Some(text.as_str()),
+            _ => None,
         })
     }
 
@@ -108,32 +111,32 @@ impl Message {
         self.texts().collect::<Vec<_>>().join("\n")
     }
 
+    /// The tool calls in the message.
     pub fn calls(&self) -> impl Iterator<Item = &ToolCall> {
-        self.parts.iter().filter_map(|part| {
-            if let Part::ToolCall(call) = part {
-                Some(call)
-            } else {
-                None
-            }
+        self.parts.iter().filter_map(|part| match part {
+            Part::ToolCall(call) => Some(call),
+            _ => None,
         })
     }
 
+    /// The tool results in the message.
     pub fn results(&self) -> impl Iterator<Item = &ToolResult> {
-        self.parts.iter().filter_map(|part| {
-            if let Part::ToolResult(result) = part {
-                Some(result)
-            } else {
-                None
-            }
+        self.parts.iter().filter_map(|part| match part {
+            Part::ToolResult(result) => Some(result),
+            _ => None,
         })
     }
 }
 
+/// Who speaks in a message.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Role {
+    /// The client's instructions to the model.
     System,
+    /// The user, or the client as it returns tool results.
     User,
+    /// The model.
     Assistant,
 }
 
@@ -141,9 +144,13 @@ pub enum Role {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Part {
+    /// Plain text.
     Text(String),
+    /// The model's reasoning, as the client repeats it.
     Thinking(String),
+    /// A tool call that the model made.
     ToolCall(ToolCall),
+    /// The client's answer to a tool call.
     ToolResult(ToolResult),
     /// Something else, by the provider's name for it, such as `image`.
     Other(String),
@@ -152,18 +159,22 @@ pub enum Part {
 /// A tool call, as the client repeats it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ToolCall {
+    /// The id by which a result refers to the tool call.
     pub id: String,
+    /// The client's own name for the tool.
     pub name: String,
     /// An object, or a string for a tool that takes free text.
     pub input: Value,
 }
 
+/// What a tool gave, as the client sends it to the model.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ToolResult {
-    /// The id of the call that this answers.
+    /// The id of the tool call that this answers.
     pub id: String,
+    /// What the tool returned, as text.
     pub text: String,
-    /// Only some APIs and agents mark errors.
+    /// Whether the result is marked as an error, which only some APIs and agents do.
     #[serde(default)]
     pub is_error: bool,
 }
@@ -179,12 +190,16 @@ impl ToolResult {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Conversation {
+    /// The model that the client asked for.
     pub model: String,
+    /// Whether the client asked for a stream.
     pub stream: bool,
     /// The names of the tools that the client offers.
     pub tools: Vec<String>,
+    /// The system prompt.
     #[serde(skip_serializing_if = "is_default")]
     pub system: String,
+    /// The messages, oldest first, apart from any that are `omitted`.
     pub messages: Vec<Message>,
     /// How many messages were left out before the latest prompt, along with the system prompt.
     /// `None` if nothing was; see [`Head::whole`](super::Head::whole).

@@ -1,11 +1,15 @@
 //! How a reply goes wrong, how fast it arrives, and how else its stream may be written.
+//!
+//! A scenario only asks for these. The host applies them as it delivers the reply.
 
 use serde::{Deserialize, Serialize};
 
 use super::is_default;
 
+/// One way in which a reply goes wrong, and the attempts at which it does.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Fault {
+    /// What goes wrong.
     pub kind: FaultKind,
     /// The attempts that it hits, counting from 1; every attempt if empty.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -25,7 +29,7 @@ pub struct Fault {
 }
 
 impl Fault {
-    /// On every attempt.
+    /// A fault that hits every attempt.
     pub fn new(kind: FaultKind) -> Self {
         Self {
             kind,
@@ -37,7 +41,7 @@ impl Fault {
         }
     }
 
-    /// An HTTP error, on every attempt.
+    /// An HTTP error that hits every attempt.
     pub fn status(status: u16) -> Self {
         Self {
             status: Some(status),
@@ -45,7 +49,7 @@ impl Fault {
         }
     }
 
-    /// Only on the first attempt.
+    /// The same fault, but only for the first attempt.
     pub fn once(self) -> Self {
         Self {
             attempts: vec![1],
@@ -53,11 +57,13 @@ impl Fault {
         }
     }
 
+    /// Whether the fault applies to this attempt, counting from 1.
     pub fn hits(&self, attempt: u32) -> bool {
         self.attempts.is_empty() || self.attempts.contains(&attempt)
     }
 }
 
+/// What goes wrong with a reply.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum FaultKind {
@@ -76,6 +82,7 @@ pub enum FaultKind {
 }
 
 impl FaultKind {
+    /// Every kind of fault.
     pub const ALL: [Self; 6] = [
         Self::Status,
         Self::ErrorEvent,
@@ -85,6 +92,7 @@ impl FaultKind {
         Self::Malformed,
     ];
 
+    /// The kind's name in scripts, flags and reports.
     pub fn name(self) -> &'static str {
         match self {
             Self::Status => "status",
@@ -97,13 +105,14 @@ impl FaultKind {
     }
 }
 
+/// How fast a reply arrives.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Pacing {
-    /// The wait before the first delta.
+    /// The wait before the first delta, in milliseconds.
     #[serde(skip_serializing_if = "is_default")]
     pub first_token_ms: u64,
-    /// No waiting between deltas if absent.
+    /// The rate of the deltas after the first. If absent, there is no waiting between them.
     #[serde(skip_serializing_if = "is_default")]
     pub tokens_per_second: Option<f64>,
     /// Each wait varies by up to this fraction, from 0 to 1, as the seed decides.
@@ -138,8 +147,8 @@ pub enum Variant {
 }
 
 impl Variant {
-    /// What the standard for server-sent events allows in any stream.
+    /// The variants that the standard for server-sent events allows in any stream.
     pub const SSE: [Self; 4] = [Self::Crlf, Self::Cr, Self::Comments, Self::Multiline];
-    /// For an API that promises nothing about the size of a delta.
+    /// The variants for an API that promises nothing about the size of a delta.
     pub const DELTAS: [Self; 2] = [Self::TinyDeltas, Self::EmptyDeltas];
 }

@@ -1,4 +1,4 @@
-//! What a pack says about its scenarios.
+//! What a scenario pack says about its scenarios, when the host loads it and before any request.
 
 use std::collections::BTreeMap;
 
@@ -7,32 +7,36 @@ use serde_json::Value;
 
 use super::{Message, is_default};
 
-/// What a pack is loaded from.
+/// What a scenario pack is loaded from.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Source {
-    /// The file's path, for error messages. Empty for a compiled pack.
+    /// The file's path, for error messages. It is empty for a compiled scenario pack.
     pub path: String,
-    /// The text to interpret. Empty for a compiled pack.
+    /// The text to interpret. It is empty for a compiled scenario pack.
     pub text: String,
     /// Whether `text` is an inline reply in place of a script: one turn and its `when`, as a JSON object.
     #[serde(skip_serializing_if = "is_default")]
     pub inline: bool,
 }
 
-/// A pack's scenarios, in the order in which they run. The pack is named by its file.
+/// A scenario pack, which is named by its file.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Pack {
+    /// Its scenarios, in the order in which they run.
     pub scenarios: Vec<Scenario>,
 }
 
+/// What the host must know of a scenario to choose it, list it and prepare its case.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Scenario {
-    /// Letters, digits, `_` and `-`.
+    /// A name of up to 100 letters, digits, `_` and `-`.
     pub name: String,
+    /// The group under which reports list the scenario.
     #[serde(skip_serializing_if = "is_default")]
     pub category: String,
+    /// What the scenario tests, for lists and reports.
     #[serde(skip_serializing_if = "is_default")]
     pub description: String,
     /// The lines of a parity document that this scenario backs.
@@ -47,9 +51,10 @@ pub struct Scenario {
     /// Capabilities without which an agent skips the scenario, such as `shell`.
     #[serde(skip_serializing_if = "is_default")]
     pub needs: Vec<String>,
+    /// How `parity run` prepares the agent and its workspace.
     #[serde(skip_serializing_if = "is_default")]
     pub setup: Setup,
-    /// Anything; it comes back with each request and outcome.
+    /// Any value that the scenario wants back with each request and outcome.
     #[serde(skip_serializing_if = "is_default")]
     pub data: Value,
 }
@@ -58,9 +63,10 @@ pub struct Scenario {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct When {
+    /// A text that a prompt contains.
     #[serde(skip_serializing_if = "is_default")]
     pub prompt_contains: Option<String>,
-    /// A model name, in which `*` matches anything.
+    /// The requested model, where `*` matches anything.
     #[serde(skip_serializing_if = "is_default")]
     pub model: Option<String>,
     /// A text that the system prompt contains.
@@ -78,16 +84,18 @@ pub struct When {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Setup {
+    /// How much the agent may do without asking.
     pub permission: Permission,
     /// Words to put after the scenario's token in the prompt.
     #[serde(skip_serializing_if = "is_default")]
     pub prompt: String,
-    /// By path inside the workspace.
+    /// The files that the workspace starts with, by their path inside it.
     #[serde(skip_serializing_if = "is_default")]
     pub files: BTreeMap<String, File>,
     /// The only tools that the agent may use; all of them if empty.
     #[serde(skip_serializing_if = "is_default")]
     pub only_tools: Vec<String>,
+    /// The agent's standard input.
     #[serde(skip_serializing_if = "is_default")]
     pub stdin: String,
     /// A conversation for the agent to resume.
@@ -102,10 +110,13 @@ pub struct Setup {
     pub slow_retries: bool,
 }
 
+/// A file that a workspace starts with.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct File {
+    /// The file's content.
     pub text: String,
+    /// Whether the file may be run as a program.
     #[serde(skip_serializing_if = "is_default")]
     pub executable: bool,
     /// Replaces `{{workspace}}` with the workspace's absolute path, escaped in a `.json` file.
@@ -122,16 +133,21 @@ impl<T: Into<String>> From<T> for File {
     }
 }
 
+/// How much an agent may do without asking. Its profile turns this into the agent's own settings.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Permission {
+    /// The agent may only read and search.
     #[default]
     ReadOnly,
+    /// The agent may also write inside the workspace.
     WorkspaceWrite,
+    /// The agent may do anything, such as run commands.
     DangerFullAccess,
 }
 
 impl Permission {
+    /// The mode's name in scripts and profiles.
     pub fn name(self) -> &'static str {
         match self {
             Self::ReadOnly => "read-only",

@@ -1,37 +1,41 @@
-//! What the model says.
+//! What the model says: a scenario returns a [`Reply`], and a provider encodes it for its API.
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{Fault, Pacing, Utterance, is_default};
 
+/// The model's answer to one request, and how it is delivered.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Reply {
+    /// The blocks of the answer, in the order in which they are sent.
     pub parts: Vec<Output>,
-    /// In place of `parts`, when the request is for a transcript.
+    /// What is heard, in place of `parts`, when the request is for a transcript.
     #[serde(skip_serializing_if = "is_default")]
     pub utterance: Option<Utterance>,
-    /// Estimated from the sizes of the request and the reply if absent.
+    /// The tokens to report. If absent, they are estimated from the sizes of the request and the reply.
     #[serde(skip_serializing_if = "is_default")]
     pub usage: Option<Usage>,
-    /// If absent, `ToolUse` with a tool call and `EndTurn` without.
+    /// Why the reply ends. If absent, it is `ToolUse` with a tool call and `EndTurn` without.
     #[serde(skip_serializing_if = "is_default")]
     pub stop: Option<Stop>,
-    /// The request's model if absent.
+    /// The model that the reply names. If absent, it is the request's.
     #[serde(skip_serializing_if = "is_default")]
     pub model: Option<String>,
     /// Cuts every text and tool input into deltas of at most this many characters.
     #[serde(skip_serializing_if = "is_default")]
     pub chunk_chars: Option<usize>,
-    /// The first that hits this attempt applies.
+    /// Ways in which the reply goes wrong. The first that hits this attempt applies.
     #[serde(skip_serializing_if = "is_default")]
     pub faults: Vec<Fault>,
+    /// How fast the reply arrives. If absent, it is sent at once.
     #[serde(skip_serializing_if = "is_default")]
     pub pacing: Option<Pacing>,
 }
 
 impl Reply {
+    /// One text, streamed as a single delta.
     pub fn text(text: impl Into<String>) -> Self {
         Self::chunks([text])
     }
@@ -54,12 +58,10 @@ impl Reply {
 
     /// The utterance for this [`Request::turn`](super::Request::turn), of all that are said.
     pub fn transcript(utterances: &[Utterance], turn: usize) -> Self {
-        let utterance = utterances.get(turn).cloned().unwrap_or_default();
+        let mut utterance = utterances.get(turn).cloned().unwrap_or_default();
+        utterance.more = turn + 1 < utterances.len();
         Self {
-            utterance: Some(Utterance {
-                more: turn + 1 < utterances.len(),
-                ..utterance
-            }),
+            utterance: Some(utterance),
             ..Self::default()
         }
     }
@@ -70,6 +72,7 @@ impl Reply {
         self
     }
 
+    /// Reports these tokens in place of an estimate.
     pub fn with_usage(self, input_tokens: u64, output_tokens: u64) -> Self {
         Self {
             usage: Some(Usage {
@@ -80,6 +83,7 @@ impl Reply {
         }
     }
 
+    /// Cuts every text and tool input into deltas of at most this many characters.
     pub fn with_chunk_chars(self, chars: usize) -> Self {
         Self {
             chunk_chars: Some(chars),
@@ -87,11 +91,13 @@ impl Reply {
         }
     }
 
+    /// Adds a fault after those that the reply already has.
     pub fn with_fault(mut self, fault: Fault) -> Self {
         self.faults.push(fault);
         self
     }
 
+    /// Slows the reply down.
     pub fn with_pacing(self, pacing: Pacing) -> Self {
         Self {
             pacing: Some(pacing),
@@ -99,23 +105,22 @@ impl Reply {
         }
     }
 
+    /// The reply's tool calls, in order.
     pub fn calls(&self) -> impl Iterator<Item = &Call> {
-        self.parts.iter().filter_map(|part| {
-            if let Output::ToolCall(call) = part {
-                Some(call)
-            } else {
-                None
-            }
+        self.parts.iter().filter_map(|part| match part {
+            Output::ToolCall(call) => Some(call),
+            Output::Text(_) | Output::Thinking(_) => None,
         })
     }
 
     /// Why the reply ends, whether or not the scenario said.
     pub fn stop_reason(&self) -> Stop {
-        self.stop.unwrap_or(if self.calls().next().is_some() {
-            Stop::ToolUse
-        } else {
-            Stop::EndTurn
-        })
+        let calls_a_tool = self.calls().next().is_some();
+        match self.stop {
+            Some(stop) => stop,
+            None if calls_a_tool => Stop::ToolUse,
+            None => Stop::EndTurn,
+        }
     }
 }
 
@@ -123,17 +128,20 @@ impl Reply {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Output {
+    /// What the model says to the user.
     Text(Vec<String>),
+    /// The model's reasoning.
     Thinking(Vec<String>),
+    /// A tool that the model wants the client to run.
     ToolCall(Call),
 }
 
 impl Output {
+    /// The deltas or fragments in which the block is streamed.
     pub fn chunks(&self) -> &[String] {
         match self {
-            Self::Text(chunks) | Self::Thinking(chunks) | Self::ToolCall(Call { chunks, .. }) => {
-                chunks
-            }
+            Self::Text(chunks) | Self::Thinking(chunks) => chunks,
+            Self::ToolCall(call) => &call.chunks,
         }
     }
 }
@@ -143,7 +151,7 @@ impl Output {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Call {
-    /// Derived from the request if absent.
+    /// The tool call's id. If absent, it is derived from the request.
     #[serde(skip_serializing_if = "is_default")]
     pub id: Option<String>,
     /// The client's own name for the tool.
@@ -161,6 +169,7 @@ pub struct Call {
 }
 
 impl Call {
+    /// A tool call by the client's own name for the tool.
     pub fn named(name: impl Into<String>, input: Value) -> Self {
         Self {
             name: name.into(),
@@ -169,7 +178,7 @@ impl Call {
         }
     }
 
-    /// A call whose JSON input is streamed as exactly these fragments.
+    /// A tool call whose JSON input is streamed as exactly these fragments.
     pub fn fragmented(
         name: impl Into<String>,
         chunks: impl IntoIterator<Item = impl Into<String>>,
@@ -181,22 +190,27 @@ impl Call {
         }
     }
 
+    /// A portable tool call that reads a file.
     pub fn read(path: &str) -> Self {
         Portable::Read.call(json!({ "path": path }))
     }
 
+    /// A portable tool call that writes a file.
     pub fn write(path: &str, content: &str) -> Self {
         Portable::Write.call(json!({ "path": path, "content": content }))
     }
 
+    /// A portable tool call that finds the lines that match `pattern`, in the files under `path`.
     pub fn search(pattern: &str, path: &str) -> Self {
         Portable::Search.call(json!({ "pattern": pattern, "path": path }))
     }
 
+    /// A portable tool call that runs a shell command.
     pub fn shell(command: &str) -> Self {
         Portable::Shell.call(json!({ "command": command }))
     }
 
+    /// Gives the tool call this id in place of a derived one.
     pub fn with_id(self, id: impl Into<String>) -> Self {
         Self {
             id: Some(id.into()),
@@ -209,15 +223,21 @@ impl Call {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Portable {
+    /// Reads the file at `path`.
     Read,
+    /// Writes `content` to the file at `path`.
     Write,
+    /// Finds the lines that match `pattern`, in the files under `path`.
     Search,
+    /// Runs `command` in a shell.
     Shell,
 }
 
 impl Portable {
+    /// Every portable tool.
     pub const ALL: [Self; 4] = [Self::Read, Self::Write, Self::Search, Self::Shell];
 
+    /// The tool's name in scripts and profiles.
     pub fn name(self) -> &'static str {
         match self {
             Self::Read => "read",
@@ -237,6 +257,7 @@ impl Portable {
         }
     }
 
+    /// A tool call whose `input` is an object of the [arguments](Self::arguments).
     pub fn call(self, input: Value) -> Call {
         Call {
             portable: Some(self),
@@ -246,25 +267,37 @@ impl Portable {
     }
 }
 
+/// The tokens that one request and its reply cost, or that a whole run did.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Usage {
+    /// The tokens that the model read.
     pub input_tokens: u64,
+    /// The tokens that the model wrote.
     pub output_tokens: u64,
 }
 
-/// The mock's tokeniser: a token is four bytes.
+/// The tokens in a text of this many bytes, as the mock counts them: four bytes each, and at least one.
 pub fn estimate_tokens(bytes: usize) -> u64 {
-    bytes.div_ceil(4).max(1) as u64
+    const BYTES_PER_TOKEN: usize = 4;
+    bytes.div_ceil(BYTES_PER_TOKEN).max(1) as u64
 }
 
+/// Why a reply ends. Each provider says so in its own words.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Stop {
+    /// The model has finished its answer.
     EndTurn,
+    /// The model waits for the results of its tool calls.
     ToolUse,
+    /// The answer reached the request's limit on tokens.
     MaxTokens,
+    /// The model wrote one of the request's stop sequences.
     StopSequence,
+    /// The API paused a long turn, which the client may continue.
     PauseTurn,
+    /// The model declined to answer.
     Refusal,
+    /// The conversation filled the model's context window.
     ContextWindowExceeded,
 }
