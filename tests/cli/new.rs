@@ -47,7 +47,7 @@ fn no_placeholder_is_left() {
     for entry in walkdir::WalkDir::new(room.path(""))
         .into_iter()
         .flatten()
-        .filter(|it| it.file_type().is_file())
+        .filter(|entry| entry.file_type().is_file())
     {
         // The room's own random name may start with `.tmpl`.
         let name = entry.path().strip_prefix(room.path("")).unwrap();

@@ -1,4 +1,4 @@
-//! `parity list`
+//! `parity list`: loads the catalog, and prints its scenarios, its providers and the built-in agents.
 
 use std::process::ExitCode;
 
@@ -6,8 +6,10 @@ use anyhow::Result;
 
 use super::flags::SourceFlags;
 use crate::agents::profile::Profile;
-use crate::components::catalog::Loader;
-use crate::text::excerpt;
+use crate::components::catalog::{Catalog, Loader, Scenario};
+use crate::text::{excerpt, one_line};
+
+const MAX_DESCRIPTION_CHARS: usize = 200;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -21,35 +23,56 @@ pub struct Args {
 pub async fn main(args: Args) -> Result<ExitCode> {
     let catalog = Loader::load(args.sources.sources()).await?;
     let scenarios = catalog.select(&args.patterns).await?;
-    let width = scenarios
-        .iter()
-        .map(|scenario| scenario.id().chars().count())
-        .max()
-        .unwrap_or(0);
-    for pack in
-        scenarios.chunk_by(|a, b| a.pack.origin == b.pack.origin && a.pack.name == b.pack.name)
-    {
-        say!("Pack {} ({})", pack[0].pack.name, pack[0].pack.origin)?;
-        for scenario in pack {
-            let description = excerpt(scenario.description.lines().next().unwrap_or_default(), 200);
-            say!(
-                "{}",
-                format!("  {:<width$}  {description}", scenario.id()).trim_end()
-            )?;
+    list_scenarios(&scenarios)?;
+
+    if args.patterns.is_empty() {
+        list_providers(&catalog).await?;
+        list_agents()?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn list_scenarios(scenarios: &[Scenario]) -> Result<()> {
+    let id_width = |scenario: &Scenario| scenario.id().chars().count();
+    let width = scenarios.iter().map(id_width).max().unwrap_or(0);
+
+    for of_one_pack in scenarios.chunk_by(share_a_scenario_pack) {
+        let pack = &of_one_pack[0].pack;
+        say_line(&format!("Pack {} ({})", pack.name, pack.origin))?;
+
+        for scenario in of_one_pack {
+            let first_line = scenario.description.lines().next().unwrap_or_default();
+            let description = excerpt(first_line, MAX_DESCRIPTION_CHARS);
+            let row = format!("  {:<width$}  {description}", scenario.id());
+            say_line(row.trim_end())?;
         }
     }
-    if !args.patterns.is_empty() {
-        return Ok(ExitCode::SUCCESS);
-    }
+    Ok(())
+}
+
+fn share_a_scenario_pack(a: &Scenario, b: &Scenario) -> bool {
+    a.pack.origin == b.pack.origin && a.pack.name == b.pack.name
+}
+
+async fn list_providers(catalog: &Catalog) -> Result<()> {
     for provider in &catalog.providers {
-        say!("Provider {} ({})", provider.name, provider.origin)?;
+        say_line(&format!("Provider {} ({})", provider.name, provider.origin))?;
         for route in &provider.description().await?.routes {
-            say!("  {} {}", route.method, route.path)?;
+            say_line(&format!("  {} {}", route.method, route.path))?;
         }
     }
+    Ok(())
+}
+
+fn list_agents() -> Result<()> {
     say!("Agents (built-in)")?;
     for profile in Profile::built_in() {
         say!("  {:<12} {}", profile.name, profile.description)?;
     }
-    Ok(ExitCode::SUCCESS)
+    Ok(())
+}
+
+/// Prints exactly one line, whatever the names and descriptions in it hold.
+pub(super) fn say_line(line: &str) -> std::io::Result<()> {
+    say!("{}", one_line(line))
 }

@@ -1,4 +1,4 @@
-//! `parity new`
+//! `parity new`: writes a starter project for a component, and says how to build and try it.
 
 use std::path::Path;
 use std::process::ExitCode;
@@ -21,20 +21,22 @@ pub struct Args {
 
 pub fn main(Args { kind, name, lang }: Args) -> Result<ExitCode> {
     scaffold::create(Path::new("."), &kind, &lang, &name)?;
+
     let source = match lang.as_str() {
         "python" => "scenario.py",
         "js" => "scenario.js",
         _ => "src/lib.rs",
     };
-    let trial = match kind.as_str() {
+    let command_to_try = match kind.as_str() {
         "scenario" => format!("parity run {name} --scenarios {name}"),
         "provider" => format!("parity serve --providers {name}"),
         _ => format!(
             "echo '{{\"password\": \"hunter2\"}}' | parity redact --redactor {name}/{name}.wasm"
         ),
     };
+
     say!(
-        "Made {name}; the {kind} is in {name}/{source}. To build it and try it:\n\n  make -C {name}\n  {trial}"
+        "Made {name}; the {kind} is in {name}/{source}. To build it and try it:\n\n  make -C {name}\n  {command_to_try}"
     )?;
     Ok(ExitCode::SUCCESS)
 }

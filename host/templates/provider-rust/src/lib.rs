@@ -112,12 +112,9 @@ impl Provider for Api {
         if !order.stream {
             return Ok(Response::json(200, &json!({ "log": log })));
         }
-        let events = log.iter().map(|entry| event(None, entry));
-        Ok(Response::events(
-            events
-                .chain([event(None, &json!({ "done": true }))])
-                .collect(),
-        ))
+        let mut events: Vec<_> = log.iter().map(|entry| event(None, entry)).collect();
+        events.push(event(None, &json!({ "done": true })));
+        Ok(Response::events(events))
     }
 
     fn error(_: &Order, error: &ApiError) -> Response {
@@ -130,10 +127,6 @@ impl Provider for Api {
 
 #[test]
 fn refuses_an_empty_log() {
-    assert_eq!(
-        Api::decode(&Head::default(), br#"{"log": []}"#)
-            .unwrap_err()
-            .status,
-        400
-    );
+    let refusal = Api::decode(&Head::default(), br#"{"log": []}"#).unwrap_err();
+    assert_eq!(refusal.status, 400);
 }

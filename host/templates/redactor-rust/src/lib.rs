@@ -31,19 +31,30 @@ impl Redactor for Policy {
 
 fn hide(mode: Mode, value: &mut Value) {
     match value {
-        Value::Object(members) => members.retain(|name, member| {
-            let sensitive = SENSITIVE
-                .iter()
-                .any(|word| name.to_lowercase().contains(word));
-            match sensitive {
-                true => *member = "[REDACTED]".into(),
-                false => hide(mode, member),
+        Value::Object(members) => {
+            if mode == Mode::Drop {
+                members.retain(|name, _| !is_sensitive(name));
             }
-            !sensitive || mode == Mode::Mask
-        }),
-        Value::Array(items) => items.iter_mut().for_each(|item| hide(mode, item)),
+            for (name, member) in members {
+                if is_sensitive(name) {
+                    *member = "[REDACTED]".into();
+                } else {
+                    hide(mode, member);
+                }
+            }
+        }
+        Value::Array(items) => {
+            for item in items {
+                hide(mode, item);
+            }
+        }
         _ => {}
     }
+}
+
+fn is_sensitive(name: &str) -> bool {
+    let name = name.to_lowercase();
+    SENSITIVE.iter().any(|word| name.contains(word))
 }
 
 #[test]

@@ -1,19 +1,10 @@
-use parity_sdk::{Call, Reply, Request, Result, Scenario};
+use parity_sdk::{Call, Checks, Outcome, Reply, Request, Result, Scenario};
 
 parity_sdk::scenarios!(all);
 
 fn all() -> Vec<Scenario> {
-    let scenario = Scenario::new("__NAME__", respond)
-        .file("note.txt", "alpha\n")
-        .check(|run, checks| {
-            checks.contains(
-                "the final message",
-                run.final_message.as_deref().unwrap_or_default(),
-                "alpha",
-            );
-            checks.file("note.txt", "alpha\n");
-        });
-    vec![scenario]
+    let scenario = Scenario::new("__NAME__", respond).file("note.txt", "alpha\n");
+    vec![scenario.check(check)]
 }
 
 fn respond(request: &Request) -> Result<Reply> {
@@ -24,14 +15,14 @@ fn respond(request: &Request) -> Result<Reply> {
     })
 }
 
+fn check(run: &Outcome, checks: &mut Checks) {
+    let shown = run.final_message.as_deref().unwrap_or_default();
+    checks.contains("the final message", shown, "alpha");
+    checks.file("note.txt", "alpha\n");
+}
+
 #[test]
-fn reads_the_note_first() {
-    let request = Request {
-        tools: vec!["read".into()],
-        ..Request::default()
-    };
-    assert_eq!(
-        respond(&request),
-        Ok(Reply::tools([Call::read("note.txt")]))
-    );
+fn greets_a_client_without_tools() {
+    let reply = respond(&Request::default());
+    assert_eq!(reply, Ok(Reply::text("Hello from __NAME__.")));
 }
