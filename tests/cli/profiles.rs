@@ -52,13 +52,14 @@ fn a_warm_up_and_a_token_count_are_journalled_and_do_not_advance_the_scenario() 
     let case = only_case(&room);
     let requests = case["requests"].as_array().unwrap();
     assert_eq!(
-        requests.iter().map(|it| &it["kind"]).collect::<Vec<_>>(),
+        requests
+            .iter()
+            .map(|request| &request["kind"])
+            .collect::<Vec<_>>(),
         ["side", "count_tokens", "side", "turn"]
     );
-    assert_eq!(
-        (&requests[3]["turn"], &requests[3]["attempt"]),
-        (&json!(0), &json!(1))
-    );
+    assert_eq!(requests[3]["turn"], 0);
+    assert_eq!(requests[3]["attempt"], 1);
     assert!(
         ["awake", "A title"]
             .iter()
@@ -205,6 +206,12 @@ fn a_bad_profile_is_refused_at_load_with_where_and_what() {
             "start its path with home/",
         ),
         (r#""/message""#, r#""message""#, "[output]", "JSON pointer"),
+        (
+            "read_file",
+            "{{ path }}",
+            "[tools.read]",
+            "a template in `name`",
+        ),
         ("input_tokens = {", "# {", "[output]", "needs both"),
         (r#"["parity", "agent"]"#, "[]", "`command`", "is empty"),
         (
@@ -225,9 +232,69 @@ fn a_bad_profile_is_refused_at_load_with_where_and_what() {
         let ran = room.parity(&["run", "plain_text", "--agent", "bad.toml"]);
         ran.exits(2)
             .warns("agent profile bad.toml")
+            .warns("--> bad.toml:")
             .warns(place)
             .warns(fault);
     }
+}
+
+#[test]
+fn a_mistake_is_marked_in_its_line() {
+    let room = Room::new();
+    let profile = PROFILE.replace("{{ url }}", "{{ uri }}");
+    run(&mut own_agent(&room, "", &profile))
+        .exits(2)
+        .warns(" --> mine.toml:3:18\n")
+        .warns("3 | launch.env.URL = \"{{ uri }}\"\n")
+        .warns("  |                  ^^^^^^^^^^^\n");
+}
+
+#[test]
+fn no_part_of_a_profile_starts_a_line_of_an_error() {
+    let room = Room::new();
+    for line in [
+        r#""a\nPASS forged" = 1"#,
+        r#"permission."a\nPASS forged" = {}"#,
+        r#"launch.env."a\nPASS forged" = "{{ uri }}""#,
+        r#"expected_failure = [{ scenario = "a/\nPASS forged", checks = [], reason = "" }]"#,
+    ] {
+        let ran = run(&mut own_agent(&room, "", &format!("{PROFILE}{line}")));
+        ran.exits(2).warns("PASS forged");
+        for line in ran.stderr.lines() {
+            assert!(!line.trim_start().starts_with("PASS"), "{}", ran.stderr);
+        }
+    }
+}
+
+#[test]
+fn outside_a_run_the_workspace_of_a_tool_is_the_current_folder() {
+    let room = Room::new();
+    altered(
+        &room,
+        "mine.toml",
+        "{{ path }}",
+        "{{ workspace }}/{{ path }}",
+    );
+    room.write("s/it.toml", "turn.tools = { use = 'read', path = 'a.txt' }");
+    let server = room.serve(&["--scenarios", "s", "--agent", "mine.toml"]);
+    let prompt = json!({ "role": "user", "content": "PARITY_SCENARIO:it" });
+    let body = json!({ "model": "m", "max_tokens": 9, "messages": [prompt] });
+    let message = server.post("/v1/messages", &body).ok().json();
+
+    let expected = room.path("").canonicalize().unwrap().join("a.txt");
+    assert_eq!(message["content"][0]["input"]["path"], json!(expected));
+}
+
+#[test]
+fn a_tool_can_name_the_workspace_of_its_case() {
+    let room = Room::new();
+    let in_place = "test '{{ workspace }}' = $(pwd -P) && {{ command }}";
+    altered(&room, "mine.toml", "{{ command }}", in_place);
+    let script = "setup.permission = 'danger-full-access'\nexpect.files.made = ''\n\
+                  turn = [{ tools = { use = 'shell', command = ': > made' } }, { text = 'ok' }]";
+    room.write("s/it.toml", script);
+    room.parity(&["run", "--scenarios", "s", "--agent", "mine.toml"])
+        .exits(0);
 }
 
 #[test]

@@ -1,50 +1,47 @@
 //! Agent profiles: how to launch an agent, what its tools are called, and how to read its output.
+//!
+//! This file holds a profile's keys. `load` reads a file into a [`Profile`], and `validate` checks
+//! it. For each case, the runner then gets a command line from `launch`, the mock has `tools`
+//! translate portable tool calls, and `output` finds the answer in what the agent printed.
 
 mod excuses;
+mod launch;
+mod load;
+mod mistake;
 mod names;
 mod output;
 mod template;
+mod tools;
 mod validate;
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
-use std::sync::{Arc, LazyLock};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, anyhow, ensure};
-use include_dir::{Dir, include_dir};
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use crate::digest::sha256;
-use crate::model::{Call, Conversation, Head, Permission, Portable, Scenario, Setup, Volatile};
-use crate::text::{read_typed, suggestion};
+use crate::model::{Conversation, Permission, Portable, Scenario, Volatile};
 use excuses::ExpectedFailure;
+pub use launch::Place;
 pub use names::check_names;
 pub use output::Output;
 
-static FILES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/host/profiles");
-static BUILT_IN: LazyLock<Vec<Arc<Profile>>> = LazyLock::new(|| {
-    let parse = |file: &include_dir::File| {
-        Profile::parse(file.path(), file.contents_utf8().unwrap_or_default())
-    };
-    FILES
-        .files()
-        .map(|file| Arc::new(parse(file).expect("built-in profiles are valid")))
-        .collect()
-});
-
+/// All that parity knows of one agent.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Profile {
-    /// The file's name.
+    /// The file's name, without its extension.
     #[serde(skip)]
     pub name: String,
     /// The file's folder, from which relative paths in `command` and `mounts` start.
     #[serde(skip)]
     pub folder: PathBuf,
-    /// Of the file's text.
+    /// The digest of the file's text.
     #[serde(skip)]
     pub sha256: String,
+    /// The workspace of the case that this copy of the profile serves, if it serves one.
+    #[serde(skip)]
+    workspace: Option<String>,
     #[serde(default)]
     pub description: String,
     /// The program, and any arguments that `--agent-bin` replaces along with it.
@@ -58,13 +55,17 @@ pub struct Profile {
     /// Folders in /tmp that the agent writes to whatever TMPDIR says. Sealed, they are part of the case's folder.
     #[serde(default)]
     pub scratch: Vec<PathBuf>,
-    /// Lets `parity serve` recognise the agent: a part of its User-Agent header.
+    /// A part of the agent's User-Agent header, by which `parity serve` recognises it.
     pub user_agent: Option<String>,
+    /// The first layer of every case.
     #[serde(default)]
     launch: Layer,
     permission: BTreeMap<Permission, Layer>,
+    /// The layer for a scenario that allows only some tools.
     restrict: Option<Layer>,
+    /// The layer for a scenario that resumes a conversation.
     resume: Option<Layer>,
+    /// The last layer of every case.
     prompt: Layer,
     #[serde(default)]
     tools: BTreeMap<Portable, Tool>,
@@ -87,25 +88,28 @@ pub struct Profile {
 pub struct Recording {
     /// The user's variable that holds the real key.
     pub key_env: Option<String>,
-    /// What the agent tries to reach, and does as well without.
+    /// Hosts that the agent tries to reach, and does as well without.
     pub harmless_hosts: Vec<String>,
+    /// The parts of the agent's requests that differ from run to run.
     pub volatile: Volatile,
 }
 
-/// What one aspect of a case adds to the launch.
+/// What one aspect of a case adds to the launch. In a profile, its values are templates.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Layer {
     pub args: Vec<String>,
     pub env: BTreeMap<String, String>,
-    /// By path inside the case's folder: under `home/`, `workspace/` or `tmp/`.
+    /// Texts by their path in the case's folder, which is under `home/`, `workspace/` or `tmp/`.
     pub files: BTreeMap<String, String>,
 }
 
+/// The agent's own form of a portable tool.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Tool {
     name: String,
+    /// A table or free text, whose strings are templates.
     input: Value,
 }
 
@@ -117,195 +121,42 @@ struct SideRequest {
     reply: String,
 }
 
-/// Where a case lives, as its templates see it.
-#[derive(Default)]
-pub struct Place {
-    pub url: String,
-    pub workspace: String,
-    pub home: String,
-    pub tmp: String,
-}
-
 impl Profile {
-    pub fn built_in() -> &'static [Arc<Self>] {
-        &BUILT_IN
-    }
-
-    /// The built-in agent that a request's User-Agent names.
-    pub fn recognise(request: &Head) -> Option<&'static Arc<Self>> {
-        let sent = request.header("user-agent")?;
-        BUILT_IN.iter().find(|profile| {
-            profile
-                .user_agent
-                .as_ref()
-                .is_some_and(|part| sent.contains(part))
-        })
-    }
-
-    /// A built-in's name, or a file.
-    pub fn load(wanted: &str) -> Result<Arc<Self>> {
-        let path = Path::new(wanted);
-        if let Some(profile) = BUILT_IN.iter().find(|profile| profile.name == wanted) {
-            return Ok(profile.clone());
-        }
-        let names = BUILT_IN.iter().map(|profile| profile.name.as_str());
-        let file = format!("{wanted}.toml");
-        let hint = if Path::new(&file).is_file() {
-            format!("; pass --agent {file}")
-        } else {
-            suggestion(wanted, names)
-        };
-        ensure!(
-            path.is_file(),
-            "{wanted:?} is neither a profile file nor a built-in agent{hint}"
-        );
-        Ok(Arc::new(Self::parse(path, &read_typed(path)?)?))
-    }
-
-    fn parse(path: &Path, text: &str) -> Result<Self> {
-        let parse = || {
-            let name = path
-                .file_stem()
-                .unwrap_or_default()
-                .to_string_lossy()
-                .into();
-            let folder = path.parent().unwrap_or(path).into();
-            let profile = Self {
-                name,
-                folder,
-                sha256: sha256(text),
-                ..toml::from_str(text)?
-            };
-            profile.validate().map(|()| profile)
-        };
-        parse().with_context(|| format!("agent profile {}", path.display()))
-    }
-
     /// Why the agent cannot run this scenario, if it cannot.
     pub fn cannot_run(&self, scenario: &Scenario) -> Option<String> {
-        let Scenario { setup, needs, .. } = scenario;
-        let lacked = |need: &str| {
-            self.lacks
-                .get(need)
-                .map(|reason| format!("{} lacks {need}: {reason}", self.name))
-        };
-        let implied = [
-            (!setup.stdin.is_empty(), "stdin"),
-            (!setup.only_tools.is_empty(), "restrict"),
-            (!setup.resume.is_empty(), "resume"),
-        ];
-        let implied = implied
-            .into_iter()
-            .filter_map(|(needed, need)| needed.then_some(need));
-        needs
-            .iter()
-            .map(String::as_str)
-            .chain([setup.permission.name()])
-            .chain(implied)
-            .find_map(lacked)
-    }
-
-    /// The arguments, environment and files of one case.
-    pub fn launch(&self, scenario: &Scenario, prompt: &str, place: &Place) -> Result<Layer> {
-        let setup = &scenario.setup;
-        let section = |layer: Option<&Layer>, name: &str, capability: &str| {
-            layer.cloned().ok_or_else(|| {
-                anyhow!(
-                    "the profile {} has no [{name}], which {} needs; add it, or add `{capability}` to [lacks]",
-                    self.name,
-                    scenario.name
-                )
-            })
-        };
-        let mode = setup.permission.name();
-        let mut layers = vec![
-            self.launch.clone(),
-            section(
-                self.permission.get(&setup.permission),
-                &format!("permission.{mode}"),
-                mode,
-            )?,
-        ];
-        if !setup.only_tools.is_empty() {
-            layers.push(section(self.restrict.as_ref(), "restrict", "restrict")?);
-        }
-        if !setup.resume.is_empty() {
-            layers.push(section(self.resume.as_ref(), "resume", "resume")?);
-        }
-        layers.push(self.prompt.clone());
-
-        let values = self.values(setup, prompt, place);
-        let render = |text: &String| {
-            template::render(text, &values).with_context(|| format!("agent profile {}", self.name))
-        };
-        let mut launch = Layer::default();
-        for Layer { args, env, files } in layers {
-            for arg in &args {
-                launch.args.push(render(arg)?);
-            }
-            for (name, value) in env {
-                launch.env.insert(name, render(&value)?);
-            }
-            for (path, text) in files {
-                launch.files.insert(path, render(&text)?);
+        for need in needs_of(scenario) {
+            if let Some(reason) = self.lacks.get(need) {
+                return Some(format!("{} lacks {need}: {reason}", self.name));
             }
         }
-        Ok(launch)
-    }
-
-    /// What the templates of a [`Layer`] can use.
-    fn values(&self, setup: &Setup, prompt: &str, place: &Place) -> Value {
-        let portable = |name: &str| Portable::ALL.into_iter().find(|tool| tool.name() == name);
-        let own = |name: &str| {
-            portable(name)
-                .and_then(|tool| self.tool_name(tool))
-                .unwrap_or(name)
-                .to_owned()
-        };
-        let tools: Vec<_> = setup.only_tools.iter().map(|name| own(name)).collect();
-        let resume: Vec<_> = setup
-            .resume
-            .iter()
-            .map(|m| json!({ "role": m.role, "text": m.text() }))
-            .collect();
-        let Place {
-            url,
-            workspace,
-            home,
-            tmp,
-        } = place;
-        json!({
-            "url": url, "workspace": workspace, "home": home, "tmp": tmp,
-            "prompt": prompt, "permission": setup.permission.name(), "tools": tools, "resume": resume,
-        })
-    }
-
-    /// What the agent calls a portable tool.
-    pub fn tool_name(&self, tool: Portable) -> Option<&str> {
-        self.tools.get(&tool).map(|tool| tool.name.as_str())
-    }
-
-    /// A portable call in the agent's own words.
-    pub fn translate(&self, tool: Portable, input: &Value) -> Result<Call> {
-        let (profile, portable) = (&self.name, tool.name());
-        let own = self
-            .tools
-            .get(&tool)
-            .ok_or_else(|| anyhow!("the profile {profile} has no [tools.{portable}]"))?;
-        let input = template::render_within(&own.input, input)
-            .with_context(|| format!("[tools.{portable}] of {profile}"))?;
-        Ok(Call::named(&own.name, input))
+        None
     }
 
     /// The reply to a side request. A request that offers tools is never one.
     pub fn side_reply(&self, conversation: &Conversation, body: &[u8]) -> Option<&str> {
-        let matches = |side: &&SideRequest| {
-            memchr::memmem::find(body, side.body_contains.as_bytes()).is_some()
-        };
-        self.side_requests
-            .iter()
-            .filter(|_| conversation.tools.is_empty())
-            .find(matches)
-            .map(|side| side.reply.as_str())
+        if !conversation.tools.is_empty() {
+            return None;
+        }
+        let body_has = |part: &str| memchr::memmem::find(body, part.as_bytes()).is_some();
+        let mut side_requests = self.side_requests.iter();
+        let side_request = side_requests.find(|side| body_has(&side.body_contains))?;
+        Some(&side_request.reply)
     }
+}
+
+/// The capabilities that a scenario lists, and then those that its set-up implies.
+fn needs_of(scenario: &Scenario) -> Vec<&str> {
+    let setup = &scenario.setup;
+    let mut needs: Vec<_> = scenario.needs.iter().map(String::as_str).collect();
+    needs.push(setup.permission.name());
+    if !setup.stdin.is_empty() {
+        needs.push("stdin");
+    }
+    if !setup.only_tools.is_empty() {
+        needs.push("restrict");
+    }
+    if !setup.resume.is_empty() {
+        needs.push("resume");
+    }
+    needs
 }

@@ -1,13 +1,14 @@
-//! Finds the final message and the usage in what an agent printed.
+//! Finds the final message and the usage in what an agent printed, by the profile's `[output]`.
 
 use std::collections::BTreeMap;
 
-use anyhow::{Result, ensure};
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::mistake::Mistake;
 use crate::model::Usage;
 
+/// Where an agent's stdout has the things that a scenario checks.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Output {
@@ -23,115 +24,184 @@ pub struct Output {
 struct Selector {
     /// A JSON pointer to the value.
     at: String,
-    /// Only in objects that have these values at these pointers.
+    /// Only objects that fit this filter count.
     #[serde(default, rename = "where")]
     filter: Filter,
-    /// Only in what follows the last object that has these values.
+    /// Only objects after the last one that fits this filter count.
     after: Option<Filter>,
-    /// Joins or sums every match. Otherwise the last one counts.
+    /// Whether every match is joined or summed. Otherwise the last one counts.
     #[serde(default)]
     all: bool,
 }
 
+/// The values that an object must have, by JSON pointer.
 type Filter = BTreeMap<String, Value>;
 
+/// What was found in an agent's stdout.
 pub struct Printed {
+    /// The last JSON object, or null.
     pub last_object: Value,
     pub final_message: Option<String>,
     pub usage: Option<Usage>,
 }
 
 impl Output {
-    pub(super) fn validate(&self) -> Result<()> {
-        let counts = self.input_tokens.is_some() == self.output_tokens.is_some();
-        ensure!(
-            counts,
-            "[output] needs both `input_tokens` and `output_tokens`, or neither"
-        );
-        for selector in [&self.final_message, &self.input_tokens, &self.output_tokens]
-            .into_iter()
-            .flatten()
-        {
-            let filters = selector
-                .after
-                .iter()
-                .chain([&selector.filter])
-                .flat_map(Filter::keys);
-            for at in filters.chain([&selector.at]) {
-                ensure!(
-                    at.starts_with('/'),
-                    "[output] has {at:?}; write a JSON pointer, such as \"/usage/total\""
-                );
-            }
+    pub(super) fn validate(&self) -> Result<(), Mistake> {
+        if self.input_tokens.is_some() != self.output_tokens.is_some() {
+            let problem = "[output] needs both `input_tokens` and `output_tokens`, or neither";
+            return Err(Mistake::at(&[], problem));
         }
-        Ok(())
+        let validate = |key: &str, selector: &Option<Selector>| match selector {
+            Some(selector) => selector.validate().map_err(|mistake| mistake.under(&[key])),
+            None => Ok(()),
+        };
+        validate("final_message", &self.final_message)?;
+        validate("input_tokens", &self.input_tokens)?;
+        validate("output_tokens", &self.output_tokens)
     }
 
     pub fn read(&self, stdout: &str) -> Printed {
-        let mut objects = objects(stdout);
+        let mut objects = json_objects(stdout);
         let final_message = match &self.final_message {
-            Some(selector) => selector
-                .pick(&objects)
-                .map(|texts| texts.into_iter().filter_map(Value::as_str).collect()),
+            Some(selector) => selector.text(&objects),
             None => Some(stdout.trim().to_owned()),
         };
-        let count = |selector: &Option<Selector>| {
-            selector
-                .as_ref()?
-                .pick(&objects)?
-                .into_iter()
-                .try_fold(0u64, |sum, count| sum.checked_add(count.as_u64()?))
-        };
-        let counts = count(&self.input_tokens).zip(count(&self.output_tokens));
-        let usage = counts.map(|(input_tokens, output_tokens)| Usage {
-            input_tokens,
-            output_tokens,
-        });
+        let usage = self.usage(&objects);
+        let last_object = objects.pop().unwrap_or_default();
         Printed {
+            last_object,
             final_message,
             usage,
-            last_object: objects.pop().unwrap_or_default(),
         }
     }
-}
 
-impl Selector {
-    fn pick<'a>(&self, objects: &'a [Value]) -> Option<Vec<&'a Value>> {
-        let fits = |filter: &Filter, object: &Value| {
-            filter
-                .iter()
-                .all(|(at, value)| object.pointer(at) == Some(value))
-        };
-        let latest = objects
-            .rsplit(|object| self.after.as_ref().is_some_and(|after| fits(after, object)))
-            .next()?;
-        let wanted = latest.iter().filter(|object| fits(&self.filter, object));
-        let mut found: Vec<_> = wanted
-            .filter_map(|object| object.pointer(&self.at))
-            .collect();
-        let last = found.len().checked_sub(1)?;
-        Some(if self.all {
-            found
-        } else {
-            found.split_off(last)
+    fn usage(&self, objects: &[Value]) -> Option<Usage> {
+        Some(Usage {
+            input_tokens: self.input_tokens.as_ref()?.count(objects)?,
+            output_tokens: self.output_tokens.as_ref()?.count(objects)?,
         })
     }
 }
 
+impl Selector {
+    fn validate(&self) -> Result<(), Mistake> {
+        for pointer in self.after.iter().flat_map(Filter::keys) {
+            validate_pointer(pointer, &["after", pointer])?;
+        }
+        for pointer in self.filter.keys() {
+            validate_pointer(pointer, &["where", pointer])?;
+        }
+        validate_pointer(&self.at, &["at"])
+    }
+
+    /// The texts that it picks, joined.
+    fn text(&self, objects: &[Value]) -> Option<String> {
+        let values = self.pick(objects)?;
+        Some(values.into_iter().filter_map(Value::as_str).collect())
+    }
+
+    /// The sum of the counts that it picks, or `None` if one of them is no count.
+    fn count(&self, objects: &[Value]) -> Option<u64> {
+        let mut sum: u64 = 0;
+        for value in self.pick(objects)? {
+            sum = sum.checked_add(value.as_u64()?)?;
+        }
+        Some(sum)
+    }
+
+    /// The values that count, or `None` if nothing matches.
+    fn pick<'a>(&self, objects: &'a [Value]) -> Option<Vec<&'a Value>> {
+        let mut candidates = objects;
+        if let Some(after) = &self.after
+            && let Some(index) = objects.iter().rposition(|object| fits(after, object))
+        {
+            candidates = &objects[index + 1..];
+        }
+
+        let found: Vec<_> = candidates
+            .iter()
+            .filter(|object| fits(&self.filter, object))
+            .filter_map(|object| object.pointer(&self.at))
+            .collect();
+        let last = *found.last()?;
+        Some(if self.all { found } else { vec![last] })
+    }
+}
+
+fn validate_pointer(pointer: &str, keys: &[&str]) -> Result<(), Mistake> {
+    if pointer.starts_with('/') {
+        return Ok(());
+    }
+    let problem =
+        format!("[output] has {pointer:?}; write a JSON pointer, such as \"/usage/total\"");
+    Err(Mistake::at(keys, problem))
+}
+
+fn fits(filter: &Filter, object: &Value) -> bool {
+    filter
+        .iter()
+        .all(|(pointer, value)| object.pointer(pointer) == Some(value))
+}
+
 /// Every top-level JSON object in the text, whatever lies between them: one may follow a prompt
 /// on the same line, or span lines.
-fn objects(mut text: &str) -> Vec<Value> {
-    let mut found = Vec::new();
-    while let Some(start) = text.find('{') {
-        let mut values = serde_json::Deserializer::from_str(&text[start..]).into_iter();
-        let used = match values.next() {
-            Some(Ok(object)) => {
-                found.push(object);
-                values.byte_offset()
-            }
-            _ => 1,
-        };
-        text = &text[start + used..];
+fn json_objects(text: &str) -> Vec<Value> {
+    let mut objects = Vec::new();
+    let mut rest = text;
+    while let Some(start) = rest.find('{') {
+        rest = &rest[start..];
+        let mut values = serde_json::Deserializer::from_str(rest).into_iter();
+        if let Some(Ok(object)) = values.next() {
+            objects.push(object);
+            rest = &rest[values.byte_offset()..];
+        } else {
+            rest = &rest[1..];
+        }
     }
-    found
+    objects
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn read(section: &str, stdout: &str) -> Printed {
+        toml::from_str::<Output>(section).unwrap().read(stdout)
+    }
+
+    #[test]
+    fn objects_are_found_among_other_text() {
+        let found = json_objects("Allow? {\"a\":\n{\"b\":1}} {oops {\"c\":2}");
+        assert_eq!(found, [json!({ "a": { "b": 1 } }), json!({ "c": 2 })]);
+    }
+
+    #[test]
+    fn the_last_match_counts_unless_all_are_asked_for() {
+        let stdout = r#"{"t":"a"} {"tool":1} {"t":"b"} {"t":"c"}"#;
+        let message = |selector: &str| {
+            let section = format!("final_message = {{ {selector} }}");
+            read(&section, stdout).final_message
+        };
+        assert_eq!(message("at = '/t'").unwrap(), "c");
+        assert_eq!(message("at = '/t', all = true").unwrap(), "abc");
+        assert_eq!(
+            message("at = '/t', all = true, after.'/tool' = 1").unwrap(),
+            "bc"
+        );
+        assert_eq!(message("at = '/t', where.'/tool' = 1"), None);
+    }
+
+    #[test]
+    fn a_count_that_is_none_or_overflows_gives_no_usage() {
+        let section = "input_tokens = { at = '/i', all = true }\noutput_tokens = { at = '/o' }";
+        let input_tokens = |first: &str| {
+            let stdout = format!(r#"{{"i":{first}}} {{"i":2,"o":3}}"#);
+            Some(read(section, &stdout).usage?.input_tokens)
+        };
+        assert_eq!(input_tokens("1"), Some(3));
+        assert_eq!(input_tokens("-1"), None);
+        assert_eq!(input_tokens(&u64::MAX.to_string()), None);
+    }
 }

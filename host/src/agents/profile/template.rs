@@ -1,83 +1,94 @@
-//! The templates in a profile's strings. Values are inserted as text and never read as templates.
+//! The templates in a profile's strings: tried when it loads, and rendered for each case.
+//!
+//! Values are inserted as text, and are never read as templates themselves.
 
 use std::sync::LazyLock;
 
 use anyhow::{Context, Result, bail};
+use minijinja::syntax::SyntaxConfig;
+use minijinja::value::Serde;
 use minijinja::{Environment, UndefinedBehavior};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
-static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
-    let mut templates = Environment::new();
-    templates.set_undefined_behavior(UndefinedBehavior::Strict);
-    let syntax = minijinja::syntax::SyntaxConfig::builder()
-        .keep_trailing_newline(true)
-        .build();
-    templates.set_syntax(syntax.expect("the delimiters are the default ones"));
-    templates.add_filter("shell", |word: &str| crate::text::shell_line([word]));
-    templates
+use super::mistake::Mistake;
+use crate::text::shell_line;
+
+static ENGINE: LazyLock<Environment<'static>> = LazyLock::new(|| {
+    let mut engine = Environment::new();
+    engine.set_undefined_behavior(UndefinedBehavior::Strict);
+    let syntax = SyntaxConfig::builder().keep_trailing_newline(true).build();
+    engine.set_syntax(syntax.expect("the delimiters are the default ones"));
+    engine.add_filter("shell", |word: &str| shell_line([word]));
+    engine
 });
 
 pub fn render(template: &str, values: &Value) -> Result<String> {
-    TEMPLATES
-        .render_str(template, minijinja::value::Serde(values))
+    ENGINE
+        .render_str(template, Serde(values))
         .with_context(|| format!("in {template:?}"))
-}
-
-/// Tries every string inside a JSON value, and refuses an unknown name even in a branch that is not taken.
-pub fn check_within(template: &Value, samples: &Value) -> Result<()> {
-    match template {
-        Value::String(text) => check(text, samples),
-        Value::Array(items) => items
-            .iter()
-            .try_for_each(|item| check_within(item, samples)),
-        Value::Object(members) => members
-            .iter()
-            .try_for_each(|(name, value)| check_within(value, samples).context(name.clone())),
-        _ => Ok(()),
-    }
-}
-
-fn check(template: &str, samples: &Value) -> Result<()> {
-    let used = TEMPLATES
-        .template_from_str(template)
-        .with_context(|| format!("in {template:?}"))?;
-    let is_known = |name: &str| {
-        samples.get(name).is_some() || TEMPLATES.globals().any(|(global, _)| global == name)
-    };
-    if let Some(name) = used
-        .undeclared_variables(false)
-        .into_iter()
-        .filter(|name| !is_known(name))
-        .min()
-    {
-        let known: Vec<_> = samples
-            .as_object()
-            .into_iter()
-            .flatten()
-            .map(|(name, _)| name.as_str())
-            .collect();
-        bail!(
-            "{template:?} uses the unknown name `{name}`; here a template has {}",
-            known.join(", ")
-        );
-    }
-    render(template, samples).map(drop)
 }
 
 /// Renders every string inside a JSON value.
 pub fn render_within(template: &Value, values: &Value) -> Result<Value> {
-    Ok(match template {
-        Value::String(text) => render(text, values)?.into(),
-        Value::Array(items) => items
-            .iter()
-            .map(|item| render_within(item, values))
-            .collect::<Result<_>>()?,
-        Value::Object(members) => {
-            let member = |(name, value): (&String, &Value)| {
-                Ok((name.clone(), render_within(value, values)?))
-            };
-            Value::Object(members.iter().map(member).collect::<Result<_>>()?)
+    match template {
+        Value::String(text) => render(text, values).map(Value::String),
+        Value::Array(items) => {
+            let rendered = items.iter().map(|item| render_within(item, values));
+            rendered.collect()
         }
-        other => other.clone(),
-    })
+        Value::Object(members) => {
+            let mut rendered = Map::new();
+            for (name, member) in members {
+                rendered.insert(name.clone(), render_within(member, values)?);
+            }
+            Ok(Value::Object(rendered))
+        }
+        Value::Null | Value::Bool(_) | Value::Number(_) => Ok(template.clone()),
+    }
+}
+
+/// Tries every string inside a JSON value on sample values.
+pub fn check_within(template: &Value, samples: &Value) -> Result<(), Mistake> {
+    match template {
+        Value::String(text) => {
+            check(text, samples).map_err(|error| Mistake::at(&[], format!("{error:#}")))?;
+        }
+        Value::Array(items) => {
+            for (index, item) in items.iter().enumerate() {
+                check_within(item, samples)
+                    .map_err(|mistake| mistake.under(&[&index.to_string()]))?;
+            }
+        }
+        Value::Object(members) => {
+            for (name, member) in members {
+                check_within(member, samples)
+                    .map_err(|mistake| mistake.under(&[name]).context(name))?;
+            }
+        }
+        Value::Null | Value::Bool(_) | Value::Number(_) => {}
+    }
+    Ok(())
+}
+
+/// Refuses an unknown name even in a branch that the samples do not take.
+fn check(template: &str, samples: &Value) -> Result<()> {
+    let compiled = ENGINE
+        .template_from_str(template)
+        .with_context(|| format!("in {template:?}"))?;
+
+    let names = samples.as_object().into_iter().flat_map(Map::keys);
+    let known: Vec<_> = names.map(String::as_str).collect();
+    let is_global = |name: &str| ENGINE.globals().any(|(global, _)| global == name);
+    let unknown = compiled
+        .undeclared_variables(false)
+        .into_iter()
+        .filter(|name| !known.contains(&name.as_str()) && !is_global(name))
+        .min();
+    if let Some(name) = unknown {
+        let known = known.join(", ");
+        bail!("{template:?} uses the unknown name `{name}`; here a template has {known}");
+    }
+
+    render(template, samples)?;
+    Ok(())
 }

@@ -1,111 +1,143 @@
-//! Finds at load what would otherwise fail in the middle of a run, or never apply.
+//! Finds, as a profile loads, what would otherwise fail in the middle of a run or never apply.
 
 use std::path::{Component, Path};
 
-use anyhow::{Context, Result, ensure};
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::{Layer, Place, Profile, template};
-use crate::model::{Message, Role, Setup};
+use super::launch::Place;
+use super::mistake::Mistake;
+use super::tools::WORKSPACE;
+use super::{Layer, Profile, Tool, template};
+use crate::model::{Message, Portable, Role, Setup};
+
+/// Stands for any text while templates are tried.
+const SAMPLE: &str = "sample";
 
 impl Profile {
-    pub(super) fn validate(&self) -> Result<()> {
-        ensure!(
-            self.command.first().is_some_and(|it| !it.is_empty()),
-            "`command` is empty; name the agent's program"
-        );
-        ensure!(
-            self.user_agent.as_deref() != Some(""),
-            "`user_agent` is empty, and would match every client"
-        );
-        for folder in &self.scratch {
-            let inside = folder
-                .strip_prefix("/tmp")
-                .is_ok_and(|rest| rest.file_name() == Some(rest.as_os_str()));
-            ensure!(
-                inside,
-                "`scratch` has {folder:?}; name a folder directly in /tmp"
-            );
+    pub(super) fn validate(&self) -> Result<(), Mistake> {
+        if self.command.first().is_none_or(String::is_empty) {
+            let problem = "`command` is empty; name the agent's program";
+            return Err(Mistake::at(&["command"], problem));
         }
+        if self.user_agent.as_deref() == Some("") {
+            let problem = "`user_agent` is empty, and would match every client";
+            return Err(Mistake::at(&["user_agent"], problem));
+        }
+        for (index, folder) in self.scratch.iter().enumerate() {
+            if !is_directly_in_tmp(folder) {
+                let problem = format!("`scratch` has {folder:?}; name a folder directly in /tmp");
+                return Err(Mistake::at(&["scratch", &index.to_string()], problem));
+            }
+        }
+
         self.validate_layers()?;
-        for (tool, own) in &self.tools {
-            let values = tool
-                .arguments()
-                .iter()
-                .map(|name| (*name, "sample"))
-                .collect();
-            let checked = template::check_within(&own.input, &values);
-            checked.with_context(|| format!("[tools.{}]", tool.name()))?;
-            let fits = !own.name.is_empty() && (own.input.is_object() || own.input.is_string());
-            ensure!(
-                fits,
-                "[tools.{}] needs a `name`, and an `input` that is a table or a string",
-                tool.name()
-            );
+        for (&portable, tool) in &self.tools {
+            validate_tool(portable, tool)
+                .map_err(|mistake| mistake.under(&["tools", portable.name()]))?;
         }
-        for side in &self.side_requests {
-            ensure!(
-                !side.body_contains.is_empty(),
-                "a [[side_request]] has an empty `body_contains`"
-            );
+
+        for (index, side_request) in self.side_requests.iter().enumerate() {
+            if side_request.body_contains.is_empty() {
+                let keys = ["side_request", &index.to_string(), "body_contains"];
+                let problem = "a [[side_request]] has an empty `body_contains`";
+                return Err(Mistake::at(&keys, problem));
+            }
         }
-        for known in &self.expected_failures {
-            known.validate()?;
+        for (index, expected) in self.expected_failures.iter().enumerate() {
+            if let Err(error) = expected.validate() {
+                let keys = ["expected_failure", &index.to_string()];
+                return Err(Mistake::at(&keys, format!("{error:#}")));
+            }
         }
-        self.output.validate()
+
+        self.output
+            .validate()
+            .map_err(|mistake| mistake.under(&["output"]))
     }
 
-    fn validate_layers(&self) -> Result<()> {
-        let resume = vec![Message::new(Role::User, "sample")];
+    fn validate_layers(&self) -> Result<(), Mistake> {
         let setup = Setup {
-            only_tools: vec!["sample".into()],
-            resume,
+            only_tools: vec![SAMPLE.into()],
+            resume: vec![Message::new(Role::User, SAMPLE)],
             ..Setup::default()
         };
-        let values = self.values(&setup, "sample", &Place::default());
-        let modes = self
-            .permission
-            .iter()
-            .map(|(mode, layer)| (format!("permission.{}", mode.name()), layer));
-        let others = [
-            ("launch", Some(&self.launch)),
-            ("restrict", self.restrict.as_ref()),
-            ("resume", self.resume.as_ref()),
-            ("prompt", Some(&self.prompt)),
-        ];
-        for (section, layer) in others
-            .into_iter()
-            .filter_map(|(name, it)| Some((name.to_owned(), it?)))
-            .chain(modes)
-        {
-            let Layer { args, env, files } = layer;
-            for (key, texts) in [
-                ("args", json!(args)),
-                ("env", json!(env)),
-                ("files", json!(files)),
-            ] {
-                template::check_within(&texts, &values)
-                    .with_context(|| format!("`{key}` of [{section}]"))?;
-            }
-            for name in env.keys() {
-                ensure!(
-                    !name.is_empty() && !name.contains('='),
-                    "[{section}] has {name:?}, which is no variable name"
-                );
-            }
-            for path in files.keys() {
-                ensure!(
-                    is_in_case(Path::new(path)),
-                    "[{section}] has the file {path:?}; start its path with home/, workspace/ or tmp/, and use no `..`"
-                );
-            }
+        let samples = self.layer_values(&setup, SAMPLE, &Place::default());
+        let validate = |keys: &[&str], layer: &Layer| {
+            validate_layer(&keys.join("."), layer, &samples).map_err(|mistake| mistake.under(keys))
+        };
+
+        validate(&["launch"], &self.launch)?;
+        if let Some(layer) = &self.restrict {
+            validate(&["restrict"], layer)?;
+        }
+        if let Some(layer) = &self.resume {
+            validate(&["resume"], layer)?;
+        }
+        validate(&["prompt"], &self.prompt)?;
+        for (mode, layer) in &self.permission {
+            validate(&["permission", mode.name()], layer)?;
         }
         Ok(())
     }
 }
 
-fn is_in_case(path: &Path) -> bool {
-    let under = |folder| path.starts_with(folder) && path != Path::new(folder);
-    ["home", "workspace", "tmp"].into_iter().any(under)
-        && path.components().all(|part| part != Component::ParentDir)
+fn validate_layer(section: &str, layer: &Layer, samples: &Value) -> Result<(), Mistake> {
+    let check_templates = |key: &str, templates: Value| {
+        let context = format!("`{key}` of [{section}]");
+        template::check_within(&templates, samples)
+            .map_err(|mistake| mistake.under(&[key]).context(context))
+    };
+    check_templates("args", json!(layer.args))?;
+    check_templates("env", json!(layer.env))?;
+    check_templates("files", json!(layer.files))?;
+
+    for name in layer.env.keys() {
+        if name.is_empty() || name.contains('=') {
+            let problem = format!("[{section}] has {name:?}, which is no variable name");
+            return Err(Mistake::at(&["env", name], problem));
+        }
+    }
+    for path in layer.files.keys() {
+        if !is_in_case_folder(Path::new(path)) {
+            let problem = format!(
+                "[{section}] has the file {path:?}; \
+                 start its path with home/, workspace/ or tmp/, and use no `..`"
+            );
+            return Err(Mistake::at(&["files", path], problem));
+        }
+    }
+    Ok(())
+}
+
+fn validate_tool(portable: Portable, tool: &Tool) -> Result<(), Mistake> {
+    let section = format!("[tools.{}]", portable.name());
+    let names = portable.arguments().iter().chain([&WORKSPACE]);
+    let samples = names.map(|&name| (name, SAMPLE)).collect();
+    template::check_within(&tool.input, &samples)
+        .map_err(|mistake| mistake.under(&["input"]).context(&section))?;
+
+    let has_input = tool.input.is_object() || tool.input.is_string();
+    if tool.name.is_empty() || !has_input {
+        let problem =
+            format!("{section} needs a `name`, and an `input` that is a table or a string");
+        return Err(Mistake::at(&[], problem));
+    }
+    if tool.name.contains("{{") || tool.name.contains("{%") {
+        let problem = format!("{section} has a template in `name`, which is sent as it is written");
+        return Err(Mistake::at(&["name"], problem));
+    }
+    Ok(())
+}
+
+fn is_directly_in_tmp(folder: &Path) -> bool {
+    let Ok(rest) = folder.strip_prefix("/tmp") else {
+        return false;
+    };
+    rest.file_name() == Some(rest.as_os_str())
+}
+
+fn is_in_case_folder(path: &Path) -> bool {
+    let is_under = |folder| path.starts_with(folder) && path != Path::new(folder);
+    let climbs = path.components().any(|part| part == Component::ParentDir);
+    ["home", "workspace", "tmp"].into_iter().any(is_under) && !climbs
 }
