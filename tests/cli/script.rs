@@ -33,9 +33,18 @@ fn next(server: &Serving, messages: &mut Vec<Value>) -> Value {
     content
 }
 
+/// Answers the tool calls in reverse order, and marks the second result as an error.
 fn results(calls: &Value, texts: &[&str]) -> Value {
-    let result = |(index, text): (usize, &&str)| json!({ "type": "tool_result", "tool_use_id": calls[index]["id"], "content": text, "is_error": index == 1 });
-    json!({ "role": "user", "content": texts.iter().enumerate().rev().map(result).collect::<Vec<_>>() })
+    let mut blocks = Vec::new();
+    for (index, text) in texts.iter().enumerate().rev() {
+        blocks.push(json!({
+            "type": "tool_result",
+            "tool_use_id": calls[index]["id"],
+            "content": text,
+            "is_error": index == 1,
+        }));
+    }
+    json!({ "role": "user", "content": blocks })
 }
 
 #[test]
@@ -110,13 +119,22 @@ fn a_turn_is_sent_as_written() {
 
     let events = ask(&server, &[user("go")], true).ok().events();
     let deltas = |index: usize, member: &str| -> Vec<_> {
-        let own = events.iter().filter(|event| event["index"] == index);
-        own.filter_map(|event| event["delta"][member].as_str())
+        let of_block = events.iter().filter(|event| event["index"] == index);
+        of_block
+            .filter_map(|event| event["delta"][member].as_str())
             .filter(|delta| !delta.is_empty())
             .collect()
     };
     assert_eq!(deltas(1, "text"), ["a", "b {c}"]);
     assert_eq!(deltas(3, "partial_json"), [r#"{"k""#, r#":"{{ v }}"}"#]);
+}
+
+#[test]
+fn a_tools_name_is_a_template() {
+    let (_room, server) = serve("turn.tools = { name = '{{ prompt }}', id = 'toolu_{{ turn }}' }");
+    let content = next(&server, &mut vec![user("lookup")]);
+    assert_eq!(content[0]["name"], "lookup");
+    assert_eq!(content[0]["id"], "toolu_0");
 }
 
 #[test]
@@ -140,10 +158,8 @@ fn chunking_pacing_and_faults_reach_the_wire() {
          faults = [{ status = 429, attempts = [1], retry_after = 3 }]",
     );
     let refused = ask(&server, &[user("go")], true);
-    assert_eq!(
-        (refused.status, refused.header("retry-after")),
-        (429, Some("3"))
-    );
+    assert_eq!(refused.status, 429);
+    assert_eq!(refused.header("retry-after"), Some("3"));
     let started = std::time::Instant::now();
     let events = ask(&server, &[user("go")], true).ok().events();
     assert!(started.elapsed().as_millis() >= 200);

@@ -1,66 +1,104 @@
-//! A script that has been read and found sound.
+//! A script that has been read and found sound. `read` makes it; `play` and `judge` use it.
 
 use parity_sdk::model::Usage;
 use parity_sdk::{Reply, Result, Value, json, serde_json};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-/// A scenario's `data`. It is copied and parsed for every request, so each turn and the
-/// expectations are one string of JSON, and a call unpacks only those that it needs.
-pub struct Program<'a>(pub &'a Value);
+/// A view of a scenario's `data`.
+///
+/// The data is copied and parsed for every request. So each turn is one string of JSON, as are the
+/// expectations, and an invocation decodes only the strings that it needs.
+pub struct Program<'a> {
+    data: &'a Value,
+}
 
-impl Program<'_> {
-    pub fn pack(turns: &[Turn], expect: &Expect) -> Value {
-        fn packed(part: &impl Serialize) -> String {
-            serde_json::to_string(part).expect("the parts have only string keys")
-        }
-        json!({ "turns": turns.iter().map(packed).collect::<Vec<_>>(), "expect": packed(expect) })
+impl<'a> Program<'a> {
+    pub fn new(data: &'a Value) -> Self {
+        Self { data }
+    }
+
+    /// The data of a script.
+    pub fn encode_script(turns: &[Turn], expect: &Expect) -> Value {
+        let turns: Vec<_> = turns.iter().map(encode).collect();
+        json!({ "turns": turns, "expect": encode(expect) })
+    }
+
+    /// The data of an inline reply.
+    pub fn encode_inline(reply: &Reply) -> Value {
+        json!({ "inline": encode(reply) })
+    }
+
+    /// The reply, if this is an inline reply and no script.
+    pub fn inline_reply(&self) -> Result<Option<Reply>> {
+        self.data.get("inline").map(decode).transpose()
     }
 
     pub fn turn_count(&self) -> usize {
-        self.0["turns"].as_array().map_or(0, Vec::len)
+        self.data["turns"].as_array().map_or(0, Vec::len)
     }
 
     pub fn turn(&self, index: usize) -> Result<Turn> {
-        unpack(&self.0["turns"][index])
+        decode(&self.data["turns"][index])
+    }
+
+    pub fn turns(&self) -> Result<Vec<Turn>> {
+        let indexes = 0..self.turn_count();
+        indexes.map(|index| self.turn(index)).collect()
     }
 
     pub fn expect(&self) -> Result<Expect> {
-        unpack(&self.0["expect"])
+        decode(&self.data["expect"])
     }
 }
 
-fn unpack<T: DeserializeOwned>(part: &Value) -> Result<T> {
-    serde_json::from_str(part.as_str().unwrap_or_default())
-        .map_err(|error| format!("the script is damaged: {error}"))
+fn encode(part: &impl Serialize) -> String {
+    serde_json::to_string(part).expect("the parts have only string keys")
 }
 
+fn decode<T: DeserializeOwned>(part: &Value) -> Result<T> {
+    let json = part.as_str().unwrap_or_default();
+    serde_json::from_str(json).map_err(|error| format!("the script is damaged: {error}"))
+}
+
+/// One `[[turn]]`.
 #[derive(Serialize, Deserialize)]
 pub struct Turn {
+    /// The line of the script at which the turn starts, for error messages.
     pub line: usize,
-    /// Its texts and tool inputs are templates.
+    /// The reply, with its templates not yet rendered.
     pub reply: Reply,
 }
 
+/// What `[expect]` asks of a finished run.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Expect {
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub texts: Vec<(Subject, Vec<Test>)>,
+    pub texts: Vec<ExpectedText>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub facts: Vec<Fact>,
+}
+
+/// A text that must exist, and the tests that it must pass.
+#[derive(Serialize, Deserialize)]
+pub struct ExpectedText {
+    pub subject: Subject,
+    pub tests: Vec<Test>,
 }
 
 /// A text that a run leaves behind.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub enum Subject {
-    Final,
+    FinalMessage,
     Stdout,
     Stderr,
-    /// Of every request.
+    /// The model that each request names.
     Model,
+    /// The workspace's file at this path.
     File(String),
-    Result(usize),
+    /// The result of the tool call with this index, counting through all turns.
+    ToolResult(usize),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -70,12 +108,21 @@ pub enum Test {
     Lacks(String),
 }
 
+/// An expectation that is not about a text.
 #[derive(Serialize, Deserialize)]
 pub enum Fact {
+    /// Nothing is at this path in the workspace.
     Absent(String),
-    IsError(usize, bool),
+    /// The tool result with this index is marked as an error, or is not.
+    IsError {
+        index: usize,
+        is_error: bool,
+    },
+    /// The script answered this many requests.
     Requests(usize),
+    /// Each turn was asked for this many times.
     Attempts(Vec<usize>),
+    /// Every request asked for a stream, or none did.
     Streamed(bool),
     Usage(Usage),
     ExitCode(i32),

@@ -109,7 +109,7 @@ fn failed(room: &Room, args: &[&str]) -> Vec<Vec<String>> {
             .as_array()
             .unwrap()
             .iter()
-            .map(|it| it["check"].as_str().unwrap().to_owned())
+            .map(|failure| failure["check"].as_str().unwrap().to_owned())
             .collect()
     };
     room.json("report.json")["scenarios"]
@@ -178,6 +178,21 @@ fn an_agent_that_shows_other_words_than_the_model_fails() {
             [expected]
         );
     }
+}
+
+#[test]
+fn an_agent_that_asks_again_for_an_answered_turn_fails() {
+    let room = Room::new();
+    room.write("s/it-a.toml", "turn.text = 'done'");
+    room.write("s/it-b.toml", "turn.text = 'done'\nexpect.attempts = [2]");
+    let once = format!("'{PARITY}' agent \"$@\"");
+    let twice = format!("#!/bin/sh\n{once} >/dev/null\n{once}\n");
+    let agent = room.write_executable("agent.sh", &twice);
+    let args = ["--seal", "off", "--agent-bin", agent.to_str().unwrap()];
+    assert_eq!(
+        failed(&room, &args),
+        [vec!["the attempts at each turn"], vec![]]
+    );
 }
 
 #[test]

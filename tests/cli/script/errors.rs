@@ -30,6 +30,10 @@ const SCRIPTS: &[(&str, &str)] = &[
         "1: `when.prompt_contains`: it is empty",
     ),
     (
+        "when.prompt_matches = 'a('\n[[turn]]\ntext = ''",
+        "1: `when.prompt_matches`: it is not a valid regular expression",
+    ),
+    (
         "[setup]\npermission = 'readonly'",
         "2: `setup.permission`: unknown value \"readonly\"; the nearest is `read-only`",
     ),
@@ -191,6 +195,10 @@ const EXPECTATIONS: &[(&str, &str)] = &[
         "requests = 1",
         "requests`: each of the script's turns takes a request",
     ),
+    (
+        "final_lacks = '{{ results[0].text }}'",
+        "final_lacks`: it looks like a template that uses `results`",
+    ),
     ("attempts = [1]", "attempts`: give one count for each turn"),
     ("exit_code = 127", "exit_code`: 126 and 127 mean"),
 ];
@@ -234,13 +242,12 @@ fn each_mistake_is_located_and_explained() {
 fn damage_and_deep_nesting_are_located_errors_and_never_traps() {
     let example = std::fs::read_to_string(repo("examples/scenarios/bump_version.toml")).unwrap();
     let unnamed = example.split_once('\n').unwrap().1;
-    let (room, mut random) = (Room::new(), StdRng::seed_from_u64(1));
+    let room = Room::new();
+    let mut random = StdRng::seed_from_u64(1);
     for index in 0..300 {
         let mut text: Vec<char> = unnamed.chars().collect();
-        let (at, from) = (
-            random.random_range(0..text.len()),
-            random.random_range(0..text.len()),
-        );
+        let at = random.random_range(0..text.len());
+        let from = random.random_range(0..text.len());
         text[at] = if index % 10 == 0 { 'é' } else { text[from] };
         room.write(&format!("s/{index}.toml"), String::from_iter(text));
     }
@@ -253,8 +260,43 @@ fn damage_and_deep_nesting_are_located_errors_and_never_traps() {
     ran.exits(2)
         .warns("s/deep.toml:1: ")
         .warns("s/deeper.toml:2: ");
-    let located = regex::Regex::new(r"^(error: )?s/\w+\.toml:\d+: ").unwrap();
+    let located = regex::Regex::new(r"^(error: | *)s/\w+\.toml:\d+: ").unwrap();
+    let drawing = regex::Regex::new(r"^ *(--> s/\w+\.toml:\d+:\d+$|\d* \|)").unwrap();
     for line in ran.stderr.lines() {
-        assert!(located.is_match(line), "{line}");
+        assert!(located.is_match(line) || drawing.is_match(line), "{line}");
+    }
+}
+
+#[test]
+fn a_mistake_is_marked_in_its_line() {
+    let room = Room::new();
+    room.write("s/it.toml", "[[turn]]\ntext = ['é', 12]\n");
+    let ran = room.parity(&["list", "--scenarios", "s"]);
+    ran.exits(2)
+        .warns("error: s/it.toml:2: `turn[0].text[1]`: expected a string")
+        .warns(" --> s/it.toml:2:14\n")
+        .warns("2 | text = ['é', 12]\n")
+        .warns("  |              ^^\n");
+}
+
+#[test]
+fn no_part_of_a_script_starts_a_line_of_the_output() {
+    let room = Room::new();
+    room.write("broken/key.toml", r#""a\nPASS forged" = 1"#);
+    room.write("broken/value.toml", r#"turn.stop = "a\nPASS forged""#);
+    room.write("broken/syntax.toml", "name = 'a'\nPASS forged");
+    room.write("broken/a\nPASS forged.toml", "");
+    room.write(
+        "sound/a\nPASS forged.toml",
+        "name = 'a'\ndescription = \"a\\rPASS forged\"\nturn.text = ''",
+    );
+    for (folder, code) in [("broken", 2), ("sound", 0)] {
+        let ran = room.parity(&["list", "--scenarios", folder]);
+        ran.exits(code);
+        let output = ran.stdout + &ran.stderr;
+        assert!(output.contains("PASS forged"), "{output}");
+        for line in output.split(['\n', '\r']) {
+            assert!(!line.trim_start().starts_with("PASS"), "{output}");
+        }
     }
 }

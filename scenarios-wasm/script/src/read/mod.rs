@@ -1,20 +1,26 @@
-//! From a script's text to a scenario. Whatever can be found wrong without a run is found here.
+//! From the text of a script or an inline reply to a scenario.
+//!
+//! Whatever can be found wrong without a run is found here. This file reads the top level, and
+//! each section of a script has a file beside it.
 
+mod delivery;
 mod expect;
 mod setup;
+mod tool_call;
 mod turn;
+mod values;
+mod when;
 
-use std::path::{Component, Path};
+use std::path::Path;
 
-use parity_sdk::Result;
-use parity_sdk::model::{Scenario, Source, Usage, When};
+use parity_sdk::model::{Scenario, Source};
 
-use crate::node::{Document, Node, Table, quoted};
-use crate::program::{Fact, Program};
+use crate::document::{Item, Lines, Node, Read, Table};
+use crate::program::{Expect, Fact, Program, Turn};
+use crate::wording::quoted;
 
-/// The largest count or number of milliseconds.
-const MAX: i64 = 1_000_000_000;
-const KEYS: [&str; 9] = [
+const MAX_NAME_CHARS: usize = 100;
+const SCRIPT_KEYS: [&str; 9] = [
     "name",
     "description",
     "category",
@@ -25,146 +31,134 @@ const KEYS: [&str; 9] = [
     "turn",
     "expect",
 ];
+/// What an inline reply has besides a turn's keys. The host reads `times`, and takes it out.
+const INLINE_KEYS: [&str; 2] = ["when", "times"];
 
-pub fn scenario(source: &Source) -> Result<Scenario> {
-    let document = Document::parse(&source.path, &source.text)?;
-    let script = document.root().table(&KEYS)?;
-    let mut setup = script.or_default("setup", setup::read)?;
-    let turns = script.list("turn", turn::read)?;
-    script
-        .node
-        .ensure(!turns.is_empty(), "a script needs at least one [[turn]]")?;
-    let is_spoken = |index: usize| turns[index].reply.utterance.is_some();
-    for (index, node) in script.need("turn")?.items().iter().enumerate() {
-        node.ensure(
-            is_spoken(index) == is_spoken(0),
-            "either every turn of a script has a `transcript`, or none has",
-        )?;
-    }
-    let expect = script.or_default("expect", |node| expect::read(node, &turns))?;
-    // A client of `serve` need not answer a call. Expectations are for `run`, where an agent must.
-    if let (Some(_), Some(node), Some(last)) = (
-        script.get("expect"),
-        script.need("turn")?.items().last(),
-        turns.last(),
-    ) {
-        let advice =
-            "the last turn calls a tool, so no run can pass; add a [[turn]] to answer the results";
-        node.ensure(last.reply.calls().count() == 0, advice)?;
-    }
-    setup.any_exit |= expect
-        .facts
-        .iter()
-        .any(|fact| matches!(fact, Fact::ExitCode(1..)));
+pub fn inline_reply(json: &str) -> Read<Scenario> {
+    let document = Item::parse_json_object(json)?;
+    let table = turn::table(&Node::root(&document), &INLINE_KEYS)?;
+    let reply = turn::read(&table)?;
 
-    let mut needs = script.list("needs", Node::words)?;
-    needs.extend(is_spoken(0).then(|| "speech".into()));
-    needs.extend(
-        expect
-            .facts
-            .iter()
-            .any(|fact| matches!(fact, Fact::Usage(..)))
-            .then(|| "usage".into()),
-    );
-    for tool in turns
-        .iter()
-        .flat_map(|turn| turn.reply.calls())
-        .filter_map(|call| call.portable)
-    {
-        if !needs.iter().any(|need| need == tool.name()) {
-            needs.push(tool.name().into());
-        }
-    }
+    // Templates see nothing before the latest prompt, so the reply never asks for `history`.
     Ok(Scenario {
-        name: name(&script, &source.path)?,
-        category: script.or_default("category", Node::string)?,
-        description: script.or_default("description", Node::string)?,
-        parity_refs: script.list("parity_refs", Node::words)?,
-        when: script.optional("when", when)?,
-        needs,
-        setup,
-        data: Program::pack(&turns, &expect),
+        name: "inline".into(),
+        when: table.or_default("when", when::of_inline_reply)?,
+        data: Program::encode_inline(&reply),
         ..Scenario::default()
     })
 }
 
-fn name(script: &Table, path: &str) -> Result<String> {
-    let stem = || {
-        Path::new(path)
-            .file_stem()
-            .unwrap_or_default()
-            .to_string_lossy()
-            .into_owned()
-    };
-    let name = script.optional("name", Node::words)?.unwrap_or_else(stem);
-    let fits = |c: char| c.is_alphanumeric() || matches!(c, '_' | '-');
-    if name.chars().all(fits) && !name.starts_with('-') && name.chars().count() <= 100 {
-        return Ok(name);
+pub fn script(source: &Source) -> Read<Scenario> {
+    let document = Item::parse_toml(&source.text)?;
+    let script = Node::root(&document).table(&SCRIPT_KEYS)?;
+
+    let mut setup = script.or_default("setup", setup::read)?;
+    let turns = turns(&script, &Lines::new(&source.text))?;
+    let expect = script.or_default("expect", |node| expect::read(node, &turns))?;
+    // A client of `serve` need not answer a tool call. Expectations are for `run`, where an agent must.
+    if script.has("expect") {
+        refuse_tool_call_in_last_turn(&script, &turns)?;
     }
-    let rule = "set `name` to at most 100 letters, digits, `_` and `-`, not starting with `-`";
-    script
-        .get("name")
-        .unwrap_or(&script.node)
-        .fail(format!("{} cannot name a scenario; {rule}", quoted(&name)))
-}
 
-fn when(node: &Node) -> Result<When> {
-    let table = node.table(&["prompt_contains", "model"])?;
-    let when = When {
-        prompt_contains: table.optional("prompt_contains", Node::words)?,
-        model: table.optional("model", Node::words)?,
-        ..When::default()
-    };
-    node.ensure(
-        when != When::default(),
-        "it has no condition; to answer every request, use `model = \"*\"`",
-    )?;
-    Ok(when)
-}
+    let expects_failure = |fact: &Fact| matches!(fact, Fact::ExitCode(1..));
+    if expect.facts.iter().any(expects_failure) {
+        setup.any_exit = true;
+    }
 
-fn usage(node: &Node) -> Result<Usage> {
-    let table = node.table(&["input_tokens", "output_tokens"])?;
-    let count = |key| table.need(key)?.integer(0..=MAX);
-    Ok(Usage {
-        input_tokens: count("input_tokens")?,
-        output_tokens: count("output_tokens")?,
+    Ok(Scenario {
+        needs: needs(&script, &turns, &expect)?,
+        name: name(&script, &source.path)?,
+        category: script.or_default("category", Node::plain)?,
+        // A description is prose about the script, and so may well speak of its templates.
+        description: script.or_default("description", Node::verbatim)?.into(),
+        parity_refs: script.list("parity_refs", Node::filled)?,
+        when: script.optional("when", when::of_script)?,
+        setup,
+        data: Program::encode_script(&turns, &expect),
+        ..Scenario::default()
     })
 }
 
-/// A file's path in the workspace, in one spelling.
-fn workspace_path(node: &Node, path: &str) -> Result<String> {
-    let parts = Path::new(path)
-        .components()
-        .filter(|part| *part != Component::CurDir);
-    let names = parts.map(|part| {
-        if let Component::Normal(name) = part {
-            name.to_str()
-        } else {
-            None
-        }
-    });
-    match names.collect::<Option<Vec<_>>>() {
-        Some(names) if !names.is_empty() && !path.contains('\0') => Ok(names.join("/")),
-        _ => node.fail(format!(
-            "{} is not inside the workspace; use a relative path without `..`",
-            quoted(path)
-        )),
+/// Reads the turns, of which there is at least one.
+fn turns(script: &Table, lines: &Lines) -> Read<Vec<Turn>> {
+    let nodes = script.get("turn").map(Node::items).unwrap_or_default();
+    if nodes.is_empty() {
+        return script.node.fail("a script needs at least one [[turn]]");
     }
+
+    let mut turns = Vec::new();
+    for node in &nodes {
+        turns.push(Turn {
+            line: lines.number_at(node.offset()),
+            reply: turn::read(&turn::table(node, &[])?)?,
+        });
+    }
+
+    for (node, turn) in nodes.iter().zip(&turns) {
+        node.ensure(
+            is_spoken(turn) == is_spoken(&turns[0]),
+            "either every turn of a script has a `transcript`, or none has",
+        )?;
+    }
+    Ok(turns)
 }
 
-/// Reads a table of files by path.
-fn by_path<T>(node: &Node, read: impl Fn(&Node) -> Result<T>) -> Result<Vec<(String, T)>> {
-    let mut seen = std::collections::BTreeSet::new();
-    let file = |(name, node): (&str, Node)| {
-        let path = workspace_path(&node, name)?;
-        node.ensure(seen.insert(path.clone()), "this file is listed twice")?;
-        // TOML reads `note.txt = ""` as a table `note` with a key `txt`.
-        let hint = if node.is_table() && !name.contains('.') {
-            "; a path with a dot needs quotes"
-        } else {
-            ""
-        };
-        Ok((path, read(&node).map_err(|error| error + hint)?))
+fn is_spoken(turn: &Turn) -> bool {
+    turn.reply.utterance.is_some()
+}
+
+fn refuse_tool_call_in_last_turn(script: &Table, turns: &[Turn]) -> Read<()> {
+    let last = turns.len() - 1;
+    let nodes = script.need("turn")?.items();
+    nodes[last].ensure(
+        turns[last].reply.calls().next().is_none(),
+        "the last turn calls a tool, so no run can pass; add a [[turn]] to answer the results",
+    )
+}
+
+/// The capabilities that the script lists, and those that its turns and expectations imply.
+fn needs(script: &Table, turns: &[Turn], expect: &Expect) -> Read<Vec<String>> {
+    let mut needs = script.list("needs", Node::filled)?;
+    if turns.iter().any(is_spoken) {
+        needs.push("speech".into());
+    }
+    let is_usage = |fact: &Fact| matches!(fact, Fact::Usage(_));
+    if expect.facts.iter().any(is_usage) {
+        needs.push("usage".into());
+    }
+
+    let tool_calls = turns.iter().flat_map(|turn| turn.reply.calls());
+    for tool in tool_calls.filter_map(|call| call.portable) {
+        let need = tool.name().to_owned();
+        if !needs.contains(&need) {
+            needs.push(need);
+        }
+    }
+    Ok(needs)
+}
+
+/// The scenario's name, which is the file's unless the script gives one.
+fn name(script: &Table, path: &str) -> Read<String> {
+    let name = match script.get("name") {
+        Some(node) => node.filled()?,
+        None => {
+            let stem = Path::new(path).file_stem().unwrap_or_default();
+            stem.to_string_lossy().into_owned()
+        }
     };
-    node.entries()?.into_iter().map(file).collect()
+
+    let is_name_char = |c: char| c.is_alphanumeric() || matches!(c, '_' | '-');
+    let is_valid = name.chars().all(is_name_char)
+        && !name.starts_with('-')
+        && name.chars().count() <= MAX_NAME_CHARS;
+    if is_valid {
+        return Ok(name);
+    }
+
+    let at_fault = script.get("name").unwrap_or(&script.node);
+    at_fault.fail(format!(
+        "{} cannot name a scenario; set `name` to at most {MAX_NAME_CHARS} letters, digits, \
+         `_` and `-`, not starting with `-`",
+        quoted(&name)
+    ))
 }

@@ -1,39 +1,42 @@
-//! `[setup]`.
+//! Reads `[setup]`: how `parity run` prepares the agent and its workspace.
 
-use parity_sdk::Result;
-use parity_sdk::model::{File, Message, Role, Setup};
+use std::collections::BTreeMap;
 
-use super::by_path;
-use crate::node::Node;
+use parity_sdk::model::{File, Message, Setup};
 
-pub fn read(node: &Node) -> Result<Setup> {
-    let table = node.table(&[
-        "permission",
-        "prompt",
-        "files",
-        "only_tools",
-        "stdin",
-        "resume",
-        "any_exit",
-        "slow_retries",
-    ])?;
+use super::values;
+use crate::document::{Node, Read};
+use crate::template;
+
+const KEYS: [&str; 8] = [
+    "permission",
+    "prompt",
+    "files",
+    "only_tools",
+    "stdin",
+    "resume",
+    "any_exit",
+    "slow_retries",
+];
+/// What the host replaces in a file that has `expand = true`.
+const WORKSPACE_TAG: &str = "{{workspace}}";
+
+pub fn read(node: &Node) -> Read<Setup> {
+    let table = node.table(&KEYS)?;
     Ok(Setup {
         permission: table.or_default("permission", Node::choice)?,
-        prompt: table.or_default("prompt", Node::string)?,
-        files: table
-            .or_default("files", |node| by_path(node, file))?
-            .into_iter()
-            .collect(),
-        only_tools: table.or_default("only_tools", tools)?,
-        stdin: table.or_default("stdin", Node::string)?,
+        prompt: table.or_default("prompt", Node::plain)?,
+        files: table.or_default("files", files)?,
+        only_tools: table.or_default("only_tools", tool_names)?,
+        stdin: table.or_default("stdin", Node::plain)?,
         resume: table.list("resume", message)?,
         any_exit: table.or_default("any_exit", Node::flag)?,
         slow_retries: table.or_default("slow_retries", Node::flag)?,
     })
 }
 
-fn tools(node: &Node) -> Result<Vec<String>> {
-    let names = node.each(Node::words)?;
+fn tool_names(node: &Node) -> Read<Vec<String>> {
+    let names = node.each(Node::filled)?;
     node.ensure(
         !names.is_empty(),
         "an empty list would allow every tool; name some, or remove it",
@@ -41,22 +44,45 @@ fn tools(node: &Node) -> Result<Vec<String>> {
     Ok(names)
 }
 
-fn file(node: &Node) -> Result<File> {
+fn files(node: &Node) -> Read<BTreeMap<String, File>> {
+    let mut files = BTreeMap::new();
+    for listed in values::files(node, file)? {
+        files.insert(listed.path, listed.value);
+    }
+    Ok(files)
+}
+
+fn file(node: &Node) -> Read<File> {
     if !node.is_table() {
-        return node.string().map(File::from);
+        return node.plain().map(File::from);
     }
     let table = node.table(&["text", "executable", "expand"])?;
+    // With `expand` either way, the script has said what is to become of the workspace's tag.
+    let text = if table.has("expand") {
+        plain_but_for_the_workspace(table.need("text")?)?
+    } else {
+        table.need("text")?.plain()?
+    };
     Ok(File {
-        text: table.need("text")?.string()?,
+        text,
         executable: table.or_default("executable", Node::flag)?,
         expand: table.or_default("expand", Node::flag)?,
     })
 }
 
-fn message(node: &Node) -> Result<Message> {
+fn plain_but_for_the_workspace(node: &Node) -> Read<String> {
+    let text = node.verbatim()?;
+    if let Some(inside) = template::inside_raw_block(text) {
+        return Ok(inside.into());
+    }
+    let rest = text.replace(WORKSPACE_TAG, "/");
+    node.blame(template::plain(&rest))?;
+    Ok(text.into())
+}
+
+fn message(node: &Node) -> Read<Message> {
     let table = node.table(&["role", "text"])?;
-    Ok(Message::new(
-        table.need("role")?.choice::<Role>()?,
-        table.need("text")?.words()?,
-    ))
+    let role = table.need("role")?.choice()?;
+    let text = table.need("text")?.filled()?;
+    Ok(Message::new(role, text))
 }

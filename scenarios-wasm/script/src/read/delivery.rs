@@ -1,0 +1,67 @@
+//! Reads the `faults` and the `pacing` of a turn, which the host applies as it delivers the reply.
+
+use std::ops::RangeInclusive;
+
+use parity_sdk::model::{Fault, FaultKind, Pacing};
+
+use super::values::{MAX_COUNT, count, positive_count};
+use crate::document::{Node, Read};
+
+/// The keys of any kind of fault.
+const FAULT_KEYS: [&str; 6] = [
+    "kind",
+    "attempts",
+    "status",
+    "retry_after",
+    "after_deltas",
+    "stall_ms",
+];
+const ERROR_STATUSES: RangeInclusive<i64> = 400..=599;
+const TOKEN_RATES: RangeInclusive<f64> = 0.01..=MAX_COUNT as f64;
+
+pub fn fault(node: &Node) -> Read<Fault> {
+    let kind = fault_kind(node)?;
+    let keys_of_kind: &[&str] = match kind {
+        FaultKind::Status => &["status", "retry_after"],
+        FaultKind::ErrorEvent => &["status", "after_deltas"],
+        FaultKind::Stall => &["after_deltas", "stall_ms"],
+        FaultKind::Cut | FaultKind::EarlyEnd | FaultKind::Malformed => &["after_deltas"],
+    };
+    let table = node.table(&[&["kind", "attempts"], keys_of_kind].concat())?;
+
+    Ok(Fault {
+        kind,
+        attempts: table.or_default("attempts", attempts)?,
+        status: table.optional("status", |node| node.integer(ERROR_STATUSES))?,
+        retry_after: table.optional("retry_after", count)?,
+        after_deltas: table.optional("after_deltas", count)?,
+        stall_ms: table.optional("stall_ms", count)?,
+    })
+}
+
+/// A fault that has a `status` need not say its kind.
+fn fault_kind(node: &Node) -> Read<FaultKind> {
+    let table = node.table(&FAULT_KEYS)?;
+    if table.has("status") && !table.has("kind") {
+        return Ok(FaultKind::Status);
+    }
+    table.need("kind")?.choice()
+}
+
+fn attempts(node: &Node) -> Read<Vec<u32>> {
+    let attempts = node.each(positive_count)?;
+    node.ensure(
+        !attempts.is_empty(),
+        "the list is empty; to hit every attempt, remove it",
+    )?;
+    Ok(attempts)
+}
+
+pub fn pacing(node: &Node) -> Read<Pacing> {
+    let table = node.table(&["first_token_ms", "tokens_per_second", "jitter"])?;
+    Ok(Pacing {
+        first_token_ms: table.or_default("first_token_ms", count)?,
+        tokens_per_second: table.optional("tokens_per_second", |node| node.number(TOKEN_RATES))?,
+        jitter: table.or_default("jitter", |node| node.number(0.0..=1.0))?,
+    })
+}
