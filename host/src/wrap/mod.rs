@@ -2,6 +2,7 @@
 
 mod command;
 mod ending;
+pub mod matrix;
 mod purpose;
 mod variables;
 
