@@ -7,12 +7,21 @@ use crate::support::{Answer, Serving};
 #[derive(Default)]
 pub struct Guest {
     pub export: String,
-    /// Name, number of `i32` arguments, WIT signature, and the JSON that it returns.
-    pub functions: Vec<(&'static str, usize, &'static str, String)>,
+    pub functions: Vec<Function>,
     /// Added to the component, to its core module, and to the start of `respond` or `encode`.
     pub outer: String,
     pub inner: String,
     pub first: String,
+}
+
+/// An export that always returns the same JSON.
+pub struct Function {
+    name: &'static str,
+    /// How many `i32` arguments its core function takes.
+    arguments: usize,
+    /// Its parameters, as the component declares them.
+    signature: &'static str,
+    json: String,
 }
 
 const TEXT: &str = "(result (result string (error string)))";
@@ -28,19 +37,24 @@ impl Guest {
 
     pub fn pack(description: Value, reply: Value) -> Self {
         let functions = vec![
-            (
-                "describe",
-                2,
-                r#"(param "source" string)"#,
-                description.to_string(),
-            ),
-            (
-                "respond",
-                4,
-                r#"(param "request" string) (param "audio" (list u8))"#,
-                reply.to_string(),
-            ),
-            ("check", 2, r#"(param "outcome" string)"#, "[]".into()),
+            Function {
+                name: "describe",
+                arguments: 2,
+                signature: r#"(param "source" string)"#,
+                json: description.to_string(),
+            },
+            Function {
+                name: "respond",
+                arguments: 4,
+                signature: r#"(param "request" string) (param "audio" (list u8))"#,
+                json: reply.to_string(),
+            },
+            Function {
+                name: "check",
+                arguments: 2,
+                signature: r#"(param "outcome" string)"#,
+                json: "[]".into(),
+            },
         ];
         Self {
             export: "parity:scenario/pack@1.0.0".into(),
@@ -53,19 +67,24 @@ impl Guest {
     pub fn provider(path: &str, response: Value) -> Self {
         let answer = json!({ "answer": { "kind": "custom", "response": response } });
         let functions = vec![
-            (
-                "describe",
-                0,
-                "",
-                json!({ "routes": [{ "method": "POST", "path": path }] }).to_string(),
-            ),
-            (
-                "decode",
-                4,
-                r#"(param "head" string) (param "body" (list u8))"#,
-                answer.to_string(),
-            ),
-            ("encode", 2, r#"(param "order" string)"#, "null".into()),
+            Function {
+                name: "describe",
+                arguments: 0,
+                signature: "",
+                json: json!({ "routes": [{ "method": "POST", "path": path }] }).to_string(),
+            },
+            Function {
+                name: "decode",
+                arguments: 4,
+                signature: r#"(param "head" string) (param "body" (list u8))"#,
+                json: answer.to_string(),
+            },
+            Function {
+                name: "encode",
+                arguments: 2,
+                signature: r#"(param "order" string)"#,
+                json: "null".into(),
+            },
         ];
         Self {
             export: "parity:provider/wire@1.0.0".into(),
@@ -102,10 +121,19 @@ impl Guest {
             inner,
             ..
         } = self;
-        let (mut core, mut lifted, mut exported) = (String::new(), String::new(), String::new());
-        for (index, (name, arguments, signature, json)) in self.functions.iter().enumerate() {
-            let (at, length, arguments) =
-                (1024 + index * 8192, json.len(), "i32 ".repeat(*arguments));
+        let mut core = String::new();
+        let mut lifted = String::new();
+        let mut exported = String::new();
+        for (index, function) in self.functions.iter().enumerate() {
+            let Function {
+                name,
+                arguments,
+                signature,
+                json,
+            } = function;
+            let at = 1024 + index * 8192;
+            let length = json.len();
+            let arguments = "i32 ".repeat(*arguments);
             let data: String = json.bytes().map(|byte| format!("\\{byte:02x}")).collect();
             let first = if index == 1 { self.first.as_str() } else { "" };
             core += &format!(

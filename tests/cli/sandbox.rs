@@ -1,5 +1,7 @@
 //! One misbehaving guest for each limit. After each, the server must still answer.
 
+mod system_memory;
+
 use std::net::TcpListener;
 use std::os::unix::fs::{PermissionsExt, symlink};
 
@@ -111,12 +113,14 @@ fn memory_is_summed_over_all_memories() {
 }
 
 #[test]
-fn many_hungry_calls_at_once_do_not_exhaust_the_host() {
+fn many_hungry_invocations_at_once_do_not_exhaust_the_host() {
     let fill = "(drop (memory.grow (i32.const 1900))) (memory.fill (i32.const 65536) (i32.const 1) (i32.const 124000000))";
     let (room, _) = serving(bad().first(fill));
     let server = room.serve(&["--scenarios", "packs", "--component-timeout", "60"]);
     std::thread::scope(|threads| {
-        (0..16).for_each(|_| _ = threads.spawn(|| server.ask("bad").ok()))
+        for _ in 0..16 {
+            threads.spawn(|| server.ask("bad").ok());
+        }
     });
     assert!(
         (119..512).contains(&server.peak_memory()),
@@ -321,14 +325,14 @@ fn a_data_folder_with_a_link_a_pipe_or_too_many_entries_is_refused() {
     list(&room).exits(2).warns("must be a folder, not a link");
 
     let room = unruly();
-    (0..10_000).for_each(|n| {
-        _ = std::fs::File::create(room.path(&format!("packs/unruly.data/{n}"))).unwrap()
-    });
+    for number in 0..10_000 {
+        std::fs::File::create(room.path(&format!("packs/unruly.data/{number}"))).unwrap();
+    }
     list(&room).exits(2).warns("over 10000 entries");
 }
 
 #[test]
-fn a_guest_sees_no_environment_no_credentials_and_no_earlier_call() {
+fn a_guest_sees_no_environment_no_credentials_and_no_earlier_invocation() {
     let room = unruly();
     let server = Serving::start(
         room.command(&["serve", "--scenarios", "packs"])

@@ -4,6 +4,7 @@
 //! `INSTA_UPDATE=always cargo test --test cli snapshots::`, and read it over in `git diff`.
 
 use std::path::Path;
+use std::process::{Command, Stdio};
 
 use regex::Regex;
 
@@ -75,22 +76,30 @@ fn assert_pinned(room: &Room, name: &str, text: &str) {
     });
 }
 
-/// Runs each line in a shell that has `parity` on its path, and gives its exit code and all that it printed.
-fn transcript(room: &Room, lines: &[&str]) -> String {
-    let parity_folder = Path::new(PARITY).parent().unwrap();
-    let path = format!("{}:/usr/local/bin:/usr/bin:/bin", parity_folder.display());
-    let template = room.command(&[]);
-
-    let mut transcript = String::new();
-    for line in lines {
-        let mut shell = std::process::Command::new("/bin/sh");
-        shell.args(["-c", line]).current_dir(room.path(""));
-        shell.stdin(std::process::Stdio::null()).env_clear();
-        for (name, value) in template.get_envs() {
+impl Room {
+    /// Runs a line in a shell that has `parity` on its path, and the environment of [`Room::command`].
+    pub fn shell(&self, line: &str) -> Command {
+        let mut shell = Command::new("/bin/sh");
+        shell.args(["-c", line]).current_dir(self.path(""));
+        shell.stdin(Stdio::null()).env_clear();
+        for (name, value) in self.command(&[]).get_envs() {
             shell.env(name, value.unwrap());
         }
-        let ran = run(shell.env("PATH", &path));
 
+        let parity_folder = Path::new(PARITY).parent().unwrap().display();
+        shell.env(
+            "PATH",
+            format!("{parity_folder}:/usr/local/bin:/usr/bin:/bin"),
+        );
+        shell
+    }
+}
+
+/// Runs each line in a shell, and gives its exit code and all that it printed.
+fn transcript(room: &Room, lines: &[&str]) -> String {
+    let mut transcript = String::new();
+    for line in lines {
+        let ran = run(&mut room.shell(line));
         transcript += &format!("$ {line}\nexit code: {}\n", ran.code.unwrap());
         if !ran.stdout.is_empty() {
             transcript += &format!("--- stdout\n{}", ran.stdout);
@@ -204,7 +213,7 @@ fn errors_in_setting_up_a_run() {
         "parity run claw --junit demo",
         "parity run claw --junit same --html same",
         "cd configured && parity run claw",
-        "parity serve --scenario missing",
+        "parity serve --scenario streaming_txt",
         "parity serve --bind nowhere",
         "parity inspect missing.wasm",
         "parity inspect half.wasm",

@@ -1,78 +1,68 @@
-//! A component: compiled on first use, and called under limits.
+//! A component with its grants and limits, and how one of its functions is invoked.
+//!
+//! An invocation waits for its turn, gets a store and an instance, and runs under the time limit.
 
 use std::borrow::Cow;
-use std::io::Read;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
-use anyhow::{Context, ensure};
-use tokio::sync::{OnceCell, Semaphore};
+use anyhow::ensure;
+use tokio::sync::Semaphore;
 use tokio::time::timeout;
 use wasmtime::Store;
 use wasmtime::component::{ComponentNamedList, Instance, Lift, Lower};
 
-use super::limits::{Allowance, MAX_WAIT, MIB};
-use super::shape::{self, Compiled};
-use super::store::{self, State};
-use super::{Fault, Grants, Limits, World};
+use super::code::{self, Code};
+use super::fault::Fault;
+use super::grants::Grants;
+use super::limits::{Allowance, Limits, MAX_WAIT, MIB};
+use super::shape::Compiled;
+use super::state::State;
+use super::world::World;
+use super::{store, trial};
 use crate::digest::sha256;
 use crate::text::excerpt;
 
-/// Python and JavaScript components are 12 to 20 MB.
-const MAX_FILE_BYTES: usize = 64 * MIB;
 /// An instance that grew past this is not kept, so one huge request does not pin its memory.
 const MAX_IDLE_MEMORY: usize = 32 * MIB;
-
-/// Code, shared by every [`Component`] made from it.
-struct Code {
-    /// Emptied once compiled.
-    bytes: Mutex<Cow<'static, [u8]>>,
-    compiled: OnceCell<Result<Compiled, String>>,
-}
+/// How much is kept of an error that a component returns.
+const MAX_REPORTED_CHARS: usize = 4000;
 
 pub struct Component {
-    /// For messages: a built-in's name, or a file's path.
+    /// What messages call it: a built-in's name, or a file's path.
     pub label: String,
     pub world: World,
     pub grants: Grants,
     pub limits: Limits,
     code: Arc<Code>,
+    /// One permit for each invocation that may run at a time.
     turns: Semaphore,
-    /// Instances to use again. Only built-ins have any: they keep nothing from call to call.
-    idle: Option<Arc<Mutex<Vec<Live>>>>,
-}
-
-struct Live {
-    store: Store<State>,
-    instance: Instance,
+    /// Guests to use again. Only a built-in has this, since it keeps nothing from one invocation to the next.
+    idle: Option<Arc<Mutex<Vec<Guest>>>>,
 }
 
 /// What a file turned out to be.
 pub struct Identity {
     pub sha256: String,
+    /// The file's size.
     pub bytes: usize,
     pub imports: Vec<String>,
 }
 
 impl Component {
-    pub fn built_in(name: &str, bytes: &'static [u8], world: World, limits: Limits) -> Self {
+    /// One of the components that the binary embeds. It is compiled when it is first invoked.
+    pub fn built_in(name: &str, bytes: &'static [u8], world: World, mut limits: Limits) -> Self {
         // A limit that is tightened for strangers' code must not starve the project's own.
-        let limits = Limits {
-            time: limits.time.max(Limits::default().time),
-            ..limits
-        };
-        let code = Code {
-            bytes: Mutex::new(Cow::Borrowed(bytes)),
-            compiled: OnceCell::new(),
-        };
-        Self::new(
-            name.into(),
-            Arc::new(code),
+        limits.time = limits.time.max(Limits::default().time);
+        Self {
+            label: name.into(),
             world,
-            Grants::default(),
+            grants: Grants::default(),
             limits,
-            true,
-        )
+            code: Arc::new(Code::new(Cow::Borrowed(bytes))),
+            turns: Semaphore::new(built_in_concurrency(limits, world)),
+            idle: Some(Arc::default()),
+        }
     }
 
     /// Reads and compiles a file. If it is not of the `expected` world, the error says what it is.
@@ -81,82 +71,59 @@ impl Component {
         expected: Option<World>,
         limits: Limits,
     ) -> anyhow::Result<(Self, Identity)> {
-        let bytes = read_bounded(path)?;
-        super::trial::run(&bytes, limits).await?;
-        let (sha256, size) = (sha256(&bytes), bytes.len());
-        let code = Code {
-            bytes: Mutex::new(Cow::Owned(bytes)),
-            compiled: OnceCell::new(),
-        };
-        let Compiled { world, imports, .. } = code.compiled().await?;
-        let (world, identity) = (
-            *world,
-            Identity {
-                sha256,
-                bytes: size,
-                imports: imports.clone(),
-            },
-        );
+        let bytes = code::read_file(path)?;
+        trial::run(&bytes, limits).await?;
+        let digest = sha256(&bytes);
+        let size = bytes.len();
+
+        let code = Arc::new(Code::new(Cow::Owned(bytes)));
+        let compiled = code.compiled().await?;
+        let world = compiled.world;
         if let Some(expected) = expected {
             ensure!(
                 world == expected,
                 "it is a {world} component, not a {expected}; pass it where a {world} is wanted"
             );
         }
-        let component = Self::new(
-            path.display().to_string(),
-            Arc::new(code),
+
+        let identity = Identity {
+            sha256: digest,
+            bytes: size,
+            imports: compiled.imports.clone(),
+        };
+        let component = Self {
+            label: path.display().to_string(),
             world,
-            Grants::default(),
+            grants: Grants::default(),
             limits,
-            false,
-        );
+            code,
+            turns: Semaphore::new(limits.allowance(world).concurrency),
+            idle: None,
+        };
         Ok((component, identity))
     }
 
     /// The same code under another label, with these grants.
     pub fn granted(&self, label: &str, grants: Grants) -> Self {
-        let alike = grants.folders == self.grants.folders;
-        let new = Self::new(
-            label.into(),
-            self.code.clone(),
-            self.world,
-            grants,
-            self.limits,
-            self.is_built_in(),
-        );
-        // Otherwise each of thousands of scripts would keep an instance of the interpreter.
-        if alike {
-            Self {
-                idle: self.idle.clone(),
-                ..new
-            }
+        let concurrency = if self.is_built_in() {
+            built_in_concurrency(self.limits, self.world)
         } else {
-            new
-        }
-    }
-
-    fn new(
-        label: String,
-        code: Arc<Code>,
-        world: World,
-        grants: Grants,
-        limits: Limits,
-        built_in: bool,
-    ) -> Self {
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let calls = limits
-            .allowance(world)
-            .calls
-            .max(if built_in { cores } else { 0 });
+            self.allowance().concurrency
+        };
+        let idle = match &self.idle {
+            // Without sharing, each of thousands of scripts would keep an instance of the interpreter.
+            Some(idle) if grants == self.grants => Some(idle.clone()),
+            Some(_) => Some(Arc::default()),
+            None => None,
+        };
         Self {
-            label,
-            world,
+            label: label.into(),
+            world: self.world,
             grants,
-            limits,
-            code,
-            turns: Semaphore::new(calls),
-            idle: built_in.then(Arc::default),
+            limits: self.limits,
+            code: self.code.clone(),
+            turns: Semaphore::new(concurrency),
+            idle,
         }
     }
 
@@ -168,8 +135,8 @@ impl Component {
         self.limits.allowance(self.world)
     }
 
-    /// Calls an export. With `grants`, they replace the component's own for this one call.
-    pub(super) async fn call<P, R>(
+    /// Runs one of the component's functions. If `grants` are given, they replace the component's own this once.
+    pub(super) async fn invoke<P, R>(
         &self,
         function: &str,
         params: P,
@@ -180,95 +147,96 @@ impl Component {
         R: Lift + Send + Sync + 'static,
     {
         let compiled = self.code.compiled().await?;
-        let _turn = timeout(MAX_WAIT, self.turns.acquire())
-            .await
-            .map_err(|_| Fault::Busy)?;
-        let idle = self.idle.as_ref().filter(|_| grants.is_none());
-        let allowance = self.allowance();
-        let (mut store, reused) = match idle.and_then(|idle| idle.lock().unwrap().pop()) {
-            Some(Live { store, instance }) => (store, Some(instance)),
-            None => {
-                let store = store::build(grants.unwrap_or(&self.grants), &allowance);
-                (
-                    store.map_err(|error| {
-                        Fault::Unusable(format!("cannot open its folder: {error:#}"))
-                    })?,
-                    None,
-                )
-            }
+        let Ok(_turn) = timeout(MAX_WAIT, self.turns.acquire()).await else {
+            return Err(Fault::Busy);
         };
-        store.set_epoch_deadline(1);
-        let run = async {
-            let instance = match reused {
-                Some(instance) => instance,
-                None => compiled.pre.instantiate_async(&mut store).await?,
-            };
-            let export = compiled.export::<P, R>(&mut store, instance, function)?;
-            let (returned,) = export.call_async(&mut store, params).await?;
-            wasmtime::Result::<_>::Ok((instance, returned))
+
+        let mut guest = match grants {
+            Some(grants) => self.new_guest(grants)?,
+            None => self.idle_or_new_guest()?,
         };
-        let ended = timeout(self.limits.time, run)
-            .await
-            .map_err(|_| Fault::Time(self.limits.time))?;
-        let (instance, returned) = ended.map_err(|error| {
-            // A redactor may have printed what it was given.
-            let printed = if self.world == World::Redactor {
-                String::new()
-            } else {
-                store.data().printed.text()
-            };
-            Fault::classify(&error, allowance.output, &printed)
-        })?;
-        if let Some(idle) = idle.filter(|_| store.data().limiter.memory <= MAX_IDLE_MEMORY) {
-            idle.lock().unwrap().push(Live { store, instance });
+        let running = guest.run(compiled, function, params);
+        let returned = match timeout(self.limits.time, running).await {
+            Ok(Ok(returned)) => returned,
+            Ok(Err(error)) => return Err(self.explain(&error, &guest)),
+            Err(_elapsed) => return Err(Fault::Time(self.limits.time)),
+        };
+
+        if grants.is_none() {
+            self.keep_for_reuse(guest);
         }
-        returned.map_err(|message| Fault::Reported(excerpt(&message, 4000)))
+        returned.map_err(|message| Fault::Reported(excerpt(&message, MAX_REPORTED_CHARS)))
     }
-}
 
-impl Code {
-    async fn compiled(&self) -> Result<&Compiled, Fault> {
-        let compile = || async {
-            // Copied, not taken: if this caller is cancelled, the next one starts again.
-            let bytes = self.bytes.lock().unwrap().clone();
-            let compiled =
-                tokio::task::spawn_blocking(move || (shape::compile(&bytes), release_memory()).0)
-                    .await;
-            *self.bytes.lock().unwrap() = Cow::Borrowed(&[]);
-            compiled.unwrap_or_else(|_| Err("the compiler crashed on it".into()))
+    fn idle_or_new_guest(&self) -> Result<Guest, Fault> {
+        if let Some(idle) = &self.idle
+            && let Some(guest) = idle.lock().unwrap().pop()
+        {
+            return Ok(guest);
+        }
+        self.new_guest(&self.grants)
+    }
+
+    fn new_guest(&self, grants: &Grants) -> Result<Guest, Fault> {
+        let store = store::build(grants, &self.allowance())
+            .map_err(|error| Fault::Unusable(format!("cannot open its folder: {error:#}")))?;
+        Ok(Guest {
+            store,
+            instance: None,
+        })
+    }
+
+    fn keep_for_reuse(&self, guest: Guest) {
+        if let Some(idle) = &self.idle
+            && guest.store.data().limiter.memory <= MAX_IDLE_MEMORY
+        {
+            idle.lock().unwrap().push(guest);
+        }
+    }
+
+    fn explain(&self, error: &wasmtime::Error, guest: &Guest) -> Fault {
+        let printed = match self.world {
+            // A redactor may have printed the secrets that it was given.
+            World::Redactor => String::new(),
+            World::Scenario | World::Provider => guest.store.data().printed.text(),
         };
-        self.compiled
-            .get_or_init(compile)
-            .await
-            .as_ref()
-            .map_err(|message| Fault::Unusable(message.clone()))
+        Fault::classify(error, self.allowance().output, &printed)
     }
 }
 
-/// glibc would keep the tens of megabytes that the compiler's threads have freed.
-fn release_memory() {
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    #[allow(unsafe_code)]
-    // SAFETY: it takes no pointer, and locks each arena that it trims.
-    unsafe {
-        nix::libc::malloc_trim(0);
-    }
+/// A built-in is trusted to run on every core at once.
+fn built_in_concurrency(limits: Limits, world: World) -> usize {
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    limits.allowance(world).concurrency.max(cores)
 }
 
-/// Reads once, so that what is hashed is what is compiled.
-fn read_bounded(path: &Path) -> anyhow::Result<Vec<u8>> {
-    ensure!(
-        path.metadata().context("cannot read it")?.is_file(),
-        "it is not a regular file"
-    );
-    let mut bytes = Vec::new();
-    std::fs::File::open(path)?
-        .take(MAX_FILE_BYTES as u64 + 1)
-        .read_to_end(&mut bytes)?;
-    ensure!(
-        bytes.len() <= MAX_FILE_BYTES,
-        "size limit: a component is at most {} MiB",
-        MAX_FILE_BYTES / MIB
-    );
-    Ok(bytes)
+/// A store, and the component's instance in it once it has run.
+struct Guest {
+    store: Store<State>,
+    instance: Option<Instance>,
+}
+
+impl Guest {
+    /// The outer error is a trap or a limit. The inner one is a message that the function returned.
+    async fn run<P, R>(
+        &mut self,
+        compiled: &Compiled,
+        name: &str,
+        params: P,
+    ) -> wasmtime::Result<Result<R, String>>
+    where
+        P: ComponentNamedList + Lower + Send + Sync,
+        R: Lift + Send + Sync + 'static,
+    {
+        self.store.set_epoch_deadline(1);
+        let instance = match self.instance {
+            Some(instance) => instance,
+            None => compiled.linked.instantiate_async(&mut self.store).await?,
+        };
+        self.instance = Some(instance);
+
+        let function = compiled.function::<P, R>(&mut self.store, instance, name)?;
+        let (returned,) = function.call_async(&mut self.store, params).await?;
+        Ok(returned)
+    }
 }

@@ -1,4 +1,4 @@
-//! The named ways in which a call into a component fails.
+//! The named ways in which invoking a component fails. Each message says which limit was met, and how to raise it.
 
 use std::time::Duration;
 
@@ -9,7 +9,10 @@ use wasmtime_wasi::I32Exit;
 use super::limits::{
     MAX_OPEN_HANDLES, MAX_OWN_HANDLES, MAX_RANDOM_BYTES, MAX_TABLE_ELEMENTS, MAX_WAIT, MIB,
 };
+use super::system_memory;
 use crate::text::excerpt;
+
+const MAX_CAUSE_CHARS: usize = 500;
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Fault {
@@ -17,6 +20,12 @@ pub enum Fault {
     Time(Duration),
     #[error("memory limit: it asked for over {} MiB; if it needs more, raise --component-memory", .0 / MIB)]
     Memory(usize),
+    /// The component was within its own limit, but the system had no more memory for parity.
+    #[error(
+        "out of memory: the system would give parity no more{}",
+        system_memory::advice()
+    )]
+    SystemMemory,
     #[error("table limit: it asked for over {MAX_TABLE_ELEMENTS} table elements")]
     Table,
     #[error("output limit: it handed over more than {} MiB at once", .0 / MIB)]
@@ -42,34 +51,43 @@ pub enum Fault {
 }
 
 impl Fault {
-    /// `printed` is the end of the guest's own output, where a panic leaves its message.
+    /// Names what ended an invocation. `printed` is the end of the guest's output, where a panic leaves its message.
     pub(super) fn classify(error: &wasmtime::Error, max_output: usize, printed: &str) -> Self {
         if let Some(fault) = error.downcast_ref::<Self>() {
             return fault.clone();
         }
-        // wasmtime gives three of the limits no public type. Each has a guest in the tests.
+        if system_memory::was_refused(error) {
+            return Self::SystemMemory;
+        }
+        if matches!(error.downcast_ref(), Some(Trap::StackOverflow)) {
+            return Self::Stack;
+        }
+        if matches!(error.downcast_ref(), Some(ResourceTableError::Full)) {
+            return Self::OpenHandles;
+        }
+        if error.is::<I32Exit>() {
+            return Self::trap("it exited instead of returning", printed);
+        }
+
+        // wasmtime gives these three limits no public type. Each has a guest in the tests.
         let cause = error.root_cause().to_string();
-        match error.downcast_ref::<Trap>() {
-            Some(Trap::StackOverflow) => Self::Stack,
-            _ if matches!(error.downcast_ref(), Some(ResourceTableError::Full)) => {
-                Self::OpenHandles
-            }
-            _ if cause.contains("handle limit exceeded") => Self::OwnHandles,
-            _ if cause.contains("fuel allocated for hostcalls") => Self::Output(max_output),
-            _ if cause.starts_with("requested len") => Self::Random,
-            _ => {
-                let cause = if error.is::<I32Exit>() {
-                    "it exited instead of returning"
-                } else {
-                    &cause
-                };
-                let cause = excerpt(cause.trim_start_matches("wasm trap: "), 500);
-                Self::Trap(if printed.is_empty() {
-                    cause
-                } else {
-                    format!("{cause}; it printed: {printed}")
-                })
-            }
+        if cause.contains("handle limit exceeded") {
+            Self::OwnHandles
+        } else if cause.contains("fuel allocated for hostcalls") {
+            Self::Output(max_output)
+        } else if cause.starts_with("requested len") {
+            Self::Random
+        } else {
+            Self::trap(cause.trim_start_matches("wasm trap: "), printed)
+        }
+    }
+
+    fn trap(cause: &str, printed: &str) -> Self {
+        let cause = excerpt(cause, MAX_CAUSE_CHARS);
+        if printed.is_empty() {
+            Self::Trap(cause)
+        } else {
+            Self::Trap(format!("{cause}; it printed: {printed}"))
         }
     }
 }

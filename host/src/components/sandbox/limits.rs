@@ -1,27 +1,29 @@
-//! What one call into a component may use.
+//! What one invocation of a component may use. `store` and `limiter` enforce these numbers, and `fault` quotes them.
 
 use std::time::Duration;
 
-use wasmtime::ResourceLimiter;
-
-use super::{Fault, World};
+use super::world::World;
 
 pub const MIB: usize = 1 << 20;
+/// How many of WASI's files, streams and timers a guest may hold open.
 pub const MAX_OPEN_HANDLES: usize = 64;
+/// How many resources of its own types a guest may make.
 pub const MAX_OWN_HANDLES: usize = 1000;
+/// How many random bytes a guest may ask for at once.
 pub const MAX_RANDOM_BYTES: u64 = 64 << 10;
+/// How many elements a guest's tables may have between them.
 pub const MAX_TABLE_ELEMENTS: usize = 1_000_000;
-/// Of each: core instances, memories and tables. A Python component has a few dozen instances.
-const MAX_PARTS: usize = 200;
-/// How long a call waits for its turn before it is refused.
+/// How many core instances a guest may have, and as many memories and tables. A Python component has a few dozen.
+pub const MAX_PARTS: usize = 200;
+/// How long an invocation waits for earlier ones before it is refused.
 pub const MAX_WAIT: Duration = Duration::from_secs(60);
 
 /// The limits that a user can change. A component cannot.
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
-    /// For one call, instantiation included.
+    /// How long one invocation may take, instantiation included.
     pub time: Duration,
-    /// Bytes of linear memory for one call, over all memories. By default it depends on the world.
+    /// Bytes of linear memory for one invocation, over all memories. By default it depends on the world.
     pub memory: Option<usize>,
 }
 
@@ -34,84 +36,30 @@ impl Default for Limits {
     }
 }
 
-/// What follows from a component's world. Calls times memory is 384 MiB in each.
+/// The limits that follow from a component's world. By default, `memory` times `concurrency` is 384 MiB in each.
 pub struct Allowance {
+    /// Bytes of linear memory for one invocation.
     pub memory: usize,
+    /// Bytes that the guest may hand to the host at once.
     pub output: usize,
-    /// Calls into one dropped-in component at a time.
-    pub calls: usize,
+    /// How many invocations of one dropped-in component may run at a time.
+    pub concurrency: usize,
 }
 
 impl Limits {
     pub fn allowance(&self, world: World) -> Allowance {
-        let (memory, output, calls) = match world {
-            World::Scenario => (128 * MIB, 16 * MIB, 3),
+        match world {
+            World::Scenario => Allowance {
+                memory: self.memory.unwrap_or(128 * MIB),
+                output: 16 * MIB,
+                concurrency: 3,
+            },
             // These hold a whole request body, and return as much again.
-            World::Provider | World::Redactor => (192 * MIB, 64 * MIB, 2),
-        };
-        Allowance {
-            memory: self.memory.unwrap_or(memory),
-            output,
-            calls,
+            World::Provider | World::Redactor => Allowance {
+                memory: self.memory.unwrap_or(192 * MIB),
+                output: 64 * MIB,
+                concurrency: 2,
+            },
         }
-    }
-}
-
-/// Sums growth over a whole store; wasmtime's own limiter counts each memory apart.
-pub struct Limiter {
-    pub memory: usize,
-    max_memory: usize,
-    elements: usize,
-}
-
-impl Limiter {
-    pub fn new(max_memory: usize) -> Self {
-        Self {
-            memory: 0,
-            max_memory,
-            elements: 0,
-        }
-    }
-}
-
-impl ResourceLimiter for Limiter {
-    fn memory_growing(
-        &mut self,
-        current: usize,
-        desired: usize,
-        _: Option<usize>,
-    ) -> wasmtime::Result<bool> {
-        self.memory = self.memory.saturating_add(desired - current);
-        if self.memory > self.max_memory {
-            Err(Fault::Memory(self.max_memory).into())
-        } else {
-            Ok(true)
-        }
-    }
-
-    fn table_growing(
-        &mut self,
-        current: usize,
-        desired: usize,
-        _: Option<usize>,
-    ) -> wasmtime::Result<bool> {
-        self.elements = self.elements.saturating_add(desired - current);
-        if self.elements > MAX_TABLE_ELEMENTS {
-            Err(Fault::Table.into())
-        } else {
-            Ok(true)
-        }
-    }
-
-    fn instances(&self) -> usize {
-        MAX_PARTS
-    }
-
-    fn tables(&self) -> usize {
-        MAX_PARTS
-    }
-
-    fn memories(&self) -> usize {
-        MAX_PARTS
     }
 }

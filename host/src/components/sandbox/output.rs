@@ -1,4 +1,4 @@
-//! A guest's stdout and stderr: the end is kept, for explaining a trap.
+//! A guest's stdout and stderr. Nothing reaches the terminal; the end is kept, so that a fault can explain a trap.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
@@ -8,15 +8,18 @@ use wasmtime_wasi::cli::{IsTerminal, StdoutStream};
 use wasmtime_wasi::p2::{OutputStream, Pollable, StreamResult};
 
 const KEPT_BYTES: usize = 1000;
+/// How much a guest is told that it may write at once.
+const MAX_WRITE_BYTES: usize = 64 << 10;
 
+/// The last bytes that were written. Clones share them.
 #[derive(Clone, Default)]
 pub struct Tail(Arc<Mutex<VecDeque<u8>>>);
 
 impl Tail {
     pub fn text(&self) -> String {
-        String::from_utf8_lossy(self.0.lock().unwrap().make_contiguous())
-            .trim()
-            .to_owned()
+        let mut kept = self.0.lock().unwrap();
+        let text = String::from_utf8_lossy(kept.make_contiguous());
+        text.trim().to_owned()
     }
 }
 
@@ -39,8 +42,10 @@ impl StdoutStream for Tail {
 
 impl OutputStream for Tail {
     fn write(&mut self, bytes: Bytes) -> StreamResult<()> {
+        let skipped = bytes.len().saturating_sub(KEPT_BYTES);
         let mut kept = self.0.lock().unwrap();
-        kept.extend(&bytes[bytes.len().saturating_sub(KEPT_BYTES)..]);
+        kept.extend(&bytes[skipped..]);
+
         let excess = kept.len().saturating_sub(KEPT_BYTES);
         kept.drain(..excess);
         Ok(())
@@ -51,7 +56,7 @@ impl OutputStream for Tail {
     }
 
     fn check_write(&mut self) -> StreamResult<usize> {
-        Ok(64 << 10)
+        Ok(MAX_WRITE_BYTES)
     }
 }
 

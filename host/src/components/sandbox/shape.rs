@@ -1,6 +1,5 @@
-//! Compiles a file, and works out from its exports and imports what it is.
-
-use std::fmt;
+//! Compiles a component, and works out from its exports and imports what it is. A file that parity cannot use is
+//! refused here, with a message that says what it is instead.
 
 use wasmtime::Store;
 use wasmtime::component::{
@@ -8,9 +7,11 @@ use wasmtime::component::{
     TypedFunc,
 };
 
-use super::Fault;
 use super::engine::LINKER;
-use super::store::State;
+use super::fault::Fault;
+use super::state::State;
+use super::system_memory;
+use super::world::World;
 use crate::text::excerpt;
 
 /// The major version of the interfaces in `wit/`.
@@ -25,154 +26,152 @@ const LINKED: [&str; 6] = [
     "wasi:random",
     "wasi:sockets",
 ];
+/// How every WebAssembly file starts.
+const WASM_MAGIC: &[u8] = b"\0asm";
+/// How a core module starts. A component has another version after the magic.
+const CORE_MODULE_HEADER: &[u8] = b"\0asm\x01\0\0\0";
+/// How much of the file's own names, or of the compiler's complaint, a message quotes.
+const MAX_QUOTED_CHARS: usize = 300;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum World {
-    Scenario,
-    Provider,
-    Redactor,
-}
-
-impl World {
-    const ALL: [Self; 3] = [Self::Scenario, Self::Provider, Self::Redactor];
-
-    fn interface(self) -> &'static str {
-        match self {
-            Self::Scenario => "parity:scenario/pack",
-            Self::Provider => "parity:provider/wire",
-            Self::Redactor => "parity:redactor/rules",
-        }
-    }
-}
-
-impl fmt::Display for World {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Scenario => "scenario",
-            Self::Provider => "provider",
-            Self::Redactor => "redactor",
-        })
-    }
-}
-
+/// A component that is compiled and linked.
 pub struct Compiled {
     pub world: World,
     pub imports: Vec<String>,
-    pub(super) pre: InstancePre<State>,
+    pub linked: InstancePre<State>,
     interface: ComponentExportIndex,
 }
 
 /// Every function of every world returns a `result` whose error is a string.
-type Export<P, R> = TypedFunc<P, (Result<R, String>,)>;
+type Function<P, R> = TypedFunc<P, (Result<R, String>,)>;
 
 impl Compiled {
-    pub(super) fn export<P: ComponentNamedList + Lower, R: Lift>(
+    /// Finds a function of the component's world in one of its instances.
+    pub fn function<P: ComponentNamedList + Lower, R: Lift>(
         &self,
         store: &mut Store<State>,
         instance: Instance,
-        function: &str,
-    ) -> Result<Export<P, R>, Fault> {
-        let index = self
-            .pre
-            .component()
-            .get_export_index(Some(&self.interface), function);
-        index
-            .and_then(|index| instance.get_typed_func(store, index).ok())
-            .ok_or_else(|| {
-                Fault::Unusable(format!(
-                    "its `{function}` is missing or unlike the one in wit/{}.wit",
-                    self.world
-                ))
-            })
+        name: &str,
+    ) -> Result<Function<P, R>, Fault> {
+        let unusable = || {
+            Fault::Unusable(format!(
+                "its `{name}` is missing or unlike the one in wit/{}.wit",
+                self.world
+            ))
+        };
+        let component = self.linked.component();
+        let index = component
+            .get_export_index(Some(&self.interface), name)
+            .ok_or_else(unusable)?;
+        instance
+            .get_typed_func(store, index)
+            .map_err(|_| unusable())
     }
 }
 
+/// An error says what is wrong with the file.
 pub fn compile(bytes: &[u8]) -> Result<Compiled, String> {
-    match bytes {
-        [0, b'a', b's', b'm', 1, 0, 0, 0, ..] => {
-            return Err(
-                "it is a core WebAssembly module, not a component; build it for wasm32-wasip2, \
-                        or wrap it with `wasm-tools component new`"
-                    .into(),
-            );
-        }
-        [0, b'a', b's', b'm', ..] => {}
-        [] => return Err("the file is empty; it may be only half copied".into()),
-        _ => {
-            return Err(
-                "it is not a WebAssembly file; `parity new` shows how to build a component".into(),
-            );
-        }
-    }
+    check_header(bytes)?;
     let engine = LINKER.engine();
-    let component = Component::from_binary(engine, bytes).map_err(|error| {
-        format!(
-            "it is not a valid component, or is only half copied: {}",
-            excerpt(&error.root_cause().to_string(), 300)
-        )
-    })?;
+    let component = Component::from_binary(engine, bytes).map_err(explain_compile_error)?;
+
     let shape = component.component_type();
     let exports: Vec<&str> = shape.exports(engine).map(|(name, _)| name).collect();
-    let imports: Vec<String> = shape
-        .imports(engine)
-        .map(|(name, _)| name.to_owned())
-        .collect();
-
-    let (world, export) = identify(&exports)?;
-    if let Some(import) = imports
-        .iter()
-        .find(|import| !LINKED.iter().any(|ok| import.split('/').next() == Some(ok)))
-    {
-        return Err(match import.starts_with("parity:") {
-            true => format!("it imports {import}, which is newer than this parity; upgrade parity"),
-            false => format!(
-                "forbidden import: {import}; a component may import only {}, so build it without that",
-                LINKED.join(", ")
-            ),
-        });
+    let exported = find_interface(&exports)?;
+    let mut imports = Vec::new();
+    for (name, _) in shape.imports(engine) {
+        check_import(name)?;
+        imports.push(name.to_owned());
     }
-    let pre = LINKER.instantiate_pre(&component).map_err(|error| {
-        format!(
-            "it imports a part of WASI that is not in 0.2: {}",
-            excerpt(&format!("{error:#}"), 300)
-        )
+
+    let linked = LINKER.instantiate_pre(&component).map_err(|error| {
+        let cause = excerpt(&format!("{error:#}"), MAX_QUOTED_CHARS);
+        format!("it imports a part of WASI that is not in 0.2: {cause}")
     })?;
     let interface = component
-        .get_export_index(None, export)
+        .get_export_index(None, exported.name)
         .expect("the name is one of its exports");
     Ok(Compiled {
-        world,
+        world: exported.world,
         imports,
-        pre,
+        linked,
         interface,
     })
 }
 
-fn identify<'a>(exports: &[&'a str]) -> Result<(World, &'a str), String> {
-    for (world, &export) in World::ALL
-        .into_iter()
-        .flat_map(|world| exports.iter().map(move |name| (world, name)))
-    {
-        let (name, version) = export.split_once('@').unwrap_or((export, ""));
-        if name == world.interface() {
-            return match version
-                .split('.')
-                .next()
-                .and_then(|major| major.parse().ok())
-            {
-                Some(MAJOR) => Ok((world, export)),
-                Some(major) if major > MAJOR => Err(format!(
-                    "it exports {export}, which is newer than this parity's {MAJOR}.x; upgrade parity"
-                )),
-                _ => Err(format!(
-                    "it exports {export}, but parity speaks {MAJOR}.x; rebuild it against wit/"
-                )),
-            };
+fn check_header(bytes: &[u8]) -> Result<(), &'static str> {
+    if bytes.is_empty() {
+        return Err("the file is empty; it may be only half copied");
+    }
+    if !bytes.starts_with(WASM_MAGIC) {
+        return Err("it is not a WebAssembly file; `parity new` shows how to build a component");
+    }
+    if bytes.starts_with(CORE_MODULE_HEADER) {
+        return Err(
+            "it is a core WebAssembly module, not a component; build it for wasm32-wasip2, \
+             or wrap it with `wasm-tools component new`",
+        );
+    }
+    Ok(())
+}
+
+fn explain_compile_error(error: wasmtime::Error) -> String {
+    if system_memory::was_refused(&error) {
+        return Fault::SystemMemory.to_string();
+    }
+    let cause = excerpt(&error.root_cause().to_string(), MAX_QUOTED_CHARS);
+    format!("it is not a valid component, or is only half copied: {cause}")
+}
+
+fn check_import(import: &str) -> Result<(), String> {
+    let package = import.split('/').next().unwrap_or_default();
+    if LINKED.contains(&package) {
+        return Ok(());
+    }
+    if import.starts_with("parity:") {
+        return Err(format!(
+            "it imports {import}, which is newer than this parity; upgrade parity"
+        ));
+    }
+    Err(format!(
+        "forbidden import: {import}; a component may import only {}, so build it without that",
+        LINKED.join(", ")
+    ))
+}
+
+/// The export that makes a component one of parity's.
+struct ExportedInterface<'a> {
+    world: World,
+    /// The export's whole name, with its version.
+    name: &'a str,
+}
+
+fn find_interface<'a>(exports: &[&'a str]) -> Result<ExportedInterface<'a>, String> {
+    for world in World::ALL {
+        for &name in exports {
+            let (interface, version) = name.split_once('@').unwrap_or((name, ""));
+            if interface == world.interface() {
+                check_version(name, version)?;
+                return Ok(ExportedInterface { world, name });
+            }
         }
     }
+
+    let found = excerpt(&exports.join(", "), MAX_QUOTED_CHARS);
     let known = World::ALL.map(World::interface).join(", ");
     Err(format!(
-        "it is not a parity component: it exports [{}], and none of {known}",
-        excerpt(&exports.join(", "), 300)
+        "it is not a parity component: it exports [{found}], and none of {known}"
     ))
+}
+
+fn check_version(export: &str, version: &str) -> Result<(), String> {
+    let major = version.split('.').next().unwrap_or_default();
+    match major.parse() {
+        Ok(MAJOR) => Ok(()),
+        Ok(major) if major > MAJOR => Err(format!(
+            "it exports {export}, which is newer than this parity's {MAJOR}.x; upgrade parity"
+        )),
+        _ => Err(format!(
+            "it exports {export}, but parity speaks {MAJOR}.x; rebuild it against wit/"
+        )),
+    }
 }

@@ -1,9 +1,12 @@
-//! The functions of the three worlds in `wit/`, with their signatures.
+//! The functions of the three worlds in `wit/`, with their signatures. The rest of the host invokes only these.
 
 use wasmtime::component::{ComponentType, Lift, Lower};
 
-use super::{Component, Fault, Grants};
+use super::component::Component;
+use super::fault::Fault;
+use super::grants::Grants;
 
+/// What a provider returns: a JSON document, and the bytes that the document refers to.
 #[derive(ComponentType, Lift)]
 #[component(record)]
 pub struct Parcel {
@@ -11,46 +14,49 @@ pub struct Parcel {
     pub frames: Vec<Vec<u8>>,
 }
 
+/// What a redactor is to do with the secrets in a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ComponentType, Lower)]
 #[component(enum)]
 #[repr(u8)]
 pub enum Mode {
+    /// Replace them with markers, so that the value can be stored.
     #[component(name = "mask")]
     Mask,
+    /// Leave them out, so that the value can be fingerprinted.
     #[component(name = "drop")]
     Drop,
 }
 
-/// A scenario pack.
+/// The functions of a scenario pack.
 impl Component {
     pub async fn describe_pack(&self, source: &str) -> Result<String, Fault> {
-        self.call("describe", (source,), None).await
+        self.invoke("describe", (source,), None).await
     }
 
     pub async fn respond(&self, request: &str, audio: &[u8]) -> Result<String, Fault> {
-        self.call("respond", (request, audio), None).await
+        self.invoke("respond", (request, audio), None).await
     }
 
     pub async fn check(&self, outcome: &str, grants: &Grants) -> Result<String, Fault> {
-        self.call("check", (outcome,), Some(grants)).await
+        self.invoke("check", (outcome,), Some(grants)).await
     }
 }
 
-/// A provider or a redactor.
+/// The functions of a provider or a redactor.
 impl Component {
     pub async fn describe(&self) -> Result<String, Fault> {
-        self.call("describe", (), None).await
+        self.invoke("describe", (), None).await
     }
 
     pub async fn decode(&self, head: &str, body: &[u8]) -> Result<Parcel, Fault> {
-        self.call("decode", (head, body), None).await
+        self.invoke("decode", (head, body), None).await
     }
 
     pub async fn encode(&self, order: &str) -> Result<Parcel, Fault> {
-        self.call("encode", (order,), None).await
+        self.invoke("encode", (order,), None).await
     }
 
     pub async fn redact(&self, mode: Mode, json: &str) -> Result<String, Fault> {
-        self.call("redact", (mode, json), None).await
+        self.invoke("redact", (mode, json), None).await
     }
 }
