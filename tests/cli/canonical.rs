@@ -1,8 +1,11 @@
 //! The canonical JSON that every digest depends on.
 
 use parity_harness::canonical::Json;
-use rand::rngs::StdRng;
-use rand::{RngExt, SeedableRng};
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::{Index, select};
+use proptest::test_runner::RngSeed;
+use serde_json::Value;
 
 use crate::vectors::json;
 
@@ -73,93 +76,93 @@ fn what_is_not_json_is_refused() {
     );
 }
 
-/// JSON text with loose spelling, and with lone surrogates if `lone`.
-fn any_text(random: &mut StdRng, depth: u32, lone: bool) -> String {
-    let string = |random: &mut StdRng| {
-        let pieces = [
-            "a",
-            "sixteen plain by",
-            "é",
-            "😀",
-            "\\n",
-            "\\\"",
-            "\\/",
-            "\x7f",
-            "\\u0000",
-            "\\uFFFF",
-            "\\ud800",
-            "\\udfff",
-        ];
-        let choices = if lone { pieces.len() } else { pieces.len() - 2 };
-        format!(
-            "\"{}\"",
-            (0..random.random_range(0..6))
-                .map(|_| pieces[random.random_range(0..choices)])
-                .collect::<String>()
-        )
-    };
-    let count = random.random_range(0..4);
-    match random.random_range(0..if depth == 0 { 4 } else { 6 }) {
-        0 => ["null", "true", "false"][count % 3].into(),
-        1 => (random.random::<i64>() >> random.random_range(0..64)).to_string(),
-        2 => format!(
-            "{:E}",
-            Some(f64::from_bits(random.random()))
-                .filter(|float| float.is_finite())
-                .unwrap_or(0.5)
-        ),
-        3 => string(random),
-        4 => format!(
-            "[ {}]",
-            (0..count)
-                .map(|_| any_text(random, depth - 1, lone))
-                .collect::<Vec<_>>()
-                .join(" ,\r\n")
-        ),
-        _ => {
-            let members = (0..count).map(|_| {
-                format!(
-                    "{}\t: {}",
-                    string(random),
-                    any_text(random, depth - 1, lone)
-                )
-            });
-            format!("{{{} }}", members.collect::<Vec<_>>().join(","))
-        }
-    }
+/// Pieces of a JSON string, as they are typed.
+const PIECES: [&str; 10] = [
+    "a",
+    "sixteen plain by",
+    "é",
+    "😀",
+    "\\n",
+    "\\\"",
+    "\\/",
+    "\x7f",
+    "\\u0000",
+    "\\uFFFF",
+];
+/// These make pairs by chance, and otherwise stand alone, which serde_json refuses.
+const SURROGATES: [&str; 2] = ["\\ud800", "\\udfff"];
+
+fn finite_float() -> impl Strategy<Value = f64> {
+    let any_bits = any::<u64>().prop_map(f64::from_bits);
+    // Random bits seldom give a number that is written out in full.
+    let everyday =
+        (any::<i32>(), -15..12).prop_map(|(digits, power)| f64::from(digits) * 10_f64.powi(power));
+    prop_oneof![any_bits, everyday].prop_filter("not finite", |float| float.is_finite())
 }
 
-#[test]
-fn writing_loses_nothing_and_agrees_with_another_reader() {
-    let mut random = StdRng::seed_from_u64(5);
-    for round in 0..3000 {
-        let lone = round % 2 == 0;
-        let text = any_text(&mut random, 3, lone);
-        let (value, canonical) = (json(&text), json(&text).canonical());
-        assert!(
-            canonical.bytes().all(|byte| (0x20..0x7f).contains(&byte)),
-            "{text}"
-        );
-        assert_eq!(
-            (json(&canonical), json(&value.indented())),
-            (value.clone(), value.clone()),
-            "{text}"
-        );
-        if !lone {
-            let other = |text| serde_json::from_str::<serde_json::Value>(text).unwrap();
-            assert_eq!(
-                (other(&canonical), Json::from(other(&text))),
-                (value.to_value(), value),
-                "{text}"
-            );
+/// JSON text with loose spelling, whose strings are made of these pieces.
+fn json_text(pieces: Vec<&'static str>) -> impl Strategy<Value = String> {
+    let string = vec(select(pieces), 0..6).prop_map(|pieces| format!("\"{}\"", pieces.concat()));
+    let scalar = prop_oneof![
+        select(vec!["null", "true", "false"]).prop_map(String::from),
+        (any::<i64>(), 0..64_u32).prop_map(|(number, shift)| (number >> shift).to_string()),
+        finite_float().prop_map(|float| format!("{float:E}")),
+        string.clone(),
+    ];
+    scalar.prop_recursive(3, 30, 4, move |value| {
+        let member =
+            (string.clone(), value.clone()).prop_map(|(key, value)| format!("{key}\t: {value}"));
+        prop_oneof![
+            vec(value, 0..4).prop_map(|items| format!("[ {}]", items.join(" ,\r\n"))),
+            vec(member, 0..4).prop_map(|members| format!("{{{} }}", members.join(","))),
+        ]
+    })
+}
+
+fn any_json_text() -> impl Strategy<Value = String> {
+    json_text([&PIECES[..], &SURROGATES].concat())
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 1500,
+        rng_seed: RngSeed::Fixed(5),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn writing_gives_printable_ascii_and_loses_nothing(text in any_json_text()) {
+        let value = json(&text);
+        let canonical = value.canonical();
+        prop_assert!(canonical.bytes().all(|byte| matches!(byte, b' '..=b'~')));
+        prop_assert_eq!(&json(&canonical), &value);
+        prop_assert_eq!(&json(&value.indented()), &value);
+    }
+
+    #[test]
+    fn reading_and_writing_agree_with_serde_json(text in json_text(PIECES.to_vec())) {
+        let ours = json(&text);
+        let theirs: Value = serde_json::from_str(&text).unwrap();
+        prop_assert_eq!(&Json::from(theirs), &ours);
+
+        let read_back: Value = serde_json::from_str(&ours.canonical()).unwrap();
+        prop_assert_eq!(read_back, ours.to_value());
+    }
+
+    #[test]
+    fn a_text_that_is_cut_is_an_error_or_a_shorter_number(text in any_json_text(), place: Index) {
+        let end = text.floor_char_boundary(place.index(text.len()));
+        if let Ok(shorter) = text[..end].parse::<Json>() {
+            prop_assert!(shorter.as_f64().is_some());
         }
-        // A cut anywhere is an error or a shorter number, and never a panic.
-        let cut = &text[..text.floor_char_boundary(random.random_range(0..text.len()))];
-        assert!(
-            cut.parse::<Json>()
-                .ok()
-                .is_none_or(|shorter| shorter.as_f64().is_some()),
-            "{cut}"
-        );
+    }
+
+    #[test]
+    fn a_float_has_an_exponent_only_where_python_gives_it_one(float in finite_float()) {
+        let spelt = Json::Float(float).canonical();
+        let is_written_in_full = float == 0.0 || (1e-4..1e16).contains(&float.abs());
+        prop_assert_eq!(!spelt.contains('e'), is_written_in_full);
+        prop_assert_eq!(spelt.parse::<f64>().unwrap().to_bits(), float.to_bits());
     }
 }

@@ -1,30 +1,71 @@
-//! To and from Rust's own values, and `serde_json`'s.
+//! Makes a [`Json`] from Rust's own values, and converts to and from `serde_json`'s.
 
-use serde_json::Value;
+use serde_json::{Number, Value};
 
-use super::{Json, Object, Text};
+use super::text::Text;
+use super::value::{Json, Object};
 
-macro_rules! from {
-    ($($source:ty => $make:expr,)*) => {
-        $(impl From<$source> for Json {
-            fn from(value: $source) -> Self {
-                ($make)(value)
-            }
-        })*
-    };
+impl From<bool> for Json {
+    fn from(value: bool) -> Self {
+        Self::Bool(value)
+    }
 }
 
-from! {
-    bool => Json::Bool,
-    i64 => Json::Int,
-    u64 => |number: u64| i64::try_from(number).map_or_else(|_| Json::BigInt(number.to_string().into()), Json::Int),
-    usize => |number: usize| Json::from(number as u64),
-    f64 => Json::Float,
-    &str => |text: &str| Json::Text(text.into()),
-    String => |text: String| Json::Text(text.into()),
-    Text => Json::Text,
-    Vec<Json> => Json::Array,
-    Object => Json::Object,
+impl From<i64> for Json {
+    fn from(value: i64) -> Self {
+        Self::Int(value)
+    }
+}
+
+impl From<u64> for Json {
+    fn from(value: u64) -> Self {
+        match i64::try_from(value) {
+            Ok(signed) => Self::Int(signed),
+            Err(_) => Self::BigInt(value.to_string().into()),
+        }
+    }
+}
+
+impl From<usize> for Json {
+    fn from(value: usize) -> Self {
+        Self::from(value as u64)
+    }
+}
+
+impl From<f64> for Json {
+    fn from(value: f64) -> Self {
+        Self::Float(value)
+    }
+}
+
+impl From<&str> for Json {
+    fn from(value: &str) -> Self {
+        Self::Text(value.into())
+    }
+}
+
+impl From<String> for Json {
+    fn from(value: String) -> Self {
+        Self::Text(value.into())
+    }
+}
+
+impl From<Text> for Json {
+    fn from(value: Text) -> Self {
+        Self::Text(value)
+    }
+}
+
+impl From<Vec<Json>> for Json {
+    fn from(value: Vec<Json>) -> Self {
+        Self::Array(value)
+    }
+}
+
+impl From<Object> for Json {
+    fn from(value: Object) -> Self {
+        Self::Object(value)
+    }
 }
 
 impl<T: Into<Json>> FromIterator<T> for Json {
@@ -38,20 +79,24 @@ impl From<Value> for Json {
         match value {
             Value::Null => Self::Null,
             Value::Bool(truth) => truth.into(),
-            Value::Number(number) => match (number.as_i64(), number.as_u64()) {
-                (Some(signed), _) => signed.into(),
-                (_, Some(unsigned)) => unsigned.into(),
-                _ => number.as_f64().map_or(Self::Null, Self::Float),
-            },
+            Value::Number(number) => from_number(&number),
             Value::String(text) => text.into(),
             Value::Array(items) => items.into_iter().collect(),
-            Value::Object(members) => Self::Object(
-                members
-                    .into_iter()
-                    .map(|(key, value)| (key.into(), value.into()))
-                    .collect(),
-            ),
+            Value::Object(members) => {
+                let convert = |(key, value): (String, Value)| (key.into(), value.into());
+                Self::Object(members.into_iter().map(convert).collect())
+            }
         }
+    }
+}
+
+fn from_number(number: &Number) -> Json {
+    if let Some(signed) = number.as_i64() {
+        signed.into()
+    } else if let Some(unsigned) = number.as_u64() {
+        unsigned.into()
+    } else {
+        number.as_f64().map_or(Json::Null, Json::Float)
     }
 }
 

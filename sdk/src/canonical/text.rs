@@ -1,14 +1,26 @@
-//! Strings as JSON has them: Unicode text that may also hold lone surrogates.
+//! Strings as JSON has them: Unicode text that may also hold lone surrogates. Keys and string values are both [`Text`].
 
 use std::borrow::Borrow;
 use std::fmt;
 use std::ops::Range;
 
-/// UTF-8, in which a lone surrogate takes the three bytes that its number would. Byte order is code point order.
+/// In UTF-8, each byte of a code point but the first is this tag and then six bits of the code point.
+const CONTINUATION_TAG: u8 = 0b1000_0000;
+const CONTINUATION_MASK: u8 = 0b0011_1111;
+const CONTINUATION_BITS: u32 = 6;
+/// The first of the three bytes that any surrogate takes.
+const SURROGATE_FIRST_BYTE: u8 = 0xed;
+/// Room for a few markers, so that an edit seldom has to allocate twice.
+const SPARE_BYTES: usize = 32;
+
+/// A JSON string. It is held as UTF-8, in which a lone surrogate takes the three bytes that its number would.
+///
+/// Texts are ordered by their code points.
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Text(pub(super) Vec<u8>);
 
 impl Text {
+    /// The bytes, which are valid UTF-8 unless the text holds a lone surrogate.
     pub fn as_bytes(&self) -> &[u8] {
         &self.0
     }
@@ -23,48 +35,47 @@ impl Text {
     #[doc(hidden)]
     pub fn code_at(&self, at: usize) -> Option<(u32, usize)> {
         let first = *self.0.get(at)?;
-        if first < 0x80 {
+        if first.is_ascii() {
             return Some((first.into(), 1));
         }
+
+        // The first byte has a one for each byte of the code point, then a zero, and then the code point's top bits.
         let length = first.leading_ones() as usize;
-        let rest = self.0.get(at + 1..at + length)?;
-        Some((
-            rest.iter()
-                .fold(u32::from(first) & (0x7f >> length), |code, byte| {
-                    code << 6 | u32::from(byte & 0x3f)
-                }),
-            length,
-        ))
+        let mut code = u32::from(first) & (0b0111_1111 >> length);
+        for byte in self.0.get(at + 1..at + length)? {
+            code = code << CONTINUATION_BITS | u32::from(byte & CONTINUATION_MASK);
+        }
+        Some((code, length))
     }
 
     /// The code point that ends just before this byte, and its length in bytes.
     #[inline]
     #[doc(hidden)]
     pub fn code_before(&self, at: usize) -> Option<(u32, usize)> {
-        self.code_at(self.0[..at].iter().rposition(|&byte| starts_code(byte))?)
+        let start = self.0[..at].iter().rposition(|&byte| starts_code(byte))?;
+        self.code_at(start)
     }
 
+    /// Each code point, lone surrogates included.
     #[doc(hidden)]
     pub fn codes(&self) -> impl Iterator<Item = u32> {
         let mut at = 0;
         std::iter::from_fn(move || {
-            self.code_at(at)
-                .inspect(|(_, length)| at += length)
-                .map(|(code, _)| code)
+            let (code, length) = self.code_at(at)?;
+            at += length;
+            Some(code)
         })
     }
 
     /// Keeps at most this many code points, and says whether any were cut.
     #[doc(hidden)]
     pub fn truncate(&mut self, max: usize) -> bool {
-        let end = self
-            .0
-            .iter()
-            .enumerate()
-            .filter(|(_, byte)| starts_code(**byte))
-            .nth(max)
-            .map(|(at, _)| at);
-        end.inspect(|&end| self.0.truncate(end)).is_some()
+        let mut starts = (0..self.0.len()).filter(|&at| starts_code(self.0[at]));
+        let Some(end) = starts.nth(max) else {
+            return false;
+        };
+        self.0.truncate(end);
+        true
     }
 
     /// Replaces ranges of bytes. They must be in order, and must neither overlap nor split a code point.
@@ -73,22 +84,22 @@ impl Text {
         if edits.is_empty() {
             return;
         }
-        let (mut edited, mut kept) = (Vec::with_capacity(self.0.len() + 32), 0);
+        let mut edited = Vec::with_capacity(self.0.len() + SPARE_BYTES);
+        let mut copied_to = 0;
         for (range, replacement) in edits {
-            let whole = |at: usize| self.0.get(at).is_none_or(|&byte| starts_code(byte));
             assert!(
-                whole(range.start) && whole(range.end),
+                self.is_boundary(range.start) && self.is_boundary(range.end),
                 "an edit splits a code point"
             );
-            edited.extend_from_slice(&self.0[kept..range.start]);
+            edited.extend_from_slice(&self.0[copied_to..range.start]);
             edited.extend_from_slice(replacement.as_ref().as_bytes());
-            kept = range.end;
+            copied_to = range.end;
         }
-        edited.extend_from_slice(&self.0[kept..]);
+        edited.extend_from_slice(&self.0[copied_to..]);
         self.0 = edited;
     }
 
-    /// Rewrites the text as a `str`, or each stretch of it between lone surrogates. `None` keeps a stretch.
+    /// Passes the text to `change` as a `str`, or each stretch of it between lone surrogates. `None` keeps a stretch.
     #[doc(hidden)]
     pub fn rewrite(&mut self, mut change: impl FnMut(&str) -> Option<String>) {
         if let Some(text) = self.as_str() {
@@ -97,47 +108,55 @@ impl Text {
             }
             return;
         }
+
         let mut rewritten = Vec::with_capacity(self.0.len());
         for chunk in self.0.utf8_chunks() {
-            let changed = Some(chunk.valid())
-                .filter(|valid| !valid.is_empty())
-                .and_then(&mut change);
-            rewritten.extend_from_slice(changed.as_deref().unwrap_or(chunk.valid()).as_bytes());
+            let stretch = chunk.valid();
+            if !stretch.is_empty() {
+                let changed = change(stretch);
+                rewritten.extend_from_slice(changed.as_deref().unwrap_or(stretch).as_bytes());
+            }
             rewritten.extend_from_slice(chunk.invalid());
         }
         self.0 = rewritten;
     }
 
+    /// Appends a code point, which may be a surrogate.
     pub(super) fn push(&mut self, code: u32) {
-        match char::from_u32(code) {
-            Some(c) => self
-                .0
-                .extend_from_slice(c.encode_utf8(&mut [0; 4]).as_bytes()),
-            None => self.0.extend([
-                0xed,
-                0x80 | (code >> 6 & 0x3f) as u8,
-                0x80 | (code & 0x3f) as u8,
-            ]),
+        if let Some(character) = char::from_u32(code) {
+            let mut buffer = [0; 4];
+            let encoded = character.encode_utf8(&mut buffer);
+            self.0.extend_from_slice(encoded.as_bytes());
+        } else {
+            let middle = continuation(code >> CONTINUATION_BITS);
+            let last = continuation(code);
+            self.0.extend([SURROGATE_FIRST_BYTE, middle, last]);
         }
+    }
+
+    fn is_boundary(&self, at: usize) -> bool {
+        self.0.get(at).is_none_or(|&byte| starts_code(byte))
     }
 }
 
 fn starts_code(byte: u8) -> bool {
-    byte & 0xc0 != 0x80
+    byte & !CONTINUATION_MASK != CONTINUATION_TAG
+}
+
+/// The continuation byte that carries the lowest six of these bits.
+fn continuation(bits: u32) -> u8 {
+    CONTINUATION_TAG | (bits as u8 & CONTINUATION_MASK)
 }
 
 /// A lone surrogate is shown as U+FFFD.
 impl fmt::Display for Text {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.as_str() {
-            Some(text) => f.pad(text),
-            None => f.pad(
-                &self
-                    .codes()
-                    .map(|code| char::from_u32(code).unwrap_or('\u{fffd}'))
-                    .collect::<String>(),
-            ),
+        if let Some(text) = self.as_str() {
+            return f.pad(text);
         }
+        let show = |code| char::from_u32(code).unwrap_or(char::REPLACEMENT_CHARACTER);
+        let shown: String = self.codes().map(show).collect();
+        f.pad(&shown)
     }
 }
 

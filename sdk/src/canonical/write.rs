@@ -1,9 +1,14 @@
-//! Writing JSON: ASCII only, with members in order and numbers spelt as Python spells them.
+//! Writes a [`Json`] in its canonical form: ASCII only, with members in order and numbers spelt as Python spells them.
 
 use std::fmt;
 use std::io::Write;
 
-use super::{Json, Text, plain_prefix};
+use super::float;
+use super::strings::{BACKSPACE, FIRST_PAIRED, FORM_FEED, plain_prefix, split_into_surrogates};
+use super::text::Text;
+use super::value::{Json, Object};
+
+const SPACES_PER_LEVEL: usize = 2;
 
 /// A value that is to be hashed holds NaN or an infinity.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,10 +31,10 @@ impl fmt::Display for Json {
 impl Json {
     /// The canonical form, with no white space. NaN and the infinities are written as bare words.
     pub fn canonical(&self) -> String {
-        self.written(None)
+        Writer::write(self, Layout::Compact)
     }
 
-    /// The canonical form of a value that is to be hashed.
+    /// The canonical form of a value that is to be hashed. It must hold no NaN and no infinity.
     pub fn hashable(&self) -> Result<String, NotFinite> {
         if self.is_finite() {
             Ok(self.canonical())
@@ -40,117 +45,149 @@ impl Json {
 
     /// The canonical form with one member or element on each line.
     pub fn indented(&self) -> String {
-        self.written(Some(0))
+        Writer::write(self, Layout::Indented)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Layout {
+    Compact,
+    Indented,
+}
+
+struct Writer {
+    out: Vec<u8>,
+    layout: Layout,
+}
+
+/// Each `level` is the number of arrays and objects around what is being written.
+impl Writer {
+    fn write(value: &Json, layout: Layout) -> String {
+        let mut writer = Self {
+            out: Vec::new(),
+            layout,
+        };
+        writer.value(value, 0);
+        String::from_utf8(writer.out).expect("only ASCII is written")
     }
 
-    fn written(&self, level: Option<usize>) -> String {
-        let mut out = Vec::new();
-        self.write(&mut out, level);
-        String::from_utf8(out).expect("only ASCII is written")
+    fn value(&mut self, value: &Json, level: usize) {
+        match value {
+            Json::Null => self.raw("null"),
+            Json::Bool(true) => self.raw("true"),
+            Json::Bool(false) => self.raw("false"),
+            Json::Int(number) => write!(self.out, "{number}").expect("a vector takes any write"),
+            Json::BigInt(digits) => self.raw(digits),
+            Json::Float(number) => self.raw(&float::spell(*number)),
+            Json::Text(text) => self.string(text),
+            Json::Array(items) => self.array(items, level),
+            Json::Object(members) => self.object(members, level),
+        }
     }
 
-    fn write(&self, out: &mut Vec<u8>, level: Option<usize>) {
-        match self {
-            Self::Null => out.extend_from_slice(b"null"),
-            Self::Bool(truth) => out.extend_from_slice(if *truth { b"true" } else { b"false" }),
-            Self::Int(number) => write!(out, "{number}").expect("a vector takes any write"),
-            Self::BigInt(digits) => out.extend_from_slice(digits.as_bytes()),
-            Self::Float(number) => out.extend_from_slice(float(*number).as_bytes()),
-            Self::Text(text) => string(out, text),
-            Self::Array(items) => {
-                container(out, level, *b"[]", items.iter().map(|item| (None, item)))
+    fn array(&mut self, items: &[Json], level: usize) {
+        self.out.push(b'[');
+        for (index, item) in items.iter().enumerate() {
+            if index > 0 {
+                self.out.push(b',');
             }
-            Self::Object(members) => container(
-                out,
-                level,
-                *b"{}",
-                members.iter().map(|(key, item)| (Some(key), item)),
-            ),
+            self.new_line(level + 1);
+            self.value(item, level + 1);
         }
-    }
-}
-
-fn container<'a>(
-    out: &mut Vec<u8>,
-    level: Option<usize>,
-    [open, close]: [u8; 2],
-    items: impl Iterator<Item = (Option<&'a Text>, &'a Json)>,
-) {
-    let (inner, mut empty) = (level.map(|level| level + 1), true);
-    out.push(open);
-    for (key, item) in items {
-        if !std::mem::take(&mut empty) {
-            out.push(b',');
+        if !items.is_empty() {
+            self.new_line(level);
         }
-        new_line(out, inner);
-        if let Some(key) = key {
-            string(out, key);
-            out.extend_from_slice(if level.is_some() { b": " } else { b":" });
-        }
-        item.write(out, inner);
+        self.out.push(b']');
     }
-    new_line(out, level.filter(|_| !empty));
-    out.push(close);
-}
 
-fn new_line(out: &mut Vec<u8>, level: Option<usize>) {
-    if let Some(level) = level {
-        out.push(b'\n');
-        out.resize(out.len() + 2 * level, b' ');
-    }
-}
-
-fn string(out: &mut Vec<u8>, text: &Text) {
-    out.push(b'"');
-    let mut at = 0;
-    while let Some((code, length)) = text.code_at(at) {
-        match code {
-            0x22 | 0x5c => out.extend([b'\\', code as u8]),
-            8 | 9 | 10 | 12 | 13 => out.extend([b'\\', b"btn_fr"[code as usize - 8]]),
-            0x20..0x7f => {
-                let plain = plain_prefix(&text.0[at..]);
-                out.extend_from_slice(&text.0[at..at + plain]);
-                at += plain;
-                continue;
+    fn object(&mut self, members: &Object, level: usize) {
+        self.out.push(b'{');
+        for (index, (key, member)) in members.iter().enumerate() {
+            if index > 0 {
+                self.out.push(b',');
             }
-            ..0x10000 => unit(out, code),
-            _ => {
-                unit(out, 0xd800 + ((code - 0x10000) >> 10));
-                unit(out, 0xdc00 + (code & 0x3ff));
+            self.new_line(level + 1);
+            self.string(key);
+            self.out.push(b':');
+            if self.layout == Layout::Indented {
+                self.out.push(b' ');
+            }
+            self.value(member, level + 1);
+        }
+        if !members.is_empty() {
+            self.new_line(level);
+        }
+        self.out.push(b'}');
+    }
+
+    fn new_line(&mut self, level: usize) {
+        if self.layout == Layout::Indented {
+            self.out.push(b'\n');
+            let indented_length = self.out.len() + SPACES_PER_LEVEL * level;
+            self.out.resize(indented_length, b' ');
+        }
+    }
+
+    fn string(&mut self, text: &Text) {
+        self.out.push(b'"');
+        let mut at = 0;
+        while let Some((code, length)) = text.code_at(at) {
+            if let Some(letter) = escape_letter(code) {
+                self.out.extend([b'\\', letter]);
+                at += length;
+            } else if is_printable_ascii(code) {
+                at += self.plain_stretch(&text.as_bytes()[at..]);
+            } else {
+                self.escaped_code(code);
+                at += length;
             }
         }
-        at += length;
+        self.out.push(b'"');
     }
-    out.push(b'"');
+
+    /// Copies the bytes at the start that need no escape, and returns how many there were.
+    fn plain_stretch(&mut self, bytes: &[u8]) -> usize {
+        let length = plain_prefix(bytes);
+        self.out.extend_from_slice(&bytes[..length]);
+        length
+    }
+
+    fn escaped_code(&mut self, code: u32) {
+        if code < FIRST_PAIRED {
+            self.escaped_unit(code);
+        } else {
+            let [high, low] = split_into_surrogates(code);
+            self.escaped_unit(high);
+            self.escaped_unit(low);
+        }
+    }
+
+    /// Writes one UTF-16 unit as `\uxxxx`.
+    fn escaped_unit(&mut self, unit: u32) {
+        let hex = |shift: u32| b"0123456789abcdef"[(unit >> shift & 0xf) as usize];
+        let escape = [b'\\', b'u', hex(12), hex(8), hex(4), hex(0)];
+        self.out.extend(escape);
+    }
+
+    fn raw(&mut self, text: &str) {
+        self.out.extend_from_slice(text.as_bytes());
+    }
 }
 
-fn unit(out: &mut Vec<u8>, unit: u32) {
-    let hex = |shift: u32| b"0123456789abcdef"[(unit >> shift & 15) as usize];
-    out.extend([b'\\', b'u', hex(12), hex(8), hex(4), hex(0)]);
+/// What follows the backslash, if JSON has a short escape for this code point.
+fn escape_letter(code: u32) -> Option<u8> {
+    match u8::try_from(code).ok()? {
+        b'"' => Some(b'"'),
+        b'\\' => Some(b'\\'),
+        BACKSPACE => Some(b'b'),
+        FORM_FEED => Some(b'f'),
+        b'\n' => Some(b'n'),
+        b'\r' => Some(b'r'),
+        b'\t' => Some(b't'),
+        _ => None,
+    }
 }
 
-fn float(number: f64) -> String {
-    let sign = if number.is_sign_negative() { "-" } else { "" };
-    // The standard library breaks a tie between two shortest spellings upwards; serde_json, to the even digit.
-    let shortest = match serde_json::Number::from_f64(number.abs()) {
-        None if number.is_nan() => return "NaN".into(),
-        None => return format!("{sign}Infinity"),
-        Some(_) if number == 0.0 => return format!("{sign}0.0"),
-        Some(finite) => finite.to_string(),
-    };
-    let (mantissa, power) = shortest.split_once('e').unwrap_or((&shortest, "0"));
-    let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
-    let padded = [whole, fraction].concat();
-    let digits = padded.trim_start_matches('0');
-    let exponent =
-        power.parse::<i32>().unwrap_or(0) + digits.len() as i32 - fraction.len() as i32 - 1;
-    let digits = digits.trim_end_matches('0');
-    let point = exponent.unsigned_abs() as usize + 1;
-    match exponent {
-        -4..0 => format!("{sign}0.{}{digits}", "0".repeat(point - 2)),
-        0..=15 if digits.len() <= point => format!("{sign}{digits:0<point$}.0"),
-        0..=15 => format!("{sign}{}.{}", &digits[..point], &digits[point..]),
-        _ if digits.len() == 1 => format!("{sign}{digits}e{exponent:+03}"),
-        _ => format!("{sign}{}.{}e{exponent:+03}", &digits[..1], &digits[1..]),
-    }
+fn is_printable_ascii(code: u32) -> bool {
+    (u32::from(b' ')..=u32::from(b'~')).contains(&code)
 }
