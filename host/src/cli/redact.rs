@@ -1,4 +1,6 @@
-//! `parity redact`, and the flags that choose a redactor.
+//! `parity redact`, which shows what a redactor makes of each line of stdin.
+//!
+//! The flags that choose a redactor are here too, for every command that has them.
 
 use std::io::BufRead;
 use std::path::PathBuf;
@@ -7,10 +9,10 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, anyhow, ensure};
 
 use super::flags::LimitFlags;
-use crate::canonical::Json;
+use crate::canonical::{Json, SyntaxError};
 use crate::redact::{Choice, RedactError, Redactor};
 
-/// A redactor holds a value several times over.
+/// A longer line would not fit in a redactor's memory, which holds a value several times over.
 const MAX_LINE_BYTES: u64 = 64 << 20;
 
 #[derive(clap::Args)]
@@ -55,57 +57,64 @@ pub async fn main(args: Args) -> Result<ExitCode> {
         if line.is_empty() {
             continue;
         }
-        let value = line
-            .parse()
-            .map_err(|error: crate::canonical::SyntaxError| {
-                anyhow!(
-                    "line {number}, column {}: {}; give one JSON value a line",
-                    error.column,
-                    error.problem
-                )
-            })?;
-        let redacted =
-            both_ways(&redactor, &value)
-                .await
-                .map_err(|error| match &error.withheld {
-                    Some(said) if args.show_errors => {
-                        anyhow!("line {number}: the redactor said: {said}")
-                    }
-                    Some(_) => anyhow!("line {number}: {error}; --show-errors shows it"),
-                    None => anyhow!("line {number}: {error}"),
-                })?;
+
+        let value = parse_line(line, number)?;
+        let redacted = redact_both_ways(&redactor, &value)
+            .await
+            .map_err(|error| anyhow!("line {number}: {}", explain(&error, args.show_errors)))?;
+
         // Canonical JSON is printable ASCII, so it needs none of the escaping that `say!` does.
-        if !super::print(&redacted)? {
+        let is_still_read = super::print(&redacted)?;
+        if !is_still_read {
             break;
         }
     }
     Ok(ExitCode::SUCCESS)
 }
 
+/// The next line with its line end, or `None` at the end of the input.
 fn read_line(input: impl BufRead) -> Result<Option<String>> {
     let mut line = Vec::new();
-    let length = input
-        .take(MAX_LINE_BYTES + 1)
-        .read_until(b'\n', &mut line)?;
+    let mut bounded = input.take(MAX_LINE_BYTES + 1);
+    let length = bounded.read_until(b'\n', &mut line)?;
+    if length == 0 {
+        return Ok(None);
+    }
     ensure!(
         length as u64 <= MAX_LINE_BYTES,
         "it is over {} MiB",
         MAX_LINE_BYTES >> 20
     );
-    (length > 0)
-        .then(|| String::from_utf8(line).map_err(|_| anyhow!("it is not UTF-8 text")))
-        .transpose()
+
+    let text = String::from_utf8(line).map_err(|_| anyhow!("it is not UTF-8 text"))?;
+    Ok(Some(text))
 }
 
-async fn both_ways(redactor: &Redactor, value: &Json) -> Result<String, RedactError> {
+fn parse_line(line: &str, number: usize) -> Result<Json> {
+    line.parse().map_err(|error: SyntaxError| {
+        anyhow!(
+            "line {number}, column {}: {}; give one JSON value a line",
+            error.column,
+            error.problem
+        )
+    })
+}
+
+/// One line of output: the value as it would be stored, as it would be hashed, and its fingerprint.
+async fn redact_both_ways(redactor: &Redactor, value: &Json) -> Result<String, RedactError> {
     let text = value.canonical();
-    let (masked, dropped) = (
-        redactor.mask_text(&text).await?,
-        redactor.dropped(&text).await?,
-    );
-    let digest = dropped.fingerprint.digest;
+    let masked = redactor.mask_text(&text).await?;
+    let dropped = redactor.dropped(&text).await?;
     Ok(format!(
-        "{{\"masked\":{masked},\"dropped\":{},\"fingerprint\":\"{digest}\"}}\n",
-        dropped.json
+        "{{\"masked\":{masked},\"dropped\":{},\"fingerprint\":\"{}\"}}\n",
+        dropped.json, dropped.fingerprint.digest
     ))
+}
+
+fn explain(error: &RedactError, show_withheld: bool) -> String {
+    match &error.withheld {
+        Some(said) if show_withheld => format!("the redactor said: {said}"),
+        Some(_) => format!("{error}; --show-errors shows it"),
+        None => error.to_string(),
+    }
 }

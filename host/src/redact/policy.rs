@@ -1,4 +1,6 @@
-//! The files that a redactor is shown. They are read once, so that what is hashed is what it sees.
+//! The files that a redactor is shown as `/data`, and their hash, which each cassette stores.
+//!
+//! They are read once and copied to a private folder, so that what is hashed is what the redactor sees.
 
 use std::collections::BTreeMap;
 use std::fs::Permissions;
@@ -9,71 +11,72 @@ use anyhow::{Context, Result, anyhow, ensure};
 use tempfile::TempDir;
 use walkdir::WalkDir;
 
-use crate::canonical::Json;
+use crate::canonical::{Json, Object};
 use crate::components::sandbox::Grants;
 use crate::digest::sha256;
 use crate::text::read_typed;
 
-const FILE: &str = "policy.toml";
+const POLICY_FILE: &str = "policy.toml";
+/// The key of the policy's list of literal secrets.
 const SECRETS: &str = "secrets";
 const MAX_BYTES: u64 = 64 << 20;
 
-#[derive(Clone, Default)]
+/// The contents of files, by their paths inside `/data`.
+type Files = BTreeMap<PathBuf, Vec<u8>>;
+
 pub struct Policy {
-    files: BTreeMap<PathBuf, Vec<u8>>,
-    /// What `policy.toml` says.
-    table: toml::Table,
+    files: Files,
+    has_secrets: bool,
     digest: Option<String>,
 }
 
 impl Policy {
     /// Reads a component's own folder. The `file` takes the place of any `policy.toml` in it.
     pub fn read(folder: Option<&Path>, file: Option<&Path>) -> Result<Self> {
-        let mut policy = Self {
-            files: folder.map(read_folder).transpose()?.unwrap_or_default(),
-            ..Self::default()
-        };
-        let own = policy
-            .files
-            .remove(Path::new(FILE))
-            .and(folder)
-            .map(|folder| folder.join(FILE));
-        let mut hashed: Vec<_> = policy
-            .files
-            .iter()
-            .map(|(path, bytes)| (path.display().to_string(), sha256(bytes)))
-            .collect();
-        if let Some(file) = file.or(own.as_deref()) {
-            ensure!(
-                !file.metadata().is_ok_and(|about| about.len() > MAX_BYTES),
-                "{} is over 64 MiB",
-                file.display()
-            );
-            let text = read_typed(file)?;
-            policy.table =
-                parse(&text).with_context(|| format!("{} is not valid TOML", file.display()))?;
-            policy.files.insert(FILE.into(), text.into());
-            hashed.extend(meaning(&policy.table)?.map(|meaning| (FILE.into(), meaning)));
+        let mut files = Files::new();
+        let mut policy_file = file.map(Path::to_owned);
+        if let Some(folder) = folder {
+            files = read_folder(folder)?;
+            let has_its_own = files.remove(Path::new(POLICY_FILE)).is_some();
+            if has_its_own && policy_file.is_none() {
+                policy_file = Some(folder.join(POLICY_FILE));
+            }
         }
-        let listing = Json::object(
-            hashed
-                .iter()
-                .map(|(path, hash)| (path.as_str(), hash.as_str().into())),
-        );
-        policy.digest = (!hashed.is_empty()).then(|| sha256(listing.canonical()));
-        Ok(policy)
+
+        let mut table = toml::Table::new();
+        let mut hashes = Object::new();
+        for (path, bytes) in &files {
+            hashes.insert(path.display().to_string().into(), sha256(bytes).into());
+        }
+        if let Some(file) = policy_file {
+            let text = read_policy_file(&file)?;
+            table =
+                parse(&text).with_context(|| format!("{} is not valid TOML", file.display()))?;
+            files.insert(POLICY_FILE.into(), text.into());
+        }
+        if let Some(hash) = hash_of_meaning(&table)? {
+            hashes.insert(POLICY_FILE.into(), hash.into());
+        }
+
+        let has_content = !hashes.is_empty();
+        Ok(Self {
+            files,
+            has_secrets: table.contains_key(SECRETS),
+            digest: has_content.then(|| sha256(Json::Object(hashes).canonical())),
+        })
     }
 
+    /// A hash of all the files, unless they say nothing.
     pub fn digest(&self) -> Option<&str> {
         self.digest.as_deref()
     }
 
     pub fn has_secrets(&self) -> bool {
-        self.table.contains_key(SECRETS)
+        self.has_secrets
     }
 
-    /// Copies the files to a folder that only this user can enter.
-    pub fn write(&self) -> std::io::Result<Option<TempDir>> {
+    /// Copies the files, if there are any, to a folder that only this user can enter.
+    pub fn copy_to_folder(&self) -> std::io::Result<Option<TempDir>> {
         if self.files.is_empty() {
             return Ok(None);
         }
@@ -82,55 +85,76 @@ impl Policy {
             .permissions(Permissions::from_mode(0o700))
             .tempdir()?;
         for (path, bytes) in &self.files {
-            let path = folder.path().join(path);
-            path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
-            std::fs::write(path, bytes)?;
+            let copy = folder.path().join(path);
+            if let Some(parent) = copy.parent() {
+                std::fs::create_dir_all(parent)?;
+            }
+            std::fs::write(copy, bytes)?;
         }
         Ok(Some(folder))
     }
 }
 
-fn read_folder(folder: &Path) -> Result<BTreeMap<PathBuf, Vec<u8>>> {
+fn read_folder(folder: &Path) -> Result<Files> {
     // This refuses links, pipes and huge listings.
     Grants::default().with_data(folder)?;
-    let (mut files, mut total) = (BTreeMap::new(), 0);
+
+    let mut files = Files::new();
+    let mut total_bytes = 0;
     for entry in WalkDir::new(folder) {
         let entry = entry?;
-        if entry.file_type().is_file() {
-            total += entry.metadata()?.len();
-            ensure!(total <= MAX_BYTES, "{} holds over 64 MiB", folder.display());
-            let bytes = std::fs::read(entry.path())
-                .with_context(|| format!("cannot read {}", entry.path().display()))?;
-            files.insert(entry.path().strip_prefix(folder)?.to_owned(), bytes);
+        if !entry.file_type().is_file() {
+            continue;
         }
+        total_bytes += entry.metadata()?.len();
+        ensure!(
+            total_bytes <= MAX_BYTES,
+            "{} holds over 64 MiB",
+            folder.display()
+        );
+
+        let path = entry.path();
+        let bytes =
+            std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+        files.insert(path.strip_prefix(folder)?.to_owned(), bytes);
     }
     Ok(files)
 }
 
-/// The parser's own report would quote the line, which may hold a secret.
+fn read_policy_file(file: &Path) -> Result<String> {
+    if let Ok(metadata) = file.metadata() {
+        ensure!(
+            metadata.len() <= MAX_BYTES,
+            "{} is over 64 MiB",
+            file.display()
+        );
+    }
+    read_typed(file)
+}
+
+/// An error gives only the line's number. The parser's own report would quote the line, which may hold a secret.
 fn parse(text: &str) -> Result<toml::Table> {
     text.parse().map_err(|error: toml::de::Error| {
-        let before = &text.as_bytes()[..error.span().map_or(0, |span| span.start.min(text.len()))];
-        anyhow!(
-            "line {}: {}",
-            1 + memchr::memchr_iter(b'\n', before).count(),
-            error.message()
-        )
+        let offset = error.span().map_or(0, |span| span.start);
+        let before = text.bytes().take(offset);
+        let line = 1 + before.filter(|&byte| byte == b'\n').count();
+        anyhow!("line {line}: {}", error.message())
     })
 }
 
-/// A hash that comments and layout do not change. Secrets are only counted: a hash of a short one could be guessed.
-fn meaning(table: &toml::Table) -> Result<Option<String>> {
+/// A hash of a policy that comments and layout do not change. A policy that says nothing has none.
+fn hash_of_meaning(table: &toml::Table) -> Result<Option<String>> {
     let mut table = table.clone();
-    match table
-        .remove(SECRETS)
-        .as_ref()
-        .and_then(toml::Value::as_array)
-        .map(Vec::len)
+    // Secrets are only counted, because a hash of a short one could be guessed.
+    if let Some(toml::Value::Array(secrets)) = table.remove(SECRETS)
+        && !secrets.is_empty()
     {
-        None | Some(0) => {}
-        Some(count) => drop(table.insert(SECRETS.into(), (count as i64).into())),
+        table.insert(SECRETS.into(), toml::Value::Integer(secrets.len() as i64));
     }
+    if table.is_empty() {
+        return Ok(None);
+    }
+
     let json = Json::from(serde_json::to_value(&table)?);
-    Ok((!table.is_empty()).then(|| sha256(json.canonical())))
+    Ok(Some(sha256(json.canonical())))
 }

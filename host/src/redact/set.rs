@@ -1,67 +1,87 @@
-//! Finding the redactor that made a cassette.
+//! The redactors that are at hand: the one to capture with, and whichever made a cassette that is to be played.
 
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use tokio::sync::OnceCell;
 
-use super::{Choice, Redactor};
+use super::choice::Choice;
+use super::redactor::Redactor;
 use crate::components::builtin;
 use crate::components::sandbox::World;
 
 /// The user's redactor and the built-ins, each compiled when it is first wanted. Clones share them.
 #[derive(Clone)]
-pub struct Redactors(Arc<Vec<(Choice, OnceCell<Redactor>)>>);
+pub struct Redactors(Arc<Set>);
 
-impl Default for Redactors {
-    fn default() -> Self {
-        Self::lazy(&Choice::default())
+struct Set {
+    chosen: LazyRedactor,
+    built_ins: Vec<LazyRedactor>,
+}
+
+struct LazyRedactor {
+    choice: Choice,
+    loaded: OnceCell<Redactor>,
+}
+
+impl LazyRedactor {
+    fn new(choice: Choice) -> Self {
+        Self {
+            choice,
+            loaded: OnceCell::new(),
+        }
+    }
+
+    async fn get(&self) -> Result<&Redactor> {
+        let load = || Redactor::load(&self.choice);
+        self.loaded.get_or_try_init(load).await
     }
 }
 
+/// The built-ins, with `strict` as the chosen one.
+impl Default for Redactors {
+    fn default() -> Self {
+        Self::around(LazyRedactor::new(Choice::default()))
+    }
+}
+
+/// The built-ins, and this redactor as the chosen one.
 impl From<Redactor> for Redactors {
     fn from(redactor: Redactor) -> Self {
-        let set = Self::lazy(&Choice::named(&redactor.0.component.label));
-        let _empty = set.0[0].1.set(redactor);
-        set
+        Self::around(LazyRedactor {
+            choice: Choice::named(redactor.label()),
+            loaded: OnceCell::from(redactor),
+        })
     }
 }
 
 impl Redactors {
-    /// Whatever the user named is loaded now, so that a mistake in it is reported before any work.
+    /// Loads whatever the user named now, so that a mistake in it is reported before any work.
     pub async fn load(choice: &Choice) -> Result<Self> {
-        let set = Self::lazy(choice);
+        let redactors = Self::around(LazyRedactor::new(choice.clone()));
         if !choice.is_default() {
-            set.chosen().await?;
+            redactors.chosen().await?;
         }
-        Ok(set)
+        Ok(redactors)
     }
 
-    fn lazy(choice: &Choice) -> Self {
-        let built_ins = builtin::all(World::Redactor, choice.limits)
-            .into_iter()
-            .rev();
-        let others = built_ins.map(|component| Choice {
-            limits: choice.limits,
-            ..Choice::named(&component.label)
-        });
-        Self(Arc::new(
-            [choice.clone()]
-                .into_iter()
-                .chain(others)
-                .map(|choice| (choice, OnceCell::new()))
-                .collect(),
-        ))
+    /// Puts the built-ins beside the chosen redactor, under the same limits.
+    fn around(chosen: LazyRedactor) -> Self {
+        let limits = chosen.choice.limits;
+        let mut built_ins = Vec::new();
+        // In reverse order `v0` comes before `strict`, so that a search for it need not compile the larger of the two.
+        for component in builtin::all(World::Redactor, limits).iter().rev() {
+            built_ins.push(LazyRedactor::new(Choice {
+                limits,
+                ..Choice::named(&component.label)
+            }));
+        }
+        Self(Arc::new(Set { chosen, built_ins }))
     }
 
-    /// The one to capture with.
+    /// The redactor to capture with.
     pub async fn chosen(&self) -> Result<&Redactor> {
-        self.get(0).await
-    }
-
-    async fn get(&self, index: usize) -> Result<&Redactor> {
-        let (choice, cell) = &self.0[index];
-        cell.get_or_try_init(|| Redactor::load(choice)).await
+        self.0.chosen.get().await
     }
 
     /// The redactor with a cassette's algorithm. It must have the policy that the cassette was made under.
@@ -71,26 +91,35 @@ impl Redactors {
         policy: Option<&str>,
         file: &str,
     ) -> Result<&Redactor> {
-        for index in usize::from(self.0[0].0.is_default())..self.0.len() {
-            let redactor = self.get(index).await?;
-            if redactor.algorithm() != algorithm {
-                continue;
-            }
-            match (policy, redactor.policy()) {
-                (recorded, given) if recorded == given => return Ok(redactor),
-                (None, _) => bail!(
-                    "{file} was made with no redaction policy; leave out --policy, or record it again"
-                ),
-                (_, None) => bail!(
-                    "{file} was made under a redaction policy; give the same one with --policy"
-                ),
-                _ => bail!(
-                    "{file} was made under another redaction policy; give that one, or record it again"
-                ),
+        let mut candidates = Vec::new();
+        // The default choice is one of the built-ins.
+        if !self.0.chosen.choice.is_default() {
+            candidates.push(&self.0.chosen);
+        }
+        candidates.extend(&self.0.built_ins);
+
+        for candidate in candidates {
+            let redactor = candidate.get().await?;
+            if redactor.algorithm() == algorithm {
+                check_policy(policy, redactor.policy(), file)?;
+                return Ok(redactor);
             }
         }
         bail!(
             "{file} has the algorithm {algorithm:?}, which no loaded redactor has; give its .wasm with --redactor"
         )
+    }
+}
+
+/// Compares the hash of the policy that a cassette was made under with that of the policy that was given.
+fn check_policy(recorded: Option<&str>, given: Option<&str>, file: &str) -> Result<()> {
+    if recorded == given {
+        Ok(())
+    } else if recorded.is_none() {
+        bail!("{file} was made with no redaction policy; leave out --policy, or record it again")
+    } else if given.is_none() {
+        bail!("{file} was made under a redaction policy; give the same one with --policy")
+    } else {
+        bail!("{file} was made under another redaction policy; give that one, or record it again")
     }
 }
