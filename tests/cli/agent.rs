@@ -1,21 +1,21 @@
 //! The reference agent against a scripted server that shares no code with it or with the providers.
 
+mod history;
 mod model;
-mod sessions;
 mod streams;
 mod tools;
 
 use serde_json::json;
 
 use crate::support::{Room, run};
-use model::{Model, Output, answer, call, events, sse, text_events};
+use model::{Model, Output, answer, events, sse, text_events, tool_call};
 
 #[test]
 fn counts_tokens_before_each_streamed_turn_and_gives_an_account() {
     let room = Room::new();
     room.write("note.txt", "alpha\n");
     let model = Model::start([
-        call("read_file", json!({ "path": "note.txt" })),
+        tool_call("read_file", json!({ "path": "note.txt" })),
         answer("done"),
     ]);
     let output = model
@@ -63,7 +63,8 @@ fn counts_tokens_before_each_streamed_turn_and_gives_an_account() {
 
 #[test]
 fn control_characters_are_escaped_in_text_and_intact_in_json() {
-    let (room, text) = (Room::new(), "a\u{1b}[2J\u{9b}b");
+    let room = Room::new();
+    let text = "a\u{1b}[2J\u{9b}b";
     let model = Model::start([answer(text), answer(text)]);
     assert_eq!(
         run(&mut model.command(&room, &[])).exits(0).stdout,
@@ -96,7 +97,8 @@ fn prices_usage_by_model() {
 
 #[test]
 fn ignores_proxy_variables() {
-    let (model, proxy) = (Model::start([answer("direct")]), Model::start([]));
+    let model = Model::start([answer("direct")]);
+    let proxy = Model::start([]);
     run(model
         .command(&Room::new(), &[])
         .env("http_proxy", &proxy.url)
@@ -107,7 +109,8 @@ fn ignores_proxy_variables() {
 
 #[test]
 fn a_bad_set_up_is_refused_before_any_request() {
-    let (room, model) = (Room::new(), Model::start([]));
+    let room = Room::new();
+    let model = Model::start([]);
     run(model.command(&room, &[]).env_remove("ANTHROPIC_BASE_URL"))
         .exits(2)
         .warns("--base-url");
@@ -142,7 +145,7 @@ fn a_bad_set_up_is_refused_before_any_request() {
 
 #[test]
 fn gives_up_on_a_model_that_never_stops_calling_tools() {
-    let model = Model::start(vec![call("read_file", json!({ "path": "none" })); 5]);
+    let model = Model::start(vec![tool_call("read_file", json!({ "path": "none" })); 5]);
     model
         .ask(&Room::new(), &["--max-iterations", "3"])
         .exits(1)

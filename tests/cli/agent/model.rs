@@ -15,7 +15,12 @@ pub const STALL: &str = "<stall>";
 
 pub struct Model {
     pub url: String,
-    requests: Arc<Mutex<Vec<(String, Value)>>>,
+    requests: Arc<Mutex<Vec<Request>>>,
+}
+
+struct Request {
+    path: String,
+    body: Value,
 }
 
 impl Model {
@@ -31,17 +36,18 @@ impl Model {
             url: format!("http://{}", listener.local_addr().unwrap()),
             requests: Arc::default(),
         };
-        let (requests, mut script) = (model.requests.clone(), script.into().into_iter());
+        let requests = model.requests.clone();
+        let mut script = script.into().into_iter();
         std::thread::spawn(move || {
             for mut socket in listener.incoming().flatten() {
-                let (path, body) = read_request(&socket);
-                let response = if path == "/v1/messages" {
+                let request = read_request(&socket);
+                let response = if request.path == "/v1/messages" {
                     script.next()
                 } else {
                     Some(count.clone())
                 };
                 let response = response.unwrap_or_else(|| http(400, "", "the script has ended"));
-                requests.lock().unwrap().push((path, body));
+                requests.lock().unwrap().push(request);
                 let _ = socket.write_all(response.trim_end_matches(STALL).as_bytes());
                 if response.ends_with(STALL) {
                     std::thread::spawn(move || socket.read(&mut [0]));
@@ -56,7 +62,7 @@ impl Model {
             .lock()
             .unwrap()
             .iter()
-            .map(|(path, _)| path.clone())
+            .map(|request| request.path.clone())
             .collect()
     }
 
@@ -65,8 +71,8 @@ impl Model {
         let requests = self.requests.lock().unwrap();
         requests
             .iter()
-            .filter(|(path, _)| path == "/v1/messages")
-            .map(|(_, body)| body.clone())
+            .filter(|request| request.path == "/v1/messages")
+            .map(|request| request.body.clone())
             .collect()
     }
 
@@ -85,7 +91,7 @@ impl Model {
     }
 }
 
-fn read_request(socket: &TcpStream) -> (String, Value) {
+fn read_request(socket: &TcpStream) -> Request {
     let mut reader = BufReader::new(socket);
     let head: Vec<_> = reader
         .by_ref()
@@ -99,10 +105,10 @@ fn read_request(socket: &TcpStream) -> (String, Value) {
         .unwrap()
         .parse()
         .unwrap();
-    (
-        head[0].split(' ').nth(1).unwrap().to_owned(),
-        serde_json::from_reader(reader.take(length)).unwrap(),
-    )
+    Request {
+        path: head[0].split(' ').nth(1).unwrap().to_owned(),
+        body: serde_json::from_reader(reader.take(length)).unwrap(),
+    }
 }
 
 pub trait Output {
@@ -172,7 +178,7 @@ pub fn text_events(index: usize, text: &str) -> Vec<Value> {
     )
 }
 
-pub fn call_events(index: usize, name: &str, fragments: &[&str]) -> Vec<Value> {
+pub fn tool_call_events(index: usize, name: &str, fragments: &[&str]) -> Vec<Value> {
     let start =
         json!({ "type": "tool_use", "id": format!("id{index}"), "name": name, "input": {} });
     block(
@@ -188,9 +194,9 @@ pub fn answer(text: &str) -> String {
     sse(&events(text_events(0, text), "end_turn"))
 }
 
-pub fn call(name: &str, input: Value) -> String {
+pub fn tool_call(name: &str, input: Value) -> String {
     sse(&events(
-        call_events(0, name, &[&input.to_string()]),
+        tool_call_events(0, name, &[&input.to_string()]),
         "tool_use",
     ))
 }

@@ -48,8 +48,8 @@ fn joins_fragments_by_index_and_echoes_thinking() {
         ],
     );
     let hidden = json!({ "type": "redacted_thinking", "data": "opaque" });
-    let first = call_events(3, "read_file", &["{\"path\"", ":\"a\"}"]);
-    let second = call_events(4, "read_file", &["{\"pa", "th\":\"b\"}"]);
+    let first = tool_call_events(3, "read_file", &["{\"path\"", ":\"a\"}"]);
+    let second = tool_call_events(4, "read_file", &["{\"pa", "th\":\"b\"}"]);
     let interleaved = first
         .into_iter()
         .zip(second)
@@ -60,7 +60,7 @@ fn joins_fragments_by_index_and_echoes_thinking() {
         block(1, hidden.clone(), []),
         text_events(2, ""),
         interleaved,
-        call_events(5, "now", &[""]),
+        tool_call_events(5, "now", &[""]),
     ];
     let model = Model::start([sse(&events(blocks.concat(), "tool_use")), answer("done")]);
     model.ask(&Room::new(), &[]).exits(0);
@@ -78,14 +78,14 @@ fn joins_fragments_by_index_and_echoes_thinking() {
         .as_array()
         .unwrap()
         .iter()
-        .map(|it| &it["tool_use_id"])
+        .map(|result| &result["tool_use_id"])
         .collect();
     assert_eq!(answered, ["id3", "id4", "id5"]);
 }
 
 #[test]
-fn retries_each_fault_without_running_the_call_that_it_interrupted() {
-    let whole = events(call_events(0, "write_file", &[WRITE]), "tool_use");
+fn retries_each_fault_without_running_the_tool_call_that_it_interrupted() {
+    let whole = events(tool_call_events(0, "write_file", &[WRITE]), "tool_use");
     let unended = sse(&whole[..whole.len() - 1]);
     let without = |index| sse(&[&whole[..index], &whole[index + 1..]].concat());
     let mut faults = vec![
@@ -109,7 +109,7 @@ fn retries_each_fault_without_running_the_call_that_it_interrupted() {
         ),
         (
             sse(&events(
-                call_events(0, "write_file", &[&WRITE[..20]]),
+                tool_call_events(0, "write_file", &[&WRITE[..20]]),
                 "tool_use",
             )),
             "not a JSON object",
@@ -121,7 +121,8 @@ fn retries_each_fault_without_running_the_call_that_it_interrupted() {
     ];
     faults.extend([408, 409, 429, 500, 529].map(|status| (http(status, "", "busy"), ": busy")));
     for (fault, cause) in faults {
-        let (room, model) = (Room::new(), Model::start([fault, answer("second")]));
+        let room = Room::new();
+        let model = Model::start([fault, answer("second")]);
         let output = model.ask(&room, &MAY_WRITE).exits(0).warns(cause).output();
         assert_eq!(
             [&output["message"], &output["iterations"]],
@@ -220,12 +221,10 @@ fn an_answer_that_was_cut_short_is_a_failure() {
     for reason in ["max_tokens", "model_context_window_exceeded", "refusal"] {
         for blocks in [
             text_events(0, "half"),
-            call_events(0, "write_file", &[WRITE]),
+            tool_call_events(0, "write_file", &[WRITE]),
         ] {
-            let (room, model) = (
-                Room::new(),
-                Model::start([sse(&events(blocks, reason)), answer("unreached")]),
-            );
+            let room = Room::new();
+            let model = Model::start([sse(&events(blocks, reason)), answer("unreached")]);
             assert_eq!(
                 model.ask(&room, &MAY_WRITE).exits(1).warns(reason).stdout,
                 ""

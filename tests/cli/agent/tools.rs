@@ -6,14 +6,14 @@ use std::process::Stdio;
 
 use serde_json::{Value, json};
 
-use super::model::{Model, Output, answer, call};
+use super::model::{Model, Output, answer, tool_call};
 use crate::support::{Room, eventually, run};
 
 const FULL: &str = "danger-full-access";
 
-/// What the model is told about one call: an error's text, or a result's JSON.
+/// What the model is told about one tool call: an error's text, or a result's JSON.
 fn use_tool(room: &Room, mode: &str, name: &str, input: Value) -> Result<Value, String> {
-    let model = Model::start([call(name, input), answer("done")]);
+    let model = Model::start([tool_call(name, input), answer("done")]);
     model.ask(room, &["--permission-mode", mode]).exits(0);
     let result = &model.turns()[1]["messages"][2]["content"][0];
     let text = result["content"].as_str().unwrap();
@@ -78,7 +78,8 @@ fn writes_reads_and_searches() {
 
 #[test]
 fn read_only_mode_and_the_allowed_list_refuse_without_asking() {
-    let (room, write) = (Room::new(), json!({ "path": "out.txt", "content": "x" }));
+    let room = Room::new();
+    let write = json!({ "path": "out.txt", "content": "x" });
     refused(
         use_tool(&room, "read-only", "write_file", write.clone()),
         "requires workspace-write permission",
@@ -87,7 +88,7 @@ fn read_only_mode_and_the_allowed_list_refuse_without_asking() {
         use_tool(&room, "read-only", "bash", json!({ "command": ">out.txt" })),
         "requires danger-full-access",
     );
-    let model = Model::start([call("write_file", write), answer("done")]);
+    let model = Model::start([tool_call("write_file", write), answer("done")]);
     model
         .ask(
             &room,
@@ -100,7 +101,8 @@ fn read_only_mode_and_the_allowed_list_refuse_without_asking() {
 
 #[test]
 fn file_tools_leave_the_workspace_only_with_full_access() {
-    let (room, outside) = (Room::new(), Room::new());
+    let room = Room::new();
+    let outside = Room::new();
     let kept = outside.write("kept.txt", "kept");
     symlink(outside.path(""), room.path("link")).unwrap();
     symlink(outside.path("new.txt"), room.path("dangling")).unwrap();
@@ -144,10 +146,11 @@ fn a_command_needs_approval_in_workspace_write_mode() {
         ("\n", false),
         ("", false),
     ] {
-        let (room, model) = (
-            Room::new(),
-            Model::start([call("bash", json!({ "command": ">ran" })), answer("done")]),
-        );
+        let room = Room::new();
+        let model = Model::start([
+            tool_call("bash", json!({ "command": ">ran" })),
+            answer("done"),
+        ]);
         let mut command = model.command(
             &room,
             &[
@@ -190,13 +193,16 @@ fn bash_reports_failures_time_limits_and_floods() {
 }
 
 #[test]
-fn no_process_outlives_its_call_or_a_killed_agent() {
+fn no_process_outlives_its_tool_call_or_a_killed_agent() {
     for (ending, kill) in [("", false), ("wait", true)] {
         let room = Room::new();
         let command = format!(
             "mkfifo alive; exec 3<>alive; sleep 600 & >started; until [ -e go ]; do sleep 0.02; done; {ending}"
         );
-        let model = Model::start([call("bash", json!({ "command": command })), answer("done")]);
+        let model = Model::start([
+            tool_call("bash", json!({ "command": command })),
+            answer("done"),
+        ]);
         let mut agent = model
             .command(&room, &["--permission-mode", FULL])
             .stdout(Stdio::null())

@@ -1,4 +1,4 @@
-//! The agent's command line.
+//! The agent's command line, which is a subset of claw's with a few flags of its own.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -7,6 +7,8 @@ use clap::builder::NonEmptyStringValueParser;
 use reqwest::Url;
 
 use super::permission::Mode;
+
+const SECONDS_IN_A_DAY: f64 = 86_400.0;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -31,10 +33,10 @@ pub struct Args {
     )]
     pub(super) allowed_tools: Option<Vec<String>>,
     /// Continue .claw/sessions/ID.jsonl, and update it unless the mode is read-only
-    #[arg(long, value_name = "ID", value_parser = session_id)]
+    #[arg(long, value_name = "ID", value_parser = history_id)]
     pub(super) resume: Option<String>,
     /// Save the conversation as .claw/sessions/ID.jsonl, in any mode
-    #[arg(long, value_name = "ID", value_parser = session_id)]
+    #[arg(long, value_name = "ID", value_parser = history_id)]
     pub(super) save: Option<String>,
     /// Where the Messages API is
     #[arg(long, value_name = "URL", env = "ANTHROPIC_BASE_URL", value_parser = web_url)]
@@ -76,6 +78,7 @@ pub enum Format {
 }
 
 impl Args {
+    /// The model's full name, as it is sent to the API.
     pub(super) fn model(&self) -> &str {
         match self.model.as_str() {
             "sonnet" => "claude-sonnet-4-6",
@@ -86,29 +89,27 @@ impl Args {
     }
 }
 
-fn session_id(text: &str) -> Result<String, &'static str> {
-    let plain = !text.is_empty()
-        && text
-            .chars()
-            .all(|c| c.is_alphanumeric() || "-_.".contains(c));
-    plain
-        .then(|| text.to_owned())
-        .ok_or("use only letters, digits, '-', '_' and '.'")
+/// An id becomes a file's name, so it must not be able to name another folder.
+fn history_id(text: &str) -> Result<String, &'static str> {
+    let is_plain = |character: char| character.is_alphanumeric() || "-_.".contains(character);
+    if text.is_empty() || !text.chars().all(is_plain) {
+        return Err("use only letters, digits, '-', '_' and '.'");
+    }
+    Ok(text.to_owned())
 }
 
 fn web_url(text: &str) -> Result<Url, &'static str> {
-    let url = Url::parse(text)
-        .ok()
-        .filter(|url| matches!(url.scheme(), "http" | "https"));
-    url.ok_or("give a URL that starts with http:// or https://")
+    match Url::parse(text) {
+        Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(url),
+        _ => Err("give a URL that starts with http:// or https://"),
+    }
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {
-    let seconds = text
-        .parse()
-        .ok()
-        .filter(|seconds| *seconds > 0.0 && *seconds <= 86_400.0);
-    seconds
-        .map(Duration::from_secs_f64)
-        .ok_or("give a number of seconds above 0 and up to 86400")
+    match text.parse() {
+        Ok(seconds) if seconds > 0.0 && seconds <= SECONDS_IN_A_DAY => {
+            Ok(Duration::from_secs_f64(seconds))
+        }
+        _ => Err("give a number of seconds above 0 and up to 86400"),
+    }
 }

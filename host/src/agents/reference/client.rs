@@ -1,4 +1,4 @@
-//! Talks to the Messages API, and retries what may go better next time.
+//! Sends the task's requests to the Messages API, and retries what may go better next time.
 
 use std::time::Duration;
 
@@ -9,20 +9,25 @@ use reqwest::header::{HeaderMap, HeaderValue};
 use serde_json::Value;
 use tokio::time::timeout;
 
-use super::reply::{Assembly, Reply, complaint};
-use super::{Args, sse, warn};
+use super::args::Args;
+use super::assembly::Assembly;
+use super::reply::{Reply, error_message};
+use super::sse;
+use crate::text::warn;
 
 const ATTEMPTS: u32 = 4;
+/// The wait before the first retry. It doubles with each further one.
 const FIRST_BACKOFF: Duration = Duration::from_millis(100);
-/// These two end a response that never ends, and yet is never idle.
+/// This ends a response that trickles in for ever, and so is never idle.
 const MAX_RESPONSE_TIME: Duration = Duration::from_secs(600);
+/// This ends a response that pours in for ever.
 const MAX_RESPONSE_MIB: usize = 64;
 
 pub struct Client {
     http: reqwest::Client,
-    base: String,
-    idle: Duration,
-    max_wait: Duration,
+    base_url: String,
+    idle_timeout: Duration,
+    max_retry_wait: Duration,
 }
 
 /// An answer with a status other than success.
@@ -34,44 +39,47 @@ struct Refusal {
     retry_after: Option<Duration>,
 }
 
+impl Refusal {
+    /// A timeout, a conflict, a rate limit and a server's error may pass. Anything else would only be refused again.
+    fn is_final(&self) -> bool {
+        !matches!(self.status, 408 | 409 | 429 | 500..)
+    }
+}
+
 impl Client {
     pub fn new(args: &Args) -> Result<Self> {
+        let api_key = HeaderValue::from_str(&args.api_key)
+            .context("ANTHROPIC_API_KEY cannot be sent in a header")?;
         let mut headers = HeaderMap::new();
-        headers.insert(
-            "x-api-key",
-            args.api_key
-                .parse()
-                .context("ANTHROPIC_API_KEY cannot be sent in a header")?,
-        );
+        headers.insert("x-api-key", api_key);
         headers.insert("anthropic-version", HeaderValue::from_static("2023-06-01"));
         headers.insert("content-type", HeaderValue::from_static("application/json"));
+
         let http = crate::tls::client(&args.base_url)
             .default_headers(headers)
             .user_agent(concat!("parity-agent/", env!("CARGO_PKG_VERSION")))
             .no_proxy()
             .pool_max_idle_per_host(0)
-            .timeout(MAX_RESPONSE_TIME.max(args.idle_timeout));
-        let base = args.base_url.as_str().trim_end_matches('/').to_owned();
+            .timeout(MAX_RESPONSE_TIME.max(args.idle_timeout))
+            .build()?;
         Ok(Self {
-            http: http.build()?,
-            base,
-            idle: args.idle_timeout,
-            max_wait: args.max_retry_wait,
+            http,
+            base_url: args.base_url.as_str().trim_end_matches('/').to_owned(),
+            idle_timeout: args.idle_timeout,
+            max_retry_wait: args.max_retry_wait,
         })
     }
 
-    /// Asks once: the count is only advice.
+    /// Asks only once, because the count is only advice.
     pub async fn count_tokens(&self, request: &Value) -> Result<u64> {
-        let text = self
-            .post("/v1/messages/count_tokens", request)
-            .await?
-            .text()
-            .await?;
-        serde_json::from_str::<Value>(&text)?["input_tokens"]
+        let body = self.post("/v1/messages/count_tokens", request).await?;
+        let answer: Value = serde_json::from_str(&body.text().await?)?;
+        answer["input_tokens"]
             .as_u64()
             .context("the answer has no input_tokens")
     }
 
+    /// Asks until a stream runs to its end, the request is refused for good, or the attempts are used up.
     pub async fn reply(&self, request: &Value) -> Result<Reply> {
         let mut attempt = 1;
         loop {
@@ -80,16 +88,14 @@ impl Client {
                 Err(error) => error,
             };
             let refusal = error.downcast_ref::<Refusal>();
-            if refusal.is_some_and(|refusal| !matches!(refusal.status, 408 | 409 | 429 | 500..)) {
+            if refusal.is_some_and(Refusal::is_final) {
                 return Err(error.context("the request was refused"));
             }
             if attempt == ATTEMPTS {
                 return Err(error.context(format!("gave up after {ATTEMPTS} attempts")));
             }
-            let asked = refusal.and_then(|refusal| refusal.retry_after);
-            let wait = asked
-                .unwrap_or(FIRST_BACKOFF * (1 << (attempt - 1)))
-                .min(self.max_wait);
+
+            let wait = self.wait_after(attempt, refusal);
             warn(&format!(
                 "attempt {attempt} failed, retrying in {wait:?}: {error:#}"
             ));
@@ -98,12 +104,19 @@ impl Client {
         }
     }
 
+    fn wait_after(&self, attempt: u32, refusal: Option<&Refusal>) -> Duration {
+        let asked_for = refusal.and_then(|refusal| refusal.retry_after);
+        let backoff = FIRST_BACKOFF * 2_u32.pow(attempt - 1);
+        asked_for.unwrap_or(backoff).min(self.max_retry_wait)
+    }
+
     async fn stream(&self, request: &Value) -> Result<Reply> {
         let mut body = self.post("/v1/messages", request).await?;
-        let (mut parser, mut assembly) = (sse::Parser::default(), Assembly::default());
+        let mut parser = sse::Parser::default();
+        let mut assembly = Assembly::default();
         while let Some(bytes) = body.next().await? {
             for event in parser.feed(&bytes) {
-                if let Some(reply) = assembly.take(&event)? {
+                if let Some(reply) = assembly.add(&event)? {
                     return Ok(reply);
                 }
             }
@@ -111,24 +124,24 @@ impl Client {
         bail!("the stream ended before message_stop")
     }
 
+    /// A status other than success is a [`Refusal`].
     async fn post(&self, path: &str, request: &Value) -> Result<Body> {
-        let sending = self
-            .http
-            .post(format!("{}{path}", self.base))
-            .body(request.to_string())
-            .send();
-        let response = unless_idle(self.idle, sending).await??;
-        let (status, retry_after) = (response.status(), retry_after(response.headers()));
+        let url = format!("{}{path}", self.base_url);
+        let sending = self.http.post(url).body(request.to_string()).send();
+        let response = unless_idle(self.idle_timeout, sending).await??;
+
+        let status = response.status();
+        let retry_after = retry_after(response.headers());
         let body = Body {
             response,
-            idle: self.idle,
-            received: 0,
+            idle_timeout: self.idle_timeout,
+            received_bytes: 0,
         };
         if !status.is_success() {
-            let message = complaint(&body.text().await.unwrap_or_default());
+            let text = body.text().await.unwrap_or_default();
             bail!(Refusal {
                 status: status.as_u16(),
-                message,
+                message: error_message(&text),
                 retry_after
             });
         }
@@ -136,23 +149,25 @@ impl Client {
     }
 }
 
+/// A response's body, read under the limits of silence and size.
 struct Body {
     response: Response,
-    idle: Duration,
-    received: usize,
+    idle_timeout: Duration,
+    received_bytes: usize,
 }
 
 impl Body {
     async fn next(&mut self) -> Result<Option<Bytes>> {
-        let bytes = unless_idle(self.idle, self.response.chunk())
-            .await?
-            .context("the connection was cut")?;
-        self.received += bytes.as_ref().map_or(0, Bytes::len);
+        let read = unless_idle(self.idle_timeout, self.response.chunk()).await?;
+        let Some(bytes) = read.context("the connection was cut")? else {
+            return Ok(None);
+        };
+        self.received_bytes += bytes.len();
         ensure!(
-            self.received <= MAX_RESPONSE_MIB << 20,
+            self.received_bytes <= MAX_RESPONSE_MIB << 20,
             "the response is over {MAX_RESPONSE_MIB} MiB"
         );
-        Ok(bytes)
+        Ok(Some(bytes))
     }
 
     async fn text(mut self) -> Result<String> {
@@ -164,16 +179,22 @@ impl Body {
     }
 }
 
-async fn unless_idle<T>(idle: Duration, reading: impl Future<Output = T>) -> Result<T> {
-    timeout(idle, reading)
+async fn unless_idle<T>(limit: Duration, reading: impl Future<Output = T>) -> Result<T> {
+    timeout(limit, reading)
         .await
-        .map_err(|_| anyhow!("the server sent nothing for {idle:?} (--idle-timeout)"))
+        .map_err(|_| anyhow!("the server sent nothing for {limit:?} (--idle-timeout)"))
 }
 
+/// How long the server asks the client to wait. The header in milliseconds wins.
 fn retry_after(headers: &HeaderMap) -> Option<Duration> {
-    let number = |name| headers.get(name)?.to_str().ok()?.parse::<f64>().ok();
-    let seconds = number("retry-after-ms")
-        .map(|ms| ms / 1000.0)
-        .or_else(|| number("retry-after"))?;
+    let seconds = match number_in(headers, "retry-after-ms") {
+        Some(milliseconds) => milliseconds / 1000.0,
+        None => number_in(headers, "retry-after")?,
+    };
     Duration::try_from_secs_f64(seconds).ok()
+}
+
+fn number_in(headers: &HeaderMap, name: &str) -> Option<f64> {
+    let text = headers.get(name)?.to_str().ok()?;
+    text.parse().ok()
 }

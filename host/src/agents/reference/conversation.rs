@@ -1,10 +1,11 @@
-//! The messages so far, and how they are compacted.
+//! The messages so far, which each request carries, and how they are compacted when there are too many tokens.
 
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::text::excerpt;
 
+/// Compaction keeps at least this many of the latest messages.
 const KEPT_MESSAGES: usize = 4;
 const DIGEST_LINES: usize = 40;
 const DIGEST_LINE_CHARS: usize = 120;
@@ -15,13 +16,27 @@ pub struct Message {
     pub content: Vec<Value>,
 }
 
+impl Message {
+    fn from_user(text: &str) -> Self {
+        Self {
+            role: "user",
+            content: vec![text_block(text)],
+        }
+    }
+
+    fn has_tool_results(&self) -> bool {
+        let is_result = |block: &Value| block["type"] == "tool_result";
+        self.content.iter().any(is_result)
+    }
+}
+
 #[derive(Default)]
 pub struct Conversation {
     /// One line for each of the latest blocks that compaction removed.
     pub digest: Vec<String>,
     pub messages: Vec<Message>,
-    /// Where this run's prompt is.
-    prompt: usize,
+    /// Which of the messages is this run's prompt.
+    prompt_index: usize,
 }
 
 pub fn text_block(text: &str) -> Value {
@@ -29,19 +44,15 @@ pub fn text_block(text: &str) -> Value {
 }
 
 impl Conversation {
+    /// Adds this run's prompt, which compaction never removes.
     pub fn ask(&mut self, prompt: &str) {
-        self.prompt = self.messages.len();
-        self.messages.push(Message {
-            role: "user",
-            content: vec![text_block(prompt)],
-        });
+        self.prompt_index = self.messages.len();
+        self.messages.push(Message::from_user(prompt));
     }
 
-    /// Leaves out blank texts and empty messages, which the API may send but does not accept.
+    /// Adds a message. Blank texts and empty messages are left out, since the API may send them but does not accept them.
     pub fn push(&mut self, role: &'static str, mut content: Vec<Value>) {
-        content.retain(|block| {
-            block["type"] != "text" || block["text"].as_str().is_some_and(|t| !t.trim().is_empty())
-        });
+        content.retain(|block| !is_blank_text(block));
         if !content.is_empty() {
             self.messages.push(Message { role, content });
         }
@@ -51,14 +62,9 @@ impl Conversation {
     pub fn to_send(&self) -> Vec<Message> {
         let mut sent = Vec::new();
         if !self.digest.is_empty() {
-            let digest = format!(
-                "Earlier messages were removed. They ended with:\n{}",
-                self.digest.join("\n")
-            );
-            sent.push(Message {
-                role: "user",
-                content: vec![text_block(&digest)],
-            });
+            let digest = self.digest.join("\n");
+            let notice = format!("Earlier messages were removed. They ended with:\n{digest}");
+            sent.push(Message::from_user(&notice));
         }
         for message in self.messages.iter().cloned() {
             match sent.last_mut() {
@@ -71,34 +77,39 @@ impl Conversation {
 
     /// Moves all but the prompt and the latest messages into the digest, and says how many went.
     pub fn compact(&mut self) -> usize {
-        let has_results = |message: &Message| {
-            message
-                .content
-                .iter()
-                .any(|block| block["type"] == "tool_result")
-        };
-        let latest = self.messages.len().saturating_sub(KEPT_MESSAGES);
-        // Results stay with the message that called for them.
-        let cut = (0..=latest)
-            .rfind(|&at| !has_results(&self.messages[at]))
-            .unwrap_or(0);
-        let mut removed: Vec<_> = self.messages.drain(..cut).collect();
-        if self.prompt < cut {
-            self.messages.insert(0, removed.remove(self.prompt));
+        let mut first_kept = self.messages.len().saturating_sub(KEPT_MESSAGES);
+        // Results stay with the message that has their tool calls.
+        while first_kept > 0 && self.messages[first_kept].has_tool_results() {
+            first_kept -= 1;
         }
-        self.prompt = self.prompt.saturating_sub(cut);
-        for message in &removed {
-            self.digest.extend(
-                message
-                    .content
-                    .iter()
-                    .filter_map(|block| digest_line(message.role, block)),
-            );
+
+        let mut removed: Vec<_> = self.messages.drain(..first_kept).collect();
+        if self.prompt_index < first_kept {
+            let prompt = removed.remove(self.prompt_index);
+            self.messages.insert(0, prompt);
+            self.prompt_index = 0;
+        } else {
+            self.prompt_index -= first_kept;
         }
-        self.digest
-            .drain(..self.digest.len().saturating_sub(DIGEST_LINES));
+
+        self.add_to_digest(&removed);
         removed.len()
     }
+
+    fn add_to_digest(&mut self, messages: &[Message]) {
+        for message in messages {
+            for block in &message.content {
+                self.digest.extend(digest_line(message.role, block));
+            }
+        }
+        let excess = self.digest.len().saturating_sub(DIGEST_LINES);
+        self.digest.drain(..excess);
+    }
+}
+
+fn is_blank_text(block: &Value) -> bool {
+    let text = block["text"].as_str().unwrap_or_default();
+    block["type"] == "text" && text.trim().is_empty()
 }
 
 fn digest_line(role: &str, block: &Value) -> Option<String> {

@@ -1,13 +1,18 @@
-//! The reference agent: a small real agent with claw's command line.
+//! The reference agent: a small real agent with claw's command line. It is `parity agent`, and the default of `parity run`.
 //!
-//! It reads and writes the wire format with code of its own, so that a mistake in a provider cannot cancel out.
+//! [`main`] loads a saved `history`, if one is named, and hands the `conversation` to a `task`. The task asks the model
+//! through the `client`, whose streams `assembly` turns into a `reply`, and runs the reply's `tools` as far as
+//! `permission` allows.
+//!
+//! It reads and writes the API's JSON with code of its own, so that a mistake in a provider cannot cancel out.
 
 mod args;
+mod assembly;
 mod client;
 mod conversation;
+mod history;
 mod permission;
 mod reply;
-mod session;
 mod sse;
 mod task;
 mod tools;
@@ -17,22 +22,23 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::text::{printable, warn};
+use crate::text::printable;
 pub use args::Args;
 use args::Format;
 use client::Client;
+use conversation::Conversation;
+use history::History;
 use permission::Mode;
-use session::Session;
 use task::{Account, Task};
 use tools::Toolbox;
 
 /// A bad set-up is an error. A task that cannot be finished is exit code 1, and prints no result.
 pub async fn main(args: Args) -> Result<ExitCode> {
     let workspace = std::env::current_dir().context("cannot find the working folder")?;
-    let (session, mut conversation) =
-        Session::open(&workspace, args.resume.as_deref(), args.save.as_deref())?;
+    let mut conversation = Conversation::default();
+    let history = History::open(&workspace, &args, &mut conversation)?;
     let task = Task {
         args: &args,
         client: Client::new(&args)?,
@@ -40,39 +46,52 @@ pub async fn main(args: Args) -> Result<ExitCode> {
     };
 
     conversation.ask(&args.prompt);
-    let outcome = task.run(&mut conversation).await;
-    match &outcome {
-        Ok(account) => print(&args, account)?,
-        Err(error) => eprintln!("error: {}", printable(&format!("{error:#}"))),
-    }
+    let exit_code = match task.run(&mut conversation).await {
+        Ok(account) => {
+            print(&args, &account)?;
+            ExitCode::SUCCESS
+        }
+        Err(error) => {
+            eprintln!("error: {}", printable(&format!("{error:#}")));
+            ExitCode::FAILURE
+        }
+    };
+
     // Read-only mode changes nothing in the workspace unless the user asks for it.
-    if let Some(session) =
-        session.filter(|_| args.save.is_some() || args.permission_mode != Mode::ReadOnly)
+    let may_save = args.save.is_some() || args.permission_mode != Mode::ReadOnly;
+    if let Some(history) = history
+        && may_save
     {
-        session.save(&conversation)?;
+        history.save(&conversation)?;
     }
-    Ok(if outcome.is_ok() {
-        ExitCode::SUCCESS
-    } else {
-        ExitCode::FAILURE
-    })
+    Ok(exit_code)
 }
 
 fn print(args: &Args, account: &Account) -> std::io::Result<()> {
-    if args.output_format == Format::Text {
-        return writeln!(std::io::stdout(), "{}", printable(&account.message));
-    }
-    let removed = account.removed_messages;
-    let compaction = json!({ "removed_messages": removed, "notice": format!("a digest replaced {removed} messages") });
-    let output = json!({
+    let output = match args.output_format {
+        Format::Text => printable(&account.message),
+        Format::Json => account_as_json(account, args.model()).to_string(),
+    };
+    writeln!(std::io::stdout(), "{output}")
+}
+
+/// The members have claw's names.
+fn account_as_json(account: &Account, model: &str) -> Value {
+    let compaction = match account.removed_messages {
+        0 => Value::Null,
+        removed => json!({
+            "removed_messages": removed,
+            "notice": format!("a digest replaced {removed} messages"),
+        }),
+    };
+    json!({
         "message": account.message,
-        "model": args.model(),
+        "model": model,
         "iterations": account.iterations,
         "tool_uses": account.tool_uses,
         "tool_results": account.tool_results,
         "usage": account.usage,
-        "estimated_cost": account.usage.cost(args.model()),
-        "auto_compaction": (removed > 0).then_some(compaction),
-    });
-    writeln!(std::io::stdout(), "{output}")
+        "estimated_cost": account.usage.cost(model),
+        "auto_compaction": compaction,
+    })
 }

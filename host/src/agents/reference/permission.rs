@@ -1,4 +1,5 @@
-//! The three permission modes, and the prompt that lets one call go beyond its mode.
+//! The three permission modes, and the prompt that lets one tool call go beyond its mode. Each tool call passes here
+//! before it runs.
 
 use std::fmt;
 use std::io::Write;
@@ -7,7 +8,7 @@ use anyhow::{Result, ensure};
 use clap::ValueEnum;
 use serde::Deserialize;
 
-use super::reply::Call;
+use super::reply::ToolCall;
 use crate::text::printable;
 
 #[derive(Clone, Copy, PartialEq, PartialOrd, Deserialize, ValueEnum)]
@@ -23,41 +24,47 @@ pub enum Mode {
 
 impl fmt::Display for Mode {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(self.to_possible_value().ok_or(fmt::Error)?.get_name())
+        let flag_value = self.to_possible_value().ok_or(fmt::Error)?;
+        f.write_str(flag_value.get_name())
     }
 }
 
 impl Mode {
-    /// The wording is part of claw's contract.
-    pub fn permit(self, call: &Call, needed: Self) -> Result<()> {
+    /// Fails unless this mode, or else the user, allows a tool call that needs the mode `needed`.
+    /// The wording of the question and of the errors is part of claw's contract.
+    pub fn permit(self, tool_call: &ToolCall, needed: Self) -> Result<()> {
         if self >= needed {
             return Ok(());
         }
-        let name = &call.name;
+        let name = &tool_call.name;
         ensure!(
             self != Self::ReadOnly,
             "tool '{name}' requires {needed} permission; current mode is {self}"
         );
+
         let question = format!(
             "Permission approval required\n  {name} needs {needed}, and the mode is {self}\n  {}\n\
              Approve this tool call? [y/N]: ",
-            call.input
+            tool_call.input
         );
         ensure!(
-            approves(&question)?,
+            user_approves(&question)?,
             "tool '{name}' denied by user approval prompt"
         );
         Ok(())
     }
 }
 
-fn approves(question: &str) -> std::io::Result<bool> {
+fn user_approves(question: &str) -> std::io::Result<bool> {
     let mut stdout = std::io::stdout();
     write!(stdout, "{}", printable(question))?;
     stdout.flush()?;
+
     let mut answer = String::new();
     std::io::stdin().read_line(&mut answer)?;
     // Piped input is not echoed, so the prompt's line is still open.
     writeln!(stdout)?;
-    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
+
+    let answer = answer.trim().to_lowercase();
+    Ok(answer == "y" || answer == "yes")
 }

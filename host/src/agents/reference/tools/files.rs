@@ -1,35 +1,39 @@
-//! Reading, writing and searching files. The results have claw's member names.
+//! The tools that read, write and search files. Their results go to the model as JSON, with claw's member names.
 
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use regex::Regex;
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
+use walkdir::WalkDir;
 
 const MAX_FILE_MIB: u64 = 10;
+/// How many lines a search lists, and how many files.
 const MAX_LISTED: usize = 250;
 
 pub struct Files {
     pub workspace: PathBuf,
+    /// Whether paths outside the workspace are refused.
     pub confined: bool,
 }
 
 #[derive(Deserialize)]
-pub struct Read {
+pub struct ReadInput {
     path: PathBuf,
     offset: Option<usize>,
     limit: Option<usize>,
 }
 
 #[derive(Deserialize)]
-pub struct Write {
+pub struct WriteInput {
     path: PathBuf,
     content: String,
 }
 
 #[derive(Deserialize)]
-pub struct Grep {
+pub struct GrepInput {
     pattern: String,
     path: Option<PathBuf>,
     #[serde(default)]
@@ -46,22 +50,13 @@ enum Listing {
 }
 
 impl Files {
-    pub fn read(
-        &self,
-        Read {
-            path,
-            offset,
-            limit,
-        }: Read,
-    ) -> Result<String> {
-        let path = self.resolve(&path)?;
+    pub fn read(&self, input: ReadInput) -> Result<String> {
+        let path = self.resolve(&input.path)?;
         let text = read_text(&path).with_context(|| format!("cannot read {}", path.display()))?;
-        let offset = offset.unwrap_or(0);
-        let lines: Vec<_> = text
-            .lines()
-            .skip(offset)
-            .take(limit.unwrap_or(usize::MAX))
-            .collect();
+
+        let offset = input.offset.unwrap_or(0);
+        let limit = input.limit.unwrap_or(usize::MAX);
+        let lines: Vec<_> = text.lines().skip(offset).take(limit).collect();
         let file = json!({
             "filePath": path.to_string_lossy(),
             "content": lines.join("\n"),
@@ -72,73 +67,44 @@ impl Files {
         Ok(json!({ "type": "text", "file": file }).to_string())
     }
 
-    pub fn write(&self, Write { path, content }: Write) -> Result<String> {
-        let path = self.resolve(&path)?;
+    pub fn write(&self, input: WriteInput) -> Result<String> {
+        let path = self.resolve(&input.path)?;
         let kind = if path.exists() { "update" } else { "create" };
-        let folders = path.parent().map_or(Ok(()), fs::create_dir_all);
-        folders
-            .and_then(|()| fs::write(&path, content))
+        write_with_folders(&path, &input.content)
             .with_context(|| format!("cannot write {}", path.display()))?;
         Ok(json!({ "type": kind, "filePath": path.to_string_lossy() }).to_string())
     }
 
-    /// Passes over links, and whatever `read` would refuse.
-    pub fn grep(
-        &self,
-        Grep {
-            pattern,
-            path,
-            output_mode,
-        }: Grep,
-    ) -> Result<String> {
-        let pattern = regex::Regex::new(&pattern)?;
-        let root = self.resolve(&path.unwrap_or_default())?;
+    /// Searches a file or a folder. It passes over links, and whatever `read` would refuse.
+    pub fn grep(&self, input: GrepInput) -> Result<String> {
+        let pattern = Regex::new(&input.pattern)?;
+        let root = self.resolve(&input.path.unwrap_or_default())?;
         ensure!(
             root.exists(),
             "cannot search {}: it does not exist",
             root.display()
         );
-        let (mut files, mut lines, mut matches) = (Vec::new(), Vec::new(), 0);
-        let entries = walkdir::WalkDir::new(root)
-            .sort_by_file_name()
-            .into_iter()
-            .flatten();
-        for entry in entries.filter(|entry| entry.file_type().is_file()) {
-            let Ok(text) = read_text(entry.path()) else {
-                continue;
-            };
-            let (name, before) = (entry.path().to_string_lossy(), matches);
-            for (index, line) in text
-                .lines()
-                .enumerate()
-                .filter(|(_, line)| pattern.is_match(line))
+
+        let mut found = Matches::default();
+        let entries = WalkDir::new(root).sort_by_file_name();
+        for entry in entries.into_iter().flatten() {
+            if entry.file_type().is_file()
+                && let Ok(text) = read_text(entry.path())
             {
-                matches += pattern.find_iter(line).count();
-                if lines.len() < MAX_LISTED {
-                    lines.push(format!("{name}:{}:{line}", index + 1));
-                }
-            }
-            if matches > before {
-                files.push(name.into_owned());
+                found.search(&pattern, &entry.path().to_string_lossy(), &text);
             }
         }
-        let result = json!({
-            "numFiles": files.len(),
-            "numMatches": matches,
-            "filenames": files[..files.len().min(MAX_LISTED)],
-            "content": (output_mode == Listing::Content).then(|| lines.join("\n")),
-            "appliedLimit": (lines.len() == MAX_LISTED).then_some(MAX_LISTED),
-        });
-        Ok(result.to_string())
+        Ok(found.to_json(input.output_mode).to_string())
     }
 
-    /// Where a path really leads, even if its end does not exist yet.
+    /// Where a path really leads, even if its end does not exist yet. It fails if the mode forbids going there.
     fn resolve(&self, path: &Path) -> Result<PathBuf> {
         let mut real = PathBuf::new();
         for part in self.workspace.join(path).components() {
-            match part {
-                Component::ParentDir => _ = real.pop(),
-                part => real.push(part),
+            if part == Component::ParentDir {
+                real.pop();
+            } else {
+                real.push(part);
             }
             if real.is_symlink() {
                 real = real
@@ -146,6 +112,7 @@ impl Files {
                     .with_context(|| format!("cannot follow the link {}", real.display()))?;
             }
         }
+
         let allowed = !self.confined || real.starts_with(&self.workspace);
         ensure!(
             allowed,
@@ -153,6 +120,44 @@ impl Files {
             path.display()
         );
         Ok(real)
+    }
+}
+
+/// What a search has found so far.
+#[derive(Default)]
+struct Matches {
+    count: usize,
+    files: Vec<String>,
+    /// The first lines that match, each as `FILE:NUMBER:TEXT`.
+    lines: Vec<String>,
+}
+
+impl Matches {
+    fn search(&mut self, pattern: &Regex, file: &str, text: &str) {
+        let count_before = self.count;
+        for (index, line) in text.lines().enumerate() {
+            let count_in_line = pattern.find_iter(line).count();
+            self.count += count_in_line;
+            if count_in_line > 0 && self.lines.len() < MAX_LISTED {
+                self.lines.push(format!("{file}:{}:{line}", index + 1));
+            }
+        }
+        if self.count > count_before {
+            self.files.push(file.to_owned());
+        }
+    }
+
+    fn to_json(&self, listing: Listing) -> Value {
+        let listed_files: Vec<_> = self.files.iter().take(MAX_LISTED).collect();
+        let content = (listing == Listing::Content).then(|| self.lines.join("\n"));
+        let applied_limit = (self.lines.len() == MAX_LISTED).then_some(MAX_LISTED);
+        json!({
+            "numFiles": self.files.len(),
+            "numMatches": self.count,
+            "filenames": listed_files,
+            "content": content,
+            "appliedLimit": applied_limit,
+        })
     }
 }
 
@@ -164,4 +169,11 @@ fn read_text(path: &Path) -> Result<String> {
         "it is over {MAX_FILE_MIB} MiB"
     );
     Ok(fs::read_to_string(path)?)
+}
+
+fn write_with_folders(path: &Path, content: &str) -> std::io::Result<()> {
+    if let Some(folder) = path.parent() {
+        fs::create_dir_all(folder)?;
+    }
+    fs::write(path, content)
 }

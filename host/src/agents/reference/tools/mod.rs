@@ -1,4 +1,5 @@
-//! The tools that the model is offered, and who may run them.
+//! The tools that the model is offered. The task hands each tool call to the [`Toolbox`], which checks that it is
+//! permitted and runs it.
 
 mod files;
 mod plugin;
@@ -6,20 +7,23 @@ mod process;
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::Args;
+use super::args::Args;
 use super::permission::Mode;
-use super::reply::Call;
+use super::reply::ToolCall;
 use crate::text::suggestion;
 use files::Files;
+use plugin::PluginTool;
 
 struct Tool {
     name: String,
     description: String,
+    /// The JSON Schema of its input.
     schema: Value,
+    /// The lowest mode in which it runs without a question.
     needs: Mode,
     action: Action,
 }
@@ -32,6 +36,25 @@ enum Action {
     Plugin(plugin::Program),
 }
 
+impl Tool {
+    /// What the model is told about it.
+    fn definition(&self) -> Value {
+        json!({ "name": self.name, "description": self.description, "input_schema": self.schema })
+    }
+}
+
+impl From<PluginTool> for Tool {
+    fn from(tool: PluginTool) -> Self {
+        Self {
+            name: tool.name,
+            description: tool.description,
+            schema: tool.schema,
+            needs: tool.needs,
+            action: Action::Plugin(tool.program),
+        }
+    }
+}
+
 pub struct Toolbox {
     tools: Vec<Tool>,
     mode: Mode,
@@ -39,121 +62,125 @@ pub struct Toolbox {
 }
 
 impl Toolbox {
+    /// The built-in tools and those of the enabled plugins, as far as `--allowedTools` names them.
     pub fn new(args: &Args, workspace: PathBuf) -> Result<Self> {
-        let mut tools = Vec::from(built_in());
-        for tool in args
-            .config_home
-            .as_deref()
-            .map(plugin::load)
-            .transpose()?
-            .unwrap_or_default()
-        {
-            ensure!(
-                tools.iter().all(|other| other.name != tool.name),
-                "a plugin repeats the tool {:?}",
-                tool.name
-            );
-            tools.push(tool);
-        }
-        if let Some(allowed) = &args.allowed_tools {
-            let allowed: Vec<_> = allowed
-                .iter()
-                .map(|name| name.trim())
-                .filter(|name| !name.is_empty())
-                .collect();
-            for name in &allowed {
-                find(&tools, name).context("--allowedTools")?;
-            }
-            tools.retain(|tool| allowed.contains(&tool.name.as_str()));
-        }
         let mode = args.permission_mode;
-        Ok(Self {
-            tools,
+        let mut toolbox = Self {
+            tools: built_in_tools(),
             mode,
             files: Files {
                 workspace,
                 confined: mode != Mode::DangerFullAccess,
             },
-        })
+        };
+        if let Some(config_home) = &args.config_home {
+            for tool in plugin::load(config_home)? {
+                toolbox.add(tool)?;
+            }
+        }
+        if let Some(names) = &args.allowed_tools {
+            toolbox.keep_only(names).context("--allowedTools")?;
+        }
+        Ok(toolbox)
     }
 
+    fn add(&mut self, tool: PluginTool) -> Result<()> {
+        let is_new = self.tools.iter().all(|other| other.name != tool.name);
+        ensure!(is_new, "a plugin repeats the tool {:?}", tool.name);
+        self.tools.push(tool.into());
+        Ok(())
+    }
+
+    /// Fails if a name is not that of a tool.
+    fn keep_only(&mut self, names: &[String]) -> Result<()> {
+        let trimmed = names.iter().map(|name| name.trim());
+        let names: Vec<_> = trimmed.filter(|name| !name.is_empty()).collect();
+        for name in &names {
+            self.find(name)?;
+        }
+        self.tools.retain(|tool| names.contains(&&*tool.name));
+        Ok(())
+    }
+
+    fn find(&self, name: &str) -> Result<&Tool> {
+        if let Some(tool) = self.tools.iter().find(|tool| tool.name == name) {
+            return Ok(tool);
+        }
+        let names = self.tools.iter().map(|tool| tool.name.as_str());
+        bail!("no tool {name:?} is available{}", suggestion(name, names))
+    }
+
+    /// The `tools` of a request.
     pub fn definitions(&self) -> Value {
-        let define = |tool: &Tool| json!({ "name": tool.name, "description": tool.description, "input_schema": tool.schema });
-        self.tools.iter().map(define).collect()
+        self.tools.iter().map(Tool::definition).collect()
     }
 
-    /// An error is for the model to read, not the end of the run.
-    pub async fn run(&self, call: &Call) -> Result<String> {
-        let tool = find(&self.tools, &call.name)?;
-        self.mode.permit(call, tool.needs)?;
+    /// Gives the tool's output. An error is for the model to read, and does not end the run.
+    pub async fn run(&self, tool_call: &ToolCall) -> Result<String> {
+        let tool = self.find(&tool_call.name)?;
+        self.mode.permit(tool_call, tool.needs)?;
         match &tool.action {
-            Action::Read => self.files.read(input(call)?),
-            Action::Write => self.files.write(input(call)?),
-            Action::Grep => self.files.grep(input(call)?),
-            Action::Bash => process::bash(input(call)?).await,
-            Action::Plugin(program) => program.run(call).await,
+            Action::Read => self.files.read(input_of(tool_call)?),
+            Action::Write => self.files.write(input_of(tool_call)?),
+            Action::Grep => self.files.grep(input_of(tool_call)?),
+            Action::Bash => process::bash(input_of(tool_call)?).await,
+            Action::Plugin(program) => program.run(tool_call).await,
         }
     }
 }
 
-fn find<'a>(tools: &'a [Tool], name: &str) -> Result<&'a Tool> {
-    let nearest = || suggestion(name, tools.iter().map(|tool| tool.name.as_str()));
-    tools
-        .iter()
-        .find(|tool| tool.name == name)
-        .with_context(|| format!("no tool {name:?} is available{}", nearest()))
+fn input_of<'a, T: Deserialize<'a>>(tool_call: &'a ToolCall) -> Result<T> {
+    serde_path_to_error::deserialize(&tool_call.input)
+        .with_context(|| format!("invalid input for {}", tool_call.name))
 }
 
-fn input<'a, T: Deserialize<'a>>(call: &'a Call) -> Result<T> {
-    serde_path_to_error::deserialize(&call.input)
-        .with_context(|| format!("invalid input for {}", call.name))
-}
-
-fn built_in() -> [Tool; 4] {
-    let (text, count) = (
-        json!({ "type": "string" }),
-        json!({ "type": "integer", "minimum": 0 }),
-    );
-    let tool =
-        |name: &str, action, needs, description: &str, properties: Value, required: &[&str]| Tool {
-            name: name.into(),
-            description: description.into(),
-            schema: json!({ "type": "object", "properties": properties, "required": required }),
-            needs,
-            action,
-        };
-    [
-        tool(
-            "read_file",
-            Action::Read,
-            Mode::ReadOnly,
-            "Read a text file: all of it, or `limit` lines after skipping `offset`.",
-            json!({ "path": text, "offset": count, "limit": count }),
-            &["path"],
-        ),
-        tool(
-            "write_file",
-            Action::Write,
-            Mode::WorkspaceWrite,
-            "Create or replace a file, and create its folders.",
-            json!({ "path": text, "content": text }),
-            &["path", "content"],
-        ),
-        tool(
-            "grep_search",
-            Action::Grep,
-            Mode::ReadOnly,
-            "Search a file or a folder for a regular expression.",
-            json!({ "pattern": text, "path": text, "output_mode": { "enum": ["content", "files_with_matches", "count"] } }),
-            &["pattern"],
-        ),
-        tool(
-            "bash",
-            Action::Bash,
-            Mode::DangerFullAccess,
-            "Run a shell command in the workspace. `timeout` is in milliseconds.",
-            json!({ "command": text, "timeout": count }),
-            &["command"],
-        ),
+fn built_in_tools() -> Vec<Tool> {
+    let text = json!({ "type": "string" });
+    let count = json!({ "type": "integer", "minimum": 0 });
+    let listing = json!({ "enum": ["content", "files_with_matches", "count"] });
+    vec![
+        Tool {
+            name: "read_file".into(),
+            description: "Read a text file: all of it, or `limit` lines after skipping `offset`."
+                .into(),
+            schema: object_schema(
+                json!({ "path": text, "offset": count, "limit": count }),
+                &["path"],
+            ),
+            needs: Mode::ReadOnly,
+            action: Action::Read,
+        },
+        Tool {
+            name: "write_file".into(),
+            description: "Create or replace a file, and create its folders.".into(),
+            schema: object_schema(
+                json!({ "path": text, "content": text }),
+                &["path", "content"],
+            ),
+            needs: Mode::WorkspaceWrite,
+            action: Action::Write,
+        },
+        Tool {
+            name: "grep_search".into(),
+            description: "Search a file or a folder for a regular expression.".into(),
+            schema: object_schema(
+                json!({ "pattern": text, "path": text, "output_mode": listing }),
+                &["pattern"],
+            ),
+            needs: Mode::ReadOnly,
+            action: Action::Grep,
+        },
+        Tool {
+            name: "bash".into(),
+            description: "Run a shell command in the workspace. `timeout` is in milliseconds."
+                .into(),
+            schema: object_schema(json!({ "command": text, "timeout": count }), &["command"]),
+            needs: Mode::DangerFullAccess,
+            action: Action::Bash,
+        },
     ]
+}
+
+fn object_schema(properties: Value, required: &[&str]) -> Value {
+    json!({ "type": "object", "properties": properties, "required": required })
 }

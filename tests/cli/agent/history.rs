@@ -2,15 +2,16 @@
 
 use serde_json::{Value, json};
 
-use super::model::{Model, Output, answer, call, http};
+use super::model::{Model, Output, answer, http, tool_call};
 use crate::support::Room;
 
 const FILE: &str = ".claw/sessions/s.jsonl";
 
-/// A session of this many messages, which say "message 0", "message 1" and so on.
-fn session(messages: usize) -> String {
+/// A saved history of this many messages, which say "message 0", "message 1" and so on.
+fn history(messages: usize) -> String {
     let message = |n: usize| {
-        let (role, text) = (["user", "assistant"][n % 2], format!("message {n}"));
+        let role = ["user", "assistant"][n % 2];
+        let text = format!("message {n}");
         let record = json!({ "type": "message", "message": { "role": role, "blocks": [{ "type": "text", "text": text }] } });
         format!("{record}\n")
     };
@@ -24,7 +25,7 @@ fn outline(request: &Value) -> Vec<&str> {
         .as_array()
         .unwrap()
         .iter()
-        .flat_map(|it| it["content"].as_array().unwrap());
+        .flat_map(|message| message["content"].as_array().unwrap());
     blocks
         .map(|block| {
             block
@@ -37,13 +38,14 @@ fn outline(request: &Value) -> Vec<&str> {
 }
 
 fn read() -> String {
-    call("read_file", json!({ "path": "none" }))
+    tool_call("read_file", json!({ "path": "none" }))
 }
 
 #[test]
-fn resumes_a_session_as_typed_and_updates_it_unless_read_only() {
-    let (room, model) = (Room::new(), Model::start(vec![answer("reply"); 3]));
-    let typed = format!("\u{feff}{}", session(2).replace('\n', "\r\n\r\n"));
+fn resumes_a_history_as_typed_and_updates_it_unless_read_only() {
+    let room = Room::new();
+    let model = Model::start(vec![answer("reply"); 3]);
+    let typed = format!("\u{feff}{}", history(2).replace('\n', "\r\n\r\n"));
     room.write(FILE, &typed);
     model.ask(&room, &["--resume", "s"]).exits(0);
     assert_eq!(
@@ -72,11 +74,9 @@ fn resumes_a_session_as_typed_and_updates_it_unless_read_only() {
 }
 
 #[test]
-fn saves_only_a_named_session_and_keeps_its_calls_even_after_a_failure() {
-    let (room, model) = (
-        Room::new(),
-        Model::start([answer("unsaved"), read(), http(400, "", ""), answer("ok")]),
-    );
+fn saves_only_a_named_history_and_keeps_its_tool_calls_even_after_a_failure() {
+    let room = Room::new();
+    let model = Model::start([answer("unsaved"), read(), http(400, "", ""), answer("ok")]);
     model
         .ask(&room, &["--permission-mode", "workspace-write"])
         .exits(0);
@@ -97,7 +97,7 @@ fn saves_only_a_named_session_and_keeps_its_calls_even_after_a_failure() {
 }
 
 #[test]
-fn a_broken_session_is_named_by_line_and_left_alone() {
+fn a_broken_history_is_named_by_line_and_left_alone() {
     let mistakes = [
         ("assistant", "robot", "line 3: the role is \"robot\""),
         (
@@ -107,7 +107,8 @@ fn a_broken_session_is_named_by_line_and_left_alone() {
         ),
     ];
     for (right, wrong, complaint) in mistakes {
-        let (room, broken) = (Room::new(), session(2).replace(right, wrong));
+        let room = Room::new();
+        let broken = history(2).replace(right, wrong);
         room.write(FILE, &broken);
         Model::start([])
             .ask(&room, &["--resume", "s", "--save", "s"])
@@ -121,7 +122,7 @@ fn a_broken_session_is_named_by_line_and_left_alone() {
 fn compacts_before_a_turn_whose_count_reaches_the_threshold() {
     for (tokens, compacts) in [(99_999, false), (100_000, true)] {
         let room = Room::new();
-        room.write(FILE, session(10));
+        room.write(FILE, history(10));
         let model = Model::counting(
             http(200, "", &json!({ "input_tokens": tokens }).to_string()),
             [answer("ok")],
@@ -143,18 +144,16 @@ fn compacts_before_a_turn_whose_count_reaches_the_threshold() {
 }
 
 #[test]
-fn compaction_keeps_the_prompt_and_each_call_with_its_result() {
-    let (room, model) = (
-        Room::new(),
-        Model::start([
-            read(),
-            read(),
-            read(),
-            read(),
-            answer("done"),
-            answer("more"),
-        ]),
-    );
+fn compaction_keeps_the_prompt_and_each_tool_call_with_its_result() {
+    let room = Room::new();
+    let model = Model::start([
+        read(),
+        read(),
+        read(),
+        read(),
+        answer("done"),
+        answer("more"),
+    ]);
     // Only a turn's own usage, of 15 tokens, reaches this threshold.
     let output = model
         .ask(&room, &["--compact-at", "15", "--save", "s"])
