@@ -1,6 +1,8 @@
 //! `parity record`. What is here is shared with the tests of replay.
 
+mod bytes;
 mod cases;
+mod memory;
 mod secrets;
 mod sockets;
 mod streams;

@@ -1,5 +1,6 @@
 //! `parity replay`: what matches, what misses, and what is refused.
 
+mod folders;
 mod programs;
 
 use rustix::process::Signal;

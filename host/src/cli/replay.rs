@@ -84,6 +84,7 @@ pub async fn main(args: Args) -> Result<ExitCode> {
     let failures = replay.failures(&args.harmless_host).await?;
     let verdict = Verdict {
         exit_code: code,
+        crash_signal: (code > 128).then(|| i32::from(code - 128)),
         failures,
         calls: replay.calls(),
         idle: replay.overlaid.was_idle(),

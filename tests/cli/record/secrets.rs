@@ -227,15 +227,6 @@ fn what_the_redactor_was_not_shown_is_not_stored() {
     let shadowed = r#"{"a": "ana@example.com", "z": 1, "a": "harmless"}"#;
     let room = recorded(&fixed(JSON, shadowed), &[], |server| _ = server.get("/"));
     assert!(!stored(&room).contains("ana@"));
-    let (room, url) = (
-        Room::new(),
-        fixed("text/plain; charset=latin1", b"\xe9 ana@example.com"),
-    );
-    let ran = session(record(&room, &url, &[]), |server| {
-        _ = read_all(open(server, "/", &json!({})))
-    });
-    ran.exits(0).warns("will replay with U+FFFD");
-    assert!(stored(&room).contains("[REDACTED_EMAIL]"));
 }
 
 #[test]

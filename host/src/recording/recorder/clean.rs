@@ -1,193 +1,255 @@
-//! Makes a call's events safe to store.
+//! Makes an answer's events safe to store.
+//!
+//! The events are read twice. The first pass gathers the texts that came in fragments, which are
+//! cleaned whole. The second takes the events through the normaliser and the redactor, a batch at a
+//! time, so that a long stream is never in memory as JSON.
 
-use anyhow::{Context, Result, bail};
-use base64::prelude::{BASE64_STANDARD, Engine};
-use serde_json::Value;
+use anyhow::{Context, Result, ensure};
 
-use super::fragments::{self, Group};
-use crate::canonical::{Json, Object};
-use crate::recording::traffic::content::{AUDIO, BINARY, BODY, SPELLING};
-use crate::recording::traffic::{Field, View, at_mut, kind};
+use super::fragments::{Cleaned, Fragments};
+use super::joined_text::JoinedText;
+use super::log::{MAX_EVENTS, too_much};
+use super::long_array;
+use super::response::Answer;
+use crate::canonical::Json;
+use crate::recording::traffic::event::{Event, Payload, StoredEvent};
+use crate::recording::traffic::{Events, Field, View, at_mut};
 use crate::redact::{Redactor, V0_ALGORITHM};
-use crate::storage::pack::{Direction, Event};
+use crate::storage::pack::Direction;
 
-pub async fn clean(events: &mut [Event], view: &View, redactor: &Redactor) -> Result<()> {
-    let set_aside: Vec<_> = events
-        .iter_mut()
-        .map(|event| set_aside(&mut event.payload, view))
-        .collect::<Result<_>>()?;
-    let is_inbound = |event: &&mut Event| event.direction == Direction::Inbound;
-    let mut inbound: Vec<_> = events
-        .iter_mut()
-        .filter(is_inbound)
-        .map(|event| std::mem::take(&mut event.payload))
-        .collect();
-    inbound = mask_stream(inbound, view, redactor).await?;
-    let mut inbound = inbound.into_iter();
-    for (event, mut kept) in events.iter_mut().zip(set_aside) {
+/// A batch is cleaned once it has this many bytes of content, or this many events or texts.
+const BATCH_BYTES: usize = 64 << 10;
+const BATCH_LENGTH: usize = 256;
+/// The member under which the redactor is shown a text that came in fragments.
+const JOINED: &str = "joined";
+
+/// Adds the answer's events, cleaned, to `events`.
+pub async fn clean(
+    answer: &Answer<'_>,
+    view: &View,
+    redactor: &Redactor,
+    events: &mut Events,
+) -> Result<()> {
+    let mut fragments = gather_fragments(answer, view)?;
+    for texts in fragments.texts().chunks_mut(BATCH_LENGTH) {
+        clean_texts(texts, view, redactor).await?;
+    }
+
+    let mut cleaner = Cleaner {
+        view,
+        redactor,
+        fragments,
+        counts: spared_counts(view, redactor)?,
+    };
+    let mut output = Output {
+        events,
+        is_sliced: answer.is_sliced(),
+        array: None,
+    };
+    let mut unclean = answer.events().peekable();
+    while unclean.peek().is_some() {
+        let batch = next_batch(&mut unclean);
+        cleaner.clean_batch(batch, &mut output).await?;
+    }
+    output.end_array();
+    Ok(())
+}
+
+fn gather_fragments(answer: &Answer, view: &View) -> Result<Fragments> {
+    let mut fragments = Fragments::new(&view.declared)?;
+    for (index, event) in answer.events().enumerate() {
+        ensure!(index < MAX_EVENTS, too_much());
         if event.direction == Direction::Inbound {
-            event.payload = inbound.next().context("the redactor lost an event")?;
-        } else if kind::of(&event.payload) != kind::AUDIO {
-            // The client's messages are stored as they will be compared.
-            event.payload = view
-                .reduce(std::mem::take(&mut event.payload), redactor)
-                .await?
-                .json
-                .parse()?;
-            kept.remove(SPELLING.as_bytes());
+            fragments.gather(&event.payload);
         }
-        let Json::Object(members) = &mut event.payload else {
-            bail!("the redactor returned an event that is no object")
-        };
-        let spelling = kept.remove(SPELLING.as_bytes());
-        let spelling = spelling
-            .as_ref()
-            .and_then(Json::as_str)
-            .zip(members.get(BODY.as_bytes()));
-        kept.extend(
-            spelling
-                .and_then(|(sent, body)| respell(sent, body))
-                .map(|text| (SPELLING.into(), text.into())),
-        );
-        members.extend(kept);
+    }
+    Ok(fragments)
+}
+
+async fn clean_texts(
+    texts: &mut [&mut JoinedText],
+    view: &View,
+    redactor: &Redactor,
+) -> Result<()> {
+    let mut documents = Vec::new();
+    for text in texts.iter() {
+        let mut document = Json::object([(JOINED, text.whole().into())]);
+        view.scrub(&mut document);
+        documents.push(document);
+    }
+    let masked = redactor.mask_list(&documents).await?;
+    drop(documents);
+
+    for (text, masked) in texts.iter_mut().zip(masked) {
+        let cleaned = masked.get(JOINED).and_then(Json::as_str);
+        text.replace_with(cleaned.context("the redactor lost a text")?.into());
     }
     Ok(())
 }
 
-/// Takes out what the redactor must not see: it would corrupt bytes, and the spelling is made anew.
-fn set_aside(payload: &mut Json, view: &View) -> Result<Object> {
-    let Json::Object(members) = payload else {
-        return Ok(Object::new());
-    };
-    let mut kept: Object = members
-        .remove_entry(SPELLING.as_bytes())
-        .into_iter()
-        .collect();
-    for name in [AUDIO, BINARY] {
-        if let Some(Json::Text(encoded)) = members.remove(name.as_bytes()) {
-            let mut bytes = BASE64_STANDARD.decode(encoded.as_bytes())?;
-            view.scrub_bytes(&mut bytes);
-            kept.insert(name.into(), BASE64_STANDARD.encode(bytes).into());
+/// The token counts that must be put back after masking. The redactor `v0` takes any name with
+/// `tokens` in it for a credential's, and no client could read what it leaves.
+fn spared_counts(view: &View, redactor: &Redactor) -> Result<Vec<Field>> {
+    if redactor.algorithm() != V0_ALGORITHM {
+        return Ok(Vec::new());
+    }
+    Field::parse_all(&view.declared.counts)
+}
+
+fn next_batch(events: &mut impl Iterator<Item = Event>) -> Vec<Event> {
+    let mut batch = Vec::new();
+    let mut bytes = 0;
+    for event in events.take(BATCH_LENGTH) {
+        bytes += event.payload.content_length();
+        batch.push(event);
+        if bytes >= BATCH_BYTES {
+            break;
         }
     }
-    Ok(kept)
+    batch
 }
 
-async fn mask_stream(
-    mut payloads: Vec<Json>,
-    view: &View,
-    redactor: &Redactor,
-) -> Result<Vec<Json>> {
-    let mut groups = fragments::find(&payloads, &view.declared)?;
-    let mut texts: Vec<Json> = groups
-        .iter()
-        .map(|group| Json::object([("joined", group.joined().into())]))
-        .collect();
-    texts.iter_mut().for_each(|text| view.scrub(text));
-    for (group, text) in groups.iter_mut().zip(redactor.mask_list(&texts).await?) {
-        group.share_out(
-            text.get("joined")
-                .and_then(Json::as_str)
-                .context("the redactor lost a text")?,
-        );
-    }
-    // A piece of a declared text is done with: alone, it could look like a secret that the whole is not.
-    for group in &groups {
-        put(&mut payloads, group, |text, _| {
-            Some(if group.declared { "" } else { text })
-        });
-    }
-    payloads.iter_mut().for_each(|payload| view.scrub(payload));
-    let mut masked = redactor.mask_list(&payloads).await?;
-    for group in groups.iter().filter(|group| group.declared) {
-        put(&mut masked, group, |text, now| {
-            (now.as_str() == Some("")).then_some(text)
-        });
-    }
-    if redactor.algorithm() == V0_ALGORITHM {
-        restore_counts(&mut masked, payloads, &view.declared.counts)?;
-    }
-    Ok(masked)
+/// Cleans the events of one answer, in order.
+struct Cleaner<'a> {
+    view: &'a View,
+    redactor: &'a Redactor,
+    fragments: Fragments,
+    counts: Vec<Field>,
 }
 
-fn put(
-    payloads: &mut [Json],
-    group: &Group,
-    choose: impl for<'a> Fn(&'a str, &Json) -> Option<&'a str>,
-) {
-    for piece in &group.pieces {
-        if let Some(slot) = at_mut(&mut payloads[piece.payload], &piece.place)
-            && let Some(text) = choose(&piece.text, slot)
-        {
-            *slot = text.into();
+/// An inbound event's document, ready for the redactor.
+struct Prepared {
+    document: Json,
+    /// The fragments that were taken out of it, to be put back afterwards.
+    withheld: Vec<Cleaned>,
+}
+
+impl Cleaner<'_> {
+    async fn clean_batch(&mut self, batch: Vec<Event>, output: &mut Output<'_>) -> Result<()> {
+        let mut masked = self.mask_inbound(&batch).await?.into_iter();
+
+        for mut event in batch {
+            let is_body = matches!(event.payload, Payload::Body(_));
+            let stored = if event.direction == Direction::Inbound {
+                let document = masked.next().context("the redactor lost an event")?;
+                self.view.scrub_bytes(&mut event.payload);
+                event.payload.complete(document)?
+            } else {
+                // The client's messages are stored as they will be compared.
+                self.view
+                    .reduce_payload(event.payload, self.redactor)
+                    .await?
+            };
+
+            if is_body && output.is_sliced {
+                output.push_slice(event.at_ms, &stored)?;
+            } else {
+                output.push(&StoredEvent::new(event.direction, event.at_ms, &stored));
+            }
         }
+        Ok(())
     }
-}
 
-/// `v0` takes any name with `tokens` in it for a credential's, and no client could read what is left.
-fn restore_counts(masked: &mut [Json], mut originals: Vec<Json>, counts: &[String]) -> Result<()> {
-    for field in counts {
-        let field: Field = field.parse()?;
-        for (masked, original) in masked.iter_mut().zip(&mut originals) {
+    /// The cleaned documents of the batch's inbound events, which the redactor sees as one list.
+    async fn mask_inbound(&mut self, batch: &[Event]) -> Result<Vec<Json>> {
+        let mut documents = Vec::new();
+        let mut withheld = Vec::new();
+        for event in batch {
+            if event.direction == Direction::Inbound {
+                let prepared = self.prepare(&event.payload);
+                documents.push(prepared.document);
+                withheld.push(prepared.withheld);
+            }
+        }
+
+        let mut masked = self.redactor.mask_list(&documents).await?;
+        for (document, fragments) in masked.iter_mut().zip(withheld) {
+            put_back(document, fragments);
+        }
+        for (document, original) in masked.iter_mut().zip(&mut documents) {
+            self.restore_counts(document, original);
+        }
+        Ok(masked)
+    }
+
+    fn prepare(&mut self, payload: &Payload) -> Prepared {
+        let mut document = payload.document();
+        let mut withheld = Vec::new();
+
+        for fragment in self.fragments.hand_back(payload, &document) {
+            let Some(slot) = at_mut(&mut document, &fragment.place) else {
+                continue;
+            };
+            // A declared text is clean. Alone, a fragment could look like a secret that the whole is not.
+            if fragment.declared {
+                *slot = "".into();
+                withheld.push(fragment);
+            } else {
+                *slot = fragment.text.into();
+            }
+        }
+
+        self.view.scrub(&mut document);
+        Prepared { document, withheld }
+    }
+
+    fn restore_counts(&self, masked: &mut Json, original: &mut Json) {
+        for field in &self.counts {
             for place in field.places(original) {
-                if let (Some(masked), Some(original)) =
-                    (at_mut(masked, &place), at_mut(original, &place))
+                if let Some(slot) = at_mut(masked, &place)
+                    && let Some(count) = at_mut(original, &place)
                 {
-                    std::mem::swap(masked, original);
+                    *slot = count.clone();
                 }
             }
         }
     }
-    Ok(())
 }
 
-/// The text to replay, if it is not the canonical one: as it was sent, or failing that in the same order.
-fn respell(sent: &str, body: &Json) -> Option<String> {
-    let canonical = body.canonical();
-    // Of two members with one name, the redactor has seen only the last. The other would add a colon.
-    let colons = |text: &str| memchr::memchr_iter(b':', text.as_bytes()).count();
-    let hides_nothing =
-        colons(sent) == colons(&canonical) && !sent.to_ascii_lowercase().contains("\\u003a");
-    let spelling = match hides_nothing && sent.parse().is_ok_and(|sent: Json| sent == *body) {
-        true => sent.to_owned(),
-        false => in_order(body, &serde_json::from_str(sent).ok()?),
-    };
-    (spelling != canonical).then_some(spelling)
+/// Puts each fragment into its place, unless the redactor has masked whatever is in that place.
+fn put_back(document: &mut Json, fragments: Vec<Cleaned>) {
+    for fragment in fragments {
+        if let Some(slot) = at_mut(document, &fragment.place)
+            && slot.as_str() == Some("")
+        {
+            *slot = fragment.text.into();
+        }
+    }
 }
 
-fn in_order(json: &Json, like: &Value) -> String {
-    match (json, like) {
-        (Json::Array(items), _) => {
-            let items: Vec<_> = items
-                .iter()
-                .enumerate()
-                .map(|(index, item)| in_order(item, &like[index]))
-                .collect();
-            format!("[{}]", items.join(","))
+/// Where the cleaned events go. It makes one event of the slices of a long array.
+struct Output<'a> {
+    events: &'a mut Events,
+    is_sliced: bool,
+    array: Option<OpenArray>,
+}
+
+struct OpenArray {
+    at_ms: u64,
+    slices: long_array::Joined,
+}
+
+impl Output<'_> {
+    fn push(&mut self, event: &StoredEvent) {
+        self.end_array();
+        self.events.push(event);
+    }
+
+    fn push_slice(&mut self, at_ms: u64, stored: &Json) -> Result<()> {
+        let array = self.array.get_or_insert(OpenArray {
+            at_ms,
+            slices: long_array::Joined::default(),
+        });
+        array.slices.add(stored)
+    }
+
+    fn end_array(&mut self) {
+        if let Some(array) = self.array.take() {
+            self.events.push(&StoredEvent {
+                direction: Direction::Inbound,
+                at_ms: array.at_ms,
+                json: array.slices.into_payload_text().into(),
+            });
         }
-        (Json::Object(members), Value::Object(sent)) => {
-            let known = sent
-                .keys()
-                .filter_map(|name| members.get_key_value(name.as_bytes()));
-            let renamed = members
-                .iter()
-                .filter(|(name, _)| name.as_str().is_none_or(|name| !sent.contains_key(name)));
-            let write = |(name, member): (&crate::canonical::Text, _)| {
-                format!(
-                    "{}:{}",
-                    Json::from(name.clone()),
-                    in_order(member, &like[name.to_string()])
-                )
-            };
-            format!(
-                "{{{}}}",
-                known
-                    .chain(renamed)
-                    .map(write)
-                    .collect::<Vec<_>>()
-                    .join(",")
-            )
-        }
-        _ => json.canonical(),
     }
 }

@@ -1,236 +1,302 @@
-//! Texts that arrive in pieces. A secret or a path can be split anywhere, so they are cleaned whole.
+//! Finds the texts that a stream sends in fragments.
+//!
+//! A secret or a path can be split anywhere, so such a text is cleaned whole. [`Fragments`] is shown
+//! every event twice. The first time it gathers each text. Once the texts are clean, the second time
+//! gives each event its own part back.
 
 use std::collections::HashMap;
 
 use anyhow::Result;
 
+use super::joined_text::JoinedText;
 use crate::canonical::{Json, Text};
 use crate::model::Recording;
 use crate::recording::traffic::content::{BODY, TEXT};
-use crate::recording::traffic::{Field, Key, kind};
+use crate::recording::traffic::event::Payload;
+use crate::recording::traffic::{Field, Key};
+use crate::storage::pack::is_falsy;
 
-/// How much of what follows a marker is looked for in the original.
-const ANCHOR: usize = 48;
-
-pub struct Piece {
-    pub payload: usize,
-    pub place: Vec<Key>,
-    pub text: String,
+/// The texts of one stream.
+pub struct Fragments {
+    finder: Finder,
+    texts: HashMap<TextId, JoinedText>,
 }
 
-#[derive(Default)]
-pub struct Group {
-    pub pieces: Vec<Piece>,
-    /// The provider says that these are one text. Otherwise they are only in the same place in like events.
+/// A fragment once its text is clean.
+pub struct Cleaned {
+    /// Where it belongs in its event's document.
+    pub place: Vec<Key>,
+    pub text: Text,
+    /// Whether the provider says that it is part of a text. Otherwise that is only a guess.
     pub declared: bool,
 }
 
+/// Tells one text of a stream from the others.
+#[derive(PartialEq, Eq, Hash)]
+struct TextId {
+    origin: Origin,
+    /// The members around a fragment that say which text it is of, such as `index=1`.
+    labels: String,
+}
+
+/// Why some strings are taken for one text.
 #[derive(PartialEq, Eq, Hash)]
 enum Origin {
+    /// The provider's rule at this index says so.
     Rule(usize),
-    Place(Vec<Key>),
+    /// They are in the same place in like events. This is that place without its indexes.
+    Place(String),
 }
 
-/// Finds the groups of two or more pieces.
-pub fn find(payloads: &[Json], declared: &Recording) -> Result<Vec<Group>> {
-    let places = |at: &[String]| {
-        at.iter()
-            .map(|field| field.parse())
-            .collect::<Result<Vec<Field>>>()
-    };
-    let rules = declared
-        .fragments
-        .iter()
-        .map(|rule| places(&rule.at))
-        .collect::<Result<Vec<_>>>()?;
-    let mut groups = HashMap::<_, Group>::new();
-    for (index, payload) in payloads.iter().enumerate() {
-        let streamed = kind::of(payload) != kind::BODY;
-        // A body that is a list may be a stream too, with an event in each element.
-        if !streamed && payload.get(BODY).and_then(Json::as_array).is_none() {
-            continue;
+/// Knows which strings of an event are fragments, and of which text.
+struct Finder {
+    rules: Vec<Rule>,
+    /// Whether strings that no rule names may be fragments too.
+    guesses: bool,
+}
+
+struct Rule {
+    at: Vec<Field>,
+    /// The names of the members that are labels.
+    by: Vec<String>,
+}
+
+/// Where a walk through a document is.
+#[derive(Default)]
+struct Position<'a> {
+    place: Vec<Key>,
+    /// The arrays and objects that the place is inside, from the document inwards.
+    around: Vec<&'a Json>,
+}
+
+impl Fragments {
+    /// Follows what the stream's provider has declared.
+    pub fn new(declared: &Recording) -> Result<Self> {
+        let mut rules = Vec::new();
+        for rule in &declared.fragments {
+            rules.push(Rule {
+                at: Field::parse_all(&rule.at)?,
+                by: rule.by.clone(),
+            });
         }
-        walk(
-            payload,
-            &mut Vec::new(),
-            &mut Vec::new(),
-            &mut |place, around, text| {
-                let in_event = if streamed {
-                    place.to_vec()
-                } else {
-                    [&place[..1], &place[2..]].concat()
-                };
-                let rule = rules
-                    .iter()
-                    .position(|fields| fields.iter().any(|field| field.matches(&in_event)));
-                let key = match rule {
-                    Some(rule) => {
-                        let by = &declared.fragments[rule].by;
-                        (
-                            Origin::Rule(rule),
-                            labels(&around[1..], |name| by.iter().any(|by| by == name)),
-                        )
-                    }
-                    None if streamed && !declared.self_contained => {
-                        let names = place
-                            .iter()
-                            .filter(|key| matches!(key, Key::Name(_)))
-                            .cloned()
-                            .collect();
-                        let tells_apart = |name: &str| {
-                            matches!(name, "type" | "event") || name.ends_with("index")
-                        };
-                        (Origin::Place(names), labels(around, tells_apart))
-                    }
-                    None => return,
-                };
-                let group = groups.entry(key).or_insert_with(|| Group {
-                    declared: rule.is_some(),
-                    ..Group::default()
-                });
-                group.pieces.push(Piece {
-                    payload: index,
-                    place: place.to_vec(),
-                    text: text.to_string(),
-                });
+        Ok(Self {
+            finder: Finder {
+                rules,
+                guesses: !declared.self_contained,
             },
-        );
-    }
-    // What each event repeats, such as an id, is no text in pieces.
-    let varies = |pieces: &[Piece]| pieces.iter().any(|piece| piece.text != pieces[0].text);
-    Ok(groups
-        .into_values()
-        .filter(|group| group.pieces.len() > 1 && (group.declared || varies(&group.pieces)))
-        .collect())
-}
-
-/// Visits each string of a payload's content, with its place and the values that it is inside.
-fn walk<'a>(
-    json: &'a Json,
-    place: &mut Vec<Key>,
-    around: &mut Vec<&'a Json>,
-    visit: &mut impl FnMut(&[Key], &[&Json], &Text),
-) {
-    if let Json::Text(text) = json {
-        return visit(place, around, text);
-    }
-    around.push(json);
-    for (key, child) in Key::children(json) {
-        if !place.is_empty()
-            || [BODY, TEXT]
-                .iter()
-                .any(|name| key == Key::Name((*name).into()))
-        {
-            place.push(key);
-            walk(child, place, around, visit);
-            place.pop();
-        }
-    }
-    around.pop();
-}
-
-/// APIs leave out a member that is zero or false in some events and not in others.
-fn labels(around: &[&Json], counts: impl Fn(&str) -> bool) -> String {
-    let members = around.iter().filter_map(|json| json.as_object()).flatten();
-    let members = members.filter(|(name, value)| {
-        name.as_str().is_some_and(&counts) && !crate::storage::pack::is_falsy(value)
-    });
-    members
-        .map(|(name, value)| format!("{name}={value} "))
-        .collect()
-}
-
-impl Group {
-    pub fn joined(&self) -> String {
-        self.pieces
-            .iter()
-            .map(|piece| piece.text.as_str())
-            .collect()
+            texts: HashMap::new(),
+        })
     }
 
-    /// Cuts the cleaned text where the pieces were cut. A marker goes whole into the piece where its secret began.
-    pub fn share_out(&mut self, cleaned: &str) {
-        let original = self.joined();
-        let (mut old, mut new, mut end) = (original.as_bytes(), cleaned.as_bytes(), original.len());
-        let (mut start, last) = (0, self.pieces.len() - 1);
-        for (index, piece) in self.pieces.iter_mut().enumerate() {
-            end -= piece.text.len();
-            while old.len() > end {
-                (old, new) = step(old, new);
-            }
-            let cut = if index == last {
-                cleaned.len()
-            } else {
-                cleaned.ceil_char_boundary(cleaned.len() - new.len())
+    /// Adds the fragments of the next event to their texts.
+    pub fn gather(&mut self, payload: &Payload) {
+        let document = payload.document();
+        self.finder.find(payload, &document, |id, _, fragment| {
+            let text = self.texts.entry(id).or_default();
+            text.push(&fragment.to_string());
+        });
+    }
+
+    /// Ends the gathering, and returns the texts that are to be cleaned.
+    pub fn texts(&mut self) -> Vec<&mut JoinedText> {
+        self.texts.retain(|id, text| match id.origin {
+            Origin::Rule(_) => text.fragment_count() > 1,
+            // What each event repeats, such as an id, is no text in fragments.
+            Origin::Place(_) => text.varies(),
+        });
+        self.texts.shrink_to_fit();
+        self.texts.values_mut().collect()
+    }
+
+    /// The cleaned fragments of the next event, whose document this is.
+    pub fn hand_back(&mut self, payload: &Payload, document: &Json) -> Vec<Cleaned> {
+        let mut cleaned = Vec::new();
+        self.finder.find(payload, document, |id, place, original| {
+            let Some(text) = self.texts.get_mut(&id) else {
+                return;
             };
-            piece.text = cleaned[start..cut].to_owned();
-            start = cut;
-        }
+            let fragment = text.next_fragment();
+            // Half of a surrogate pair was gathered as U+FFFD, and is kept where nothing was masked.
+            let is_unchanged = original.to_string() == fragment;
+            cleaned.push(Cleaned {
+                place: place.to_vec(),
+                text: if is_unchanged {
+                    original.clone()
+                } else {
+                    fragment.into()
+                },
+                declared: matches!(id.origin, Origin::Rule(_)),
+            });
+        });
+        cleaned
     }
 }
 
-/// Passes one byte that both have, or one marker and what it replaced. Where they cannot be aligned, it passes all.
-fn step<'a>(old: &'a [u8], new: &'a [u8]) -> (&'a [u8], &'a [u8]) {
-    match marker(new) {
-        Some(marker) if !old.starts_with(marker) => {
-            let after = &new[marker.len()..];
-            let same = (0..after.len().min(ANCHOR))
-                .take_while(|&at| self::marker(&after[at..]).is_none())
-                .count();
-            let resumes = memchr::memmem::find(old, &after[..same]).filter(|_| !after.is_empty());
-            resumes.map_or((&[], &[]), |at| (&old[at..], after))
+impl Finder {
+    /// Shows `visit` each fragment of the payload's document, with its text's id and its place.
+    fn find(
+        &self,
+        payload: &Payload,
+        document: &Json,
+        mut visit: impl FnMut(TextId, &[Key], &Text),
+    ) {
+        // A whole body that is a list may be a stream too, with an event in each element.
+        let is_whole_body = matches!(payload, Payload::Body(_));
+        let is_list = document.get(BODY).and_then(Json::as_array).is_some();
+        if is_whole_body && !is_list {
+            return;
         }
-        _ if old.first() == new.first() => (&old[1..], &new[1..]),
-        _ => (&[], &[]),
+
+        walk(document, &mut Position::default(), &mut |position, text| {
+            let place = &position.place;
+            let id = if is_whole_body {
+                let without_index = [&place[..1], &place[2..]].concat();
+                self.declared_id(&without_index, position)
+            } else {
+                self.declared_id(place, position)
+                    .or_else(|| self.guessed_id(position))
+            };
+            if let Some(id) = id {
+                visit(id, place, text);
+            }
+        });
+    }
+
+    fn declared_id(&self, place_in_event: &[Key], position: &Position) -> Option<TextId> {
+        let names_place = |rule: &Rule| rule.at.iter().any(|field| field.matches(place_in_event));
+        let index = self.rules.iter().position(names_place)?;
+
+        let is_label = |name: &str| self.rules[index].by.iter().any(|label| label == name);
+        let inside_content = &position.around[1..];
+        Some(TextId {
+            origin: Origin::Rule(index),
+            labels: labels(inside_content, is_label),
+        })
+    }
+
+    fn guessed_id(&self, position: &Position) -> Option<TextId> {
+        if !self.guesses {
+            return None;
+        }
+        let mut names = String::new();
+        for key in &position.place {
+            if let Key::Name(name) = key {
+                names += &format!("{name:?}");
+            }
+        }
+
+        let is_label = |name: &str| matches!(name, "type" | "event") || name.ends_with("index");
+        Some(TextId {
+            origin: Origin::Place(names),
+            labels: labels(&position.around, is_label),
+        })
     }
 }
 
-/// Such as `[REDACTED_EMAIL]`.
-fn marker(text: &[u8]) -> Option<&[u8]> {
-    let inside = text.strip_prefix(b"[")?;
-    let length = inside
-        .iter()
-        .take_while(|byte| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'_'))
-        .count();
-    (length > 2 && inside.get(length) == Some(&b']')).then(|| &text[..length + 2])
+/// Visits each string of a document's content.
+fn walk<'a>(json: &'a Json, position: &mut Position<'a>, visit: &mut impl FnMut(&Position, &Text)) {
+    if let Json::Text(text) = json {
+        return visit(position, text);
+    }
+
+    position.around.push(json);
+    for (key, child) in Key::children(json) {
+        let is_content = !position.place.is_empty()
+            || matches!(&key, Key::Name(name) if matches!(name.as_str(), Some(BODY | TEXT)));
+        if is_content {
+            position.place.push(key);
+            walk(child, position, visit);
+            position.place.pop();
+        }
+    }
+    position.around.pop();
+}
+
+/// Spells out the members of these values that are labels. One that is zero or false counts as absent,
+/// since APIs leave such a member out of some events and not out of others.
+fn labels(around: &[&Json], is_label: impl Fn(&str) -> bool) -> String {
+    let mut labels = String::new();
+    for (name, value) in around.iter().filter_map(|json| json.as_object()).flatten() {
+        if name.as_str().is_some_and(&is_label) && !is_falsy(value) {
+            labels += &format!("{name}={value} ");
+        }
+    }
+    labels
 }
 
 #[cfg(test)]
 mod tests {
-    use rand::prelude::*;
-
     use super::*;
+    use crate::model;
+    use crate::recording::traffic::event::Data;
+
+    fn line(json: &str) -> Payload {
+        Payload::Line(Data::text(json.into()))
+    }
+
+    fn texts(declared: &Recording, payloads: &[Payload]) -> Vec<String> {
+        let mut fragments = Fragments::new(declared).unwrap();
+        for payload in payloads {
+            fragments.gather(payload);
+        }
+        let mut texts = Vec::from_iter(fragments.texts().iter().map(|text| text.whole().into()));
+        texts.sort();
+        texts
+    }
 
     #[test]
-    fn pieces_join_to_the_cleaned_text_and_keep_markers_whole() {
-        for seed in 0..3000 {
-            let rng = &mut StdRng::seed_from_u64(seed);
-            let words = ["a ", "é", "[", "語 b", "SECRET", "SECRET", " [X] ", "RE"];
-            let original: String = (0..rng.random_range(1..20))
-                .map(|_| *words.choose(rng).unwrap())
-                .collect();
-            let cleaned =
-                original.replace("SECRET", if seed % 4 == 0 { "***" } else { "[REDACTED]" });
-            let mut group = Group::default();
-            for chunk in original
-                .chars()
-                .collect::<Vec<_>>()
-                .chunks(rng.random_range(1..6))
-            {
-                group.pieces.push(Piece {
-                    payload: 0,
-                    place: Vec::new(),
-                    text: chunk.iter().collect(),
-                });
-            }
-            group.share_out(&cleaned);
-            assert_eq!(group.joined(), cleaned, "seed {seed}");
-            let whole: usize = group
-                .pieces
-                .iter()
-                .map(|piece| piece.text.matches("[REDACTED]").count())
-                .sum();
-            assert_eq!(whole, cleaned.matches("[REDACTED]").count(), "seed {seed}");
+    fn strings_in_the_same_place_of_like_events_are_one_text() {
+        let events = [
+            r#"{"id": "same", "index": 0, "t": "a"}"#,
+            r#"{"id": "same", "index": 1, "t": "x"}"#,
+            r#"{"id": "same", "t": "b"}"#,
+            r#"{"id": "same", "index": 1, "t": "y"}"#,
+            r#"{"id": "same", "type": "end", "t": "alone"}"#,
+        ];
+        assert_eq!(
+            texts(&Recording::default(), &events.map(line)),
+            ["ab", "xy"]
+        );
+    }
+
+    #[test]
+    fn a_provider_says_which_strings_are_one_text_in_events_or_in_a_list() {
+        let declared = Recording {
+            fragments: vec![model::Fragments::new(&["$.body.t"], &["k"])],
+            self_contained: true,
+            ..Recording::default()
+        };
+        let events = [
+            r#"{"k": 1, "t": "a", "other": "1"}"#,
+            r#"{"k": 2, "t": "alone", "other": "2"}"#,
+            r#"{"k": 1, "t": "a", "other": "3"}"#,
+        ];
+        assert_eq!(texts(&declared, &events.map(line)), ["aa"]);
+
+        let list = Payload::Body(Data::Json(format!("[{}]", events.join(","))));
+        assert_eq!(texts(&declared, &[list]), ["aa"]);
+    }
+
+    #[test]
+    fn each_event_gets_its_part_of_the_cleaned_text() {
+        let events = [
+            r#"{"t": "\ud83d"}"#,
+            r#"{"t": "a sec"}"#,
+            r#"{"t": "ret b"}"#,
+        ]
+        .map(line);
+        let mut fragments = Fragments::new(&Recording::default()).unwrap();
+        for event in &events {
+            fragments.gather(event);
         }
+        for text in fragments.texts() {
+            text.replace_with(text.whole().replace("secret", "[MASKED]"));
+        }
+
+        let parts = events.map(|event| {
+            let cleaned = fragments.hand_back(&event, &event.document()).remove(0);
+            Json::from(cleaned.text).canonical()
+        });
+        assert_eq!(parts, [r#""\ud83d""#, r#""a [MASKED]""#, r#"" b""#]);
     }
 }

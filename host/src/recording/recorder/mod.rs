@@ -1,14 +1,18 @@
 //! Recording: a proxy that adds nothing to the traffic, and beside it a writer of cassettes.
 //!
 //! The `proxy` and its WebSocket `relay` keep a `log` of each call. Once a call has ended, the `writer`
-//! has its `response` cut into events, has them made safe by `clean`, and stores them.
+//! stores its `transcript`, which is the `response` cut into events and made safe by `clean`.
 
 mod clean;
+mod decompress;
 mod fragments;
+mod joined_text;
 mod log;
+mod long_array;
 mod proxy;
 mod relay;
 mod response;
+mod transcript;
 mod upstream;
 mod writer;
 

@@ -1,21 +1,21 @@
-//! A logged response, as events that are not redacted yet.
+//! A logged answer, as events that are not redacted yet.
+//!
+//! [`Answer::read`] decompresses the body and works out how it is framed. The events are then made one
+//! at a time, and as often as they are asked for, so that they never all have to be in memory.
 
-use std::cell::Cell;
-use std::io::Read;
+use anyhow::{Result, ensure};
 
-use anyhow::{Result, bail, ensure};
-use bytes::{Buf, Bytes};
-use hyper::HeaderMap;
-
-use super::log::{Log, MAX_BYTES, MAX_EVENTS, Side, Timed};
-use crate::canonical::Json;
-use crate::recording::traffic::content::{self, Content};
-use crate::recording::traffic::{is_credential, kind, request};
-use crate::server::http::body;
-use crate::storage::pack::{Direction, Event};
+use super::decompress::decompress;
+use super::log::{Cut, Head, Log, Side, TimedBytes, too_much};
+use super::long_array;
+use crate::framing::{Found, Frame, Framing, Writer};
+use crate::recording::traffic::content::{self, Media};
+use crate::recording::traffic::event::{Data, Event, Payload};
+use crate::recording::traffic::is_credential;
+use crate::storage::pack::Direction;
 use crate::text::warn;
 
-/// These describe the bytes or the handshake of that one connection.
+/// These headers describe the bytes or the handshake of that one connection.
 const NOT_REPLAYED: [&str; 7] = [
     "content-length",
     "content-encoding",
@@ -25,298 +25,263 @@ const NOT_REPLAYED: [&str; 7] = [
     "sec-websocket-accept",
     "alt-svc",
 ];
+/// Clients read a body that starts so as server-sent events, whatever it is labelled.
+const EVENT_STARTS: [&[u8]; 2] = [b"data: ", b"event: "];
+/// How UTF-16 begins, if it has a byte order mark.
+const WIDE_STARTS: [&[u8]; 2] = [b"\xff\xfe", b"\xfe\xff"];
 
-pub fn events(log: &Log) -> Result<Vec<Event>> {
-    ensure!(!log.overflowed(), too_much());
-    let mut payloads = Vec::new();
-    if let Some((at, (status, headers))) = &log.head {
-        payloads.push((*at, head(*status, headers)));
-        payloads.extend(body_of(log, headers)?);
-    }
-    let inbound = payloads.into_iter().map(|(dt_ms, payload)| Event {
-        direction: Direction::Inbound,
-        dt_ms,
-        payload,
-    });
-    let messages = log
-        .messages
-        .iter()
-        .filter_map(|&(dt_ms, (direction, ref message))| {
-            Some(Event {
-                direction,
-                dt_ms,
-                payload: content::of_message(message)?,
-            })
-        });
-    let cut = log.cut.map(|(dt_ms, side)| {
-        let direction = if side == Side::Client {
-            Direction::Outbound
-        } else {
-            Direction::Inbound
+/// All that followed a logged request: the response, a WebSocket's messages, and a cut.
+pub struct Answer<'a> {
+    log: &'a Log,
+    /// The plain body, if the logged one is compressed.
+    decompressed: Option<TimedBytes>,
+    media_type: String,
+    shape: Shape,
+}
+
+/// How a body becomes events.
+enum Shape {
+    /// There is no body, and so no event.
+    Empty,
+    /// It is one event.
+    Whole,
+    /// It is one event too, but is cleaned in the slices that end at these offsets.
+    LongArray(Vec<usize>),
+    /// Each frame is an event.
+    Stream(Framing),
+}
+
+impl<'a> Answer<'a> {
+    /// Fails if the answer is over a limit, or is in a form that no redactor can read.
+    pub fn read(log: &'a Log) -> Result<Self> {
+        ensure!(!log.overflowed(), too_much());
+        let mut answer = Self {
+            log,
+            decompressed: None,
+            media_type: String::new(),
+            shape: Shape::Empty,
         };
-        Event {
-            direction,
-            dt_ms,
-            payload: Json::object([("type", kind::CUT.into())]),
+
+        if let Some(head) = &log.head {
+            answer.decompressed = decompress(log, &head.headers)?;
+            answer.media_type = content::media_type(&head.headers);
+            answer.shape = answer.find_shape(head);
+            answer.check_encoding()?;
         }
-    });
-    let events: Vec<_> = inbound.chain(messages).chain(cut).collect();
-    ensure!(events.len() <= MAX_EVENTS, too_much());
-    Ok(events)
-}
+        Ok(answer)
+    }
 
-fn too_much() -> String {
-    format!(
-        "it has over {} MiB or over {MAX_EVENTS} events",
-        MAX_BYTES >> 20
-    )
-}
+    /// Whether the `Body` events are slices of one array, to be joined once they are clean.
+    pub fn is_sliced(&self) -> bool {
+        matches!(self.shape, Shape::LongArray(_))
+    }
 
-fn head(status: u16, headers: &HeaderMap) -> Json {
-    let kept = headers.iter().filter(|(name, _)| {
-        !NOT_REPLAYED.contains(&name.as_str()) && !is_credential(name.as_str())
-    });
-    let kept = kept.map(|(name, value)| {
-        (
-            name.to_string(),
-            String::from_utf8_lossy(value.as_bytes()).into(),
-        )
-    });
-    let status = u64::from(status).into();
-    Json::object([
-        ("type", kind::RESPONSE.into()),
-        ("status", status),
-        ("headers", request::by_name(kept)),
-    ])
-}
+    /// The events, in order.
+    pub fn events(&self) -> impl Iterator<Item = Event> + Send {
+        let head = self.log.head.iter().map(head_event);
+        let cut = self.log.cut.map(cut_event);
+        head.chain(self.body_events())
+            .chain(self.log.messages())
+            .chain(cut)
+    }
 
-fn body_of(log: &Log, headers: &HeaderMap) -> Result<Vec<Timed<Json>>> {
-    let (plain, media_type, whole) = (
-        Plain::read(log, headers)?,
-        content::media_type(headers),
-        log.cut.is_none(),
-    );
-    let invalid = str::from_utf8(&plain.bytes).err();
-    if (invalid.is_some() || plain.bytes.contains(&0))
-        && let Content::Text(text) = Content::of(&plain.bytes, &media_type)
-    {
+    fn body(&self) -> &TimedBytes {
+        self.decompressed.as_ref().unwrap_or(&self.log.body)
+    }
+
+    fn was_cut(&self) -> bool {
+        self.log.cut.is_some()
+    }
+
+    fn is_text(&self) -> bool {
+        Media::of(&self.body().bytes, &self.media_type) == Media::Text
+    }
+
+    fn check_encoding(&self) -> Result<()> {
+        let bytes = &self.body().bytes;
+        if !self.is_text() && !matches!(self.shape, Shape::Stream(_)) {
+            return Ok(());
+        }
+
+        let starts_wide = WIDE_STARTS.iter().any(|start| bytes.starts_with(start));
         ensure!(
-            !content::is_wide(&text),
+            !starts_wide && !content::is_wide(bytes),
             "its response is text in UTF-16 or the like, and so cannot be redacted"
         );
-        // A cut may fall inside a character.
-        if invalid.is_some_and(|error| whole || error.error_len().is_some()) {
-            warn(
-                "a response is text but not UTF-8, and will replay with U+FFFD in place of some bytes",
-            );
-        }
-    }
-    let names_lines = ["ndjson", "jsonl", "json-lines", "stream+json"]
-        .iter()
-        .any(|name| media_type.contains(name));
-    Ok(match &*media_type {
-        _ if plain.bytes.is_empty() => Vec::new(),
-        "text/event-stream" => plain.events(whole),
-        // Clients read a stream as one whatever it is labelled.
-        _ if ["data: ", "event: "]
-            .iter()
-            .any(|start| plain.bytes.starts_with(start.as_bytes())) =>
-        {
-            plain.events(whole)
-        }
-        _ if names_lines || plain.is_json_lines(whole) => {
-            let lines = plain
-                .lines()
-                .filter(|line| !line.text.is_empty() && (line.ended || whole));
-            lines
-                .map(|line| (line.at, Content::text(&line.text).payload(kind::LINE)))
-                .collect()
-        }
-        _ => vec![(
-            plain.time_of(plain.bytes.len()),
-            Content::of(&plain.bytes, &media_type).payload(kind::BODY),
-        )],
-    })
-}
 
-/// A decompressed body, and how much of it had arrived by when.
-struct Plain {
-    bytes: Vec<u8>,
-    arrivals: Vec<Timed<usize>>,
-}
-
-struct Line {
-    at: u64,
-    text: String,
-    ended: bool,
-}
-
-/// Gives a decoder one chunk at a time, and notes when the latest came.
-struct Chunks<'a> {
-    left: std::slice::Iter<'a, Timed<Bytes>>,
-    current: Bytes,
-    at: &'a Cell<u64>,
-}
-
-impl Read for Chunks<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
-        while self.current.is_empty() {
-            let Some((at, chunk)) = self.left.next() else {
-                break;
-            };
-            self.at.set(*at);
-            self.current = chunk.clone();
-        }
-        (&mut self.current).reader().read(buffer)
-    }
-}
-
-impl Plain {
-    fn read(log: &Log, headers: &HeaderMap) -> Result<Self> {
-        let (mut plain, at) = (
-            Self {
-                bytes: Vec::new(),
-                arrivals: Vec::new(),
-            },
-            Cell::new(0),
-        );
-        if log.chunks.is_empty() {
-            return Ok(plain);
-        }
-        let chunks = Chunks {
-            left: log.chunks.iter(),
-            current: Bytes::new(),
-            at: &at,
-        };
-        let mut decoder = body::decoder(headers, chunks)
-            .map_err(|error| anyhow::anyhow!("its {}", error.message))?;
-        let mut buffer = vec![0; 64 << 10];
-        loop {
-            match decoder.read(&mut buffer) {
-                Ok(0) => return Ok(plain),
-                Ok(length) => plain.bytes.extend_from_slice(&buffer[..length]),
-                Err(_) if log.cut.is_some() => return Ok(plain),
-                Err(error) => {
-                    bail!("its response cannot be decompressed, and so cannot be redacted: {error}")
-                }
+        if let Err(error) = str::from_utf8(bytes) {
+            let cut_in_a_character = self.was_cut() && error.error_len().is_none();
+            if !cut_in_a_character {
+                warn("a response is text but not UTF-8, so the redactor reads it as Latin-1");
             }
-            ensure!(plain.bytes.len() <= MAX_BYTES, too_much());
-            plain.arrivals.push((at.get(), plain.bytes.len()));
+        }
+        Ok(())
+    }
+
+    fn find_shape(&self, head: &Head) -> Shape {
+        let bytes = &self.body().bytes;
+        if bytes.is_empty() {
+            return Shape::Empty;
+        }
+
+        if let Some(framing) = self.framing() {
+            let is_error_page = head.status >= 400 && !is_stream_of(framing, bytes);
+            if !is_error_page {
+                return Shape::Stream(framing);
+            }
+        }
+        match long_array::slice_ends(bytes) {
+            Some(ends) if self.is_text() => Shape::LongArray(ends),
+            _ => Shape::Whole,
         }
     }
 
-    fn time_of(&self, length: usize) -> u64 {
-        self.arrivals
-            .get(
-                self.arrivals
-                    .partition_point(|(_, arrived)| *arrived < length),
-            )
-            .map_or(0, |(at, _)| *at)
+    /// The framing that the body is labelled with, or that its bytes show.
+    fn framing(&self) -> Option<Framing> {
+        let bytes = &self.body().bytes;
+        if EVENT_STARTS.iter().any(|start| bytes.starts_with(start)) {
+            return Some(Framing::ServerSentEvents);
+        }
+        let declared = Framing::declared(&self.media_type);
+        declared.or_else(|| is_json_lines(bytes, self.was_cut()).then_some(Framing::JsonLines))
     }
 
-    /// A line ends at CR, LF or CRLF.
-    fn lines(&self) -> impl Iterator<Item = Line> {
-        let mut rest = self
-            .bytes
-            .strip_prefix("\u{feff}".as_bytes())
-            .unwrap_or(&self.bytes);
-        std::iter::from_fn(move || {
-            let end = memchr::memchr2(b'\r', b'\n', rest);
-            let (line, ending) =
-                (!rest.is_empty()).then(|| rest.split_at(end.unwrap_or(rest.len())))?;
-            rest = ending
-                .strip_prefix(b"\r\n")
-                .unwrap_or(ending.get(1..).unwrap_or_default());
-            let (at, text) = (
-                self.time_of(self.bytes.len() - rest.len()),
-                String::from_utf8_lossy(line).into(),
-            );
-            Some(Line {
-                at,
-                text,
-                ended: end.is_some(),
-            })
-        })
+    fn body_events(&self) -> Box<dyn Iterator<Item = Event> + Send + '_> {
+        let bytes = &self.body().bytes;
+        match &self.shape {
+            Shape::Empty => Box::new(std::iter::empty()),
+            Shape::Whole => {
+                let payload = Payload::Body(Data::of(bytes, &self.media_type));
+                Box::new(std::iter::once(self.event_at(bytes.len(), payload)))
+            }
+            Shape::LongArray(ends) => {
+                let slices = long_array::slices(bytes, ends);
+                let payloads = slices.map(|slice| Payload::Body(Data::Json(slice)));
+                Box::new(payloads.map(|payload| self.event_at(bytes.len(), payload)))
+            }
+            Shape::Stream(framing) => {
+                // The half frame at a cut is left out: no client sees it, and no redactor could read it.
+                let is_kept = |found: &Found| found.complete || !self.was_cut();
+                let frames = framing.read(bytes).filter(is_kept);
+                Box::new(frames.map(|found| self.event_at(found.end, payload_of(found.frame))))
+            }
+        }
     }
 
-    /// Whether it is two or more objects, one to a line, and would replay as lines to the byte.
-    fn is_json_lines(&self, whole: bool) -> bool {
-        let Some(end) = memchr::memrchr(b'\n', &self.bytes) else {
+    /// An event of the body, with the time by which `length` bytes of the body had come.
+    fn event_at(&self, length: usize, payload: Payload) -> Event {
+        let arrival = self.body().arrival_of(length);
+        Event {
+            direction: Direction::Inbound,
+            at_ms: arrival.map_or(0, |arrival| arrival.at_ms),
+            payload,
+        }
+    }
+}
+
+fn head_event(head: &Head) -> Event {
+    let mut headers = Vec::new();
+    for (name, value) in &head.headers {
+        if !NOT_REPLAYED.contains(&name.as_str()) && !is_credential(name.as_str()) {
+            let value = String::from_utf8_lossy(value.as_bytes());
+            headers.push((name.to_string(), value.into_owned()));
+        }
+    }
+    Event {
+        direction: Direction::Inbound,
+        at_ms: head.at_ms,
+        payload: Payload::Response {
+            status: head.status,
+            headers,
+        },
+    }
+}
+
+fn cut_event(cut: Cut) -> Event {
+    Event {
+        direction: match cut.by {
+            Side::Client => Direction::Outbound,
+            Side::Upstream => Direction::Inbound,
+        },
+        at_ms: cut.at_ms,
+        payload: Payload::Cut,
+    }
+}
+
+fn payload_of(frame: Frame) -> Payload {
+    match frame {
+        Frame::Event(event) => Payload::ServerSent {
+            name: event.name,
+            id: event.id,
+            retry: event.retry,
+            data: event.data.map(Data::text),
+            unended: event.unended,
+        },
+        Frame::Line(line) => Payload::Line(Data::text(line)),
+        Frame::Element(bytes) | Frame::Stray(bytes) => Payload::Body(Data::text(bytes)),
+    }
+}
+
+/// Whether a body that has no such label is two or more objects, one to a line, and nothing else.
+fn is_json_lines(body: &[u8], was_cut: bool) -> bool {
+    if !body.trim_ascii_start().starts_with(b"{") {
+        return false;
+    }
+    let mut lines = 0;
+    let mut exact_length = 0;
+
+    for found in Framing::JsonLines.read(body) {
+        let Frame::Line(line) = found.frame else {
             return false;
         };
-        let is_object =
-            |line: &str| line.ends_with('}') && matches!(Content::text(line), Content::Json(..));
-        let are_objects = |text: &str| {
-            text.contains('\n') && !text.contains('\r') && text.split('\n').all(is_object)
-        };
-        (!whole || end + 1 == self.bytes.len())
-            && str::from_utf8(&self.bytes[..end]).is_ok_and(are_objects)
-    }
-
-    /// Server-sent events. The half event at a cut is left out: no client sees it, and no redactor could read it.
-    fn events(&self, whole: bool) -> Vec<Timed<Json>> {
-        let (mut events, mut block) = (Vec::new(), Block::default());
-        for Line { at, text, .. } in self.lines() {
-            match text.is_empty() {
-                true => events.extend(
-                    std::mem::take(&mut block)
-                        .payloads(true)
-                        .map(|payload| (at, payload)),
-                ),
-                false => block.add(&text),
-            }
+        if !found.complete {
+            return was_cut && lines >= 2;
         }
-        let at = self.time_of(self.bytes.len());
-        events.extend(
-            block
-                .payloads(false)
-                .filter(|_| whole)
-                .map(|payload| (at, payload)),
-        );
-        events
+
+        // A blank line or a CR would be lost in replay.
+        exact_length += line.len() + 1;
+        let is_exact = found.end == exact_length && body[found.end - 1] == b'\n';
+        if !is_exact || !line.ends_with(b"}") || !matches!(Data::text(line), Data::Json(_)) {
+            return false;
+        }
+        lines += 1;
     }
+    lines >= 2 && exact_length == body.len()
 }
 
-#[derive(Default)]
-struct Block {
-    fields: Vec<(&'static str, Json)>,
-    data: Vec<String>,
-    /// Lines that are no field. Some APIs write an error into a stream as bare JSON.
-    stray: String,
+/// Whether the body of an error is the stream that its label promises. A gateway's page often is not,
+/// and would lose bytes if it were read as one.
+fn is_stream_of(framing: Framing, body: &[u8]) -> bool {
+    let mut writer = Writer::default();
+    let mut rewritten = Vec::new();
+
+    for found in framing.read(body) {
+        if matches!(&found.frame, Frame::Event(event) if event.data.is_some()) {
+            return true;
+        }
+        writer.write(&found.frame, &mut rewritten);
+    }
+    writer.finish(framing, &mut rewritten);
+    rewritten == body
 }
 
-impl Block {
-    fn add(&mut self, line: &str) {
-        let (name, value) = line.split_once(':').unwrap_or((line, ""));
-        let value = value.strip_prefix(' ').unwrap_or(value);
-        match ["event", "id", "retry"]
-            .into_iter()
-            .find(|field| *field == name)
-        {
-            Some(field) => self.fields.push((field, value.into())),
-            None if name == "data" => self.data.push(value.into()),
-            None if name.is_empty() => {}
-            None => self.stray.extend([line, "\n"]),
-        }
-    }
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-    fn payloads(mut self, ended: bool) -> impl Iterator<Item = Json> {
-        if !self.data.is_empty() {
-            self.fields
-                .extend(Content::text(&self.data.join("\n")).members());
+    #[test]
+    fn unlabelled_lines_are_a_stream_only_if_they_would_replay_to_the_byte() {
+        assert!(is_json_lines(b"{}\n{}\n", false));
+        assert!(is_json_lines(b"{}\n{}\n{\"half", true));
+        for body in [
+            "{}\n",
+            "{}\n{}",
+            "{}\r\n{}\r\n",
+            "{}\n\n{}\n",
+            "{}\n{}\n\n",
+            "{}\n[]\n",
+        ] {
+            assert!(!is_json_lines(body.as_bytes(), false), "{body:?}");
         }
-        let marks = [("type", kind::EVENT.into())]
-            .into_iter()
-            .chain((!ended).then(|| ("unended", true.into())));
-        let event =
-            (!self.fields.is_empty()).then(|| Json::object(self.fields.into_iter().chain(marks)));
-        self.stray += if ended && !self.stray.is_empty() {
-            "\n"
-        } else {
-            ""
-        };
-        event
-            .into_iter()
-            .chain((!self.stray.is_empty()).then(|| Content::text(&self.stray).payload(kind::BODY)))
     }
 }

@@ -1,15 +1,17 @@
-//! The real API.
+//! The real API, and how a client's request is passed on to it.
+
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use hyper::HeaderMap;
-use hyper::header::{CONNECTION, EXPECT, HOST, HeaderName, HeaderValue, UPGRADE};
+use hyper::header::{CONNECTION, EXPECT, HOST, HeaderValue, SEC_WEBSOCKET_EXTENSIONS, UPGRADE};
 use hyper::http::request::Parts;
 use reqwest::Url;
 
 use crate::recording::traffic::{FAKE_KEY, is_credential};
 
-const CONNECT_TIME: std::time::Duration = std::time::Duration::from_secs(30);
-/// These are about one connection, and a proxy does not pass them on.
+const CONNECT_TIME: Duration = Duration::from_secs(30);
+/// These headers are about one connection, so a proxy does not pass them on.
 const HOP_BY_HOP: [&str; 8] = [
     "connection",
     "keep-alive",
@@ -21,126 +23,158 @@ const HOP_BY_HOP: [&str; 8] = [
     "upgrade",
 ];
 
+/// The API that is being recorded.
 pub struct Upstream {
     base: Url,
     http: reqwest::Client,
-    /// Sent in place of the fake key, so that an agent never holds the real one.
+    /// It is sent in place of the fake key, so that an agent never holds the real one.
     key: Option<String>,
 }
 
 impl Upstream {
-    /// No error quotes the URL, which may hold a secret.
+    /// Checks the URL and the key. No error quotes the URL, which may hold a secret.
     pub fn new(url: &str, key: Option<String>) -> Result<Self> {
-        let advice =
-            "--upstream must be a URL like https://api.anthropic.com or http://127.0.0.1:8080";
-        let mut base = Url::parse(url).context(advice)?;
-        let scheme = match base.scheme() {
-            "http" | "ws" => "http",
-            "https" | "wss" => "https",
-            _ => bail!(advice),
-        };
-        let _ = base.set_scheme(scheme);
-        let bare =
-            base.username().is_empty() && base.password().is_none() && base.query().is_none();
-        ensure!(
-            bare,
-            "--upstream cannot have a login or a query; the client sends its own"
-        );
-        ensure!(
-            key.iter().all(|key| HeaderValue::from_str(key).is_ok()),
-            "the key cannot be sent in a header"
-        );
-
-        let mut http = crate::tls::client(&base)
-            .http1_only()
-            .connect_timeout(CONNECT_TIME);
-        http = http.no_gzip().no_deflate().no_brotli().no_zstd();
-        if base.host_str().is_some_and(crate::process::is_loopback) {
-            http = http.no_proxy();
+        let base = base_url(url)?;
+        if let Some(key) = &key {
+            let is_sendable = HeaderValue::from_str(key).is_ok();
+            ensure!(is_sendable, "the key cannot be sent in a header");
         }
-        Ok(Self {
-            http: http
-                .build()
-                .context("cannot load this machine's certificates")?,
-            base,
-            key,
-        })
+        let http = client_for(&base)?;
+        Ok(Self { base, http, key })
     }
 
+    /// The client's request, without its body, as it goes upstream. `upgrades` asks for a WebSocket.
     pub(super) fn request(&self, request: &Parts, upgrades: bool) -> reqwest::RequestBuilder {
-        let (mut url, path) = (self.base.clone(), request.uri.path());
-        let prefix = self.base.path().trim_end_matches('/');
-        // A base URL that is copied from an SDK's settings ends in the /v1 that the client sends too.
-        let repeated = prefix
-            .match_indices('/')
-            .map(|(at, _)| at)
-            .find(|&at| path.starts_with(&format!("{}/", &prefix[at..])));
-        url.set_path(&format!(
-            "{}{path}",
-            &prefix[..repeated.unwrap_or(prefix.len())]
-        ));
-        url.set_query(
-            request
-                .uri
-                .query()
-                .map(|query| self.keyed_query(query))
-                .as_deref(),
-        );
+        let mut url = self.base.clone();
+        url.set_path(&joined_path(self.base.path(), request.uri.path()));
+        let query = request.uri.query().map(|query| self.keyed_query(query));
+        url.set_query(query.as_deref());
 
         let mut headers = end_to_end(&request.headers);
+        headers.remove(HOST);
+        headers.remove(EXPECT);
         // Compression of messages would have to be undone here, and is only ever optional.
-        for own in [HOST, EXPECT, hyper::header::SEC_WEBSOCKET_EXTENSIONS] {
-            headers.remove(own);
-        }
+        headers.remove(SEC_WEBSOCKET_EXTENSIONS);
         if upgrades {
             headers.insert(CONNECTION, HeaderValue::from_static("upgrade"));
             headers.insert(UPGRADE, HeaderValue::from_static("websocket"));
         }
-        for (_, value) in headers
-            .iter_mut()
-            .filter(|(name, _)| is_credential(name.as_str()))
-        {
-            let keyed = value
-                .to_str()
-                .ok()
-                .zip(self.key.as_ref())
-                .map(|(text, key)| text.replace(FAKE_KEY, key));
-            *value = keyed
-                .and_then(|keyed| keyed.parse().ok())
-                .unwrap_or(value.clone());
-        }
-        self.http
-            .request(request.method.clone(), url)
-            .headers(headers)
+        self.put_key_in(&mut headers);
+
+        let method = request.method.clone();
+        self.http.request(method, url).headers(headers)
     }
 
-    fn keyed_query(&self, query: &str) -> String {
-        let keyed = |pair: &str| match (pair.split_once('='), &self.key) {
-            (Some((name, FAKE_KEY)), Some(key)) if is_credential(name) => {
-                format!(
-                    "{name}={}",
-                    form_urlencoded::byte_serialize(key.as_bytes()).collect::<String>()
-                )
-            }
-            _ => pair.to_owned(),
+    /// Puts the real key in place of the fake one in each header that carries a credential.
+    fn put_key_in(&self, headers: &mut HeaderMap) {
+        let Some(key) = &self.key else {
+            return;
         };
-        query.split('&').map(keyed).collect::<Vec<_>>().join("&")
+        for (name, value) in headers.iter_mut() {
+            if is_credential(name.as_str())
+                && let Ok(text) = value.to_str()
+                && let Ok(keyed) = text.replace(FAKE_KEY, key).parse()
+            {
+                *value = keyed;
+            }
+        }
+    }
+
+    /// The query with the real key in place of the fake one, and all else as it was sent.
+    fn keyed_query(&self, query: &str) -> String {
+        let Some(key) = &self.key else {
+            return query.to_owned();
+        };
+        let encoded_key: String = form_urlencoded::byte_serialize(key.as_bytes()).collect();
+
+        let mut pairs = Vec::new();
+        for pair in query.split('&') {
+            pairs.push(match pair.split_once('=') {
+                Some((name, FAKE_KEY)) if is_credential(name) => format!("{name}={encoded_key}"),
+                _ => pair.to_owned(),
+            });
+        }
+        pairs.join("&")
     }
 }
 
-pub fn end_to_end(headers: &HeaderMap) -> HeaderMap {
-    let listed = headers
-        .get_all(CONNECTION)
-        .iter()
-        .flat_map(|list| list.to_str().unwrap_or_default().split(','));
-    let own: Vec<_> = listed.map(str::trim).chain(HOP_BY_HOP).collect();
-    let passes = |name: &HeaderName| {
-        !own.iter()
-            .any(|own| own.eq_ignore_ascii_case(name.as_str()))
+fn base_url(url: &str) -> Result<Url> {
+    let advice = "--upstream must be a URL like https://api.anthropic.com or http://127.0.0.1:8080";
+    let mut base = Url::parse(url).context(advice)?;
+
+    let scheme = match base.scheme() {
+        "http" | "ws" => "http",
+        "https" | "wss" => "https",
+        _ => bail!(advice),
     };
-    headers
-        .iter()
-        .filter(|(name, _)| passes(name))
-        .map(|(name, value)| (name.clone(), value.clone()))
-        .collect()
+    // It cannot fail between any two of these four schemes.
+    let _ = base.set_scheme(scheme);
+
+    let has_login = !base.username().is_empty() || base.password().is_some();
+    ensure!(
+        !has_login && base.query().is_none(),
+        "--upstream cannot have a login or a query; the client sends its own"
+    );
+    Ok(base)
+}
+
+/// A client that leaves each body as it is, compressed or not.
+fn client_for(base: &Url) -> Result<reqwest::Client> {
+    let mut builder = crate::tls::client(base)
+        .http1_only()
+        .connect_timeout(CONNECT_TIME)
+        .no_gzip()
+        .no_deflate()
+        .no_brotli()
+        .no_zstd();
+    if base.host_str().is_some_and(crate::process::is_loopback) {
+        builder = builder.no_proxy();
+    }
+    builder
+        .build()
+        .context("cannot load this machine's certificates")
+}
+
+/// Puts the base URL's path before the request's. A base URL that is copied from an SDK's settings
+/// ends in the `/v1` that the client sends too, so what the two share is not doubled.
+fn joined_path(base: &str, path: &str) -> String {
+    let base = base.trim_end_matches('/');
+    for (slash, _) in base.match_indices('/') {
+        let (before, ending) = base.split_at(slash);
+        if path.starts_with(&format!("{ending}/")) {
+            return format!("{before}{path}");
+        }
+    }
+    format!("{base}{path}")
+}
+
+/// The headers that a proxy passes on: all but those about one connection.
+pub fn end_to_end(headers: &HeaderMap) -> HeaderMap {
+    let mut dropped = HOP_BY_HOP.to_vec();
+    for list in headers.get_all(CONNECTION) {
+        let names = list.to_str().unwrap_or_default().split(',');
+        dropped.extend(names.map(str::trim));
+    }
+
+    let mut passed = HeaderMap::new();
+    for (name, value) in headers {
+        let is_this = |dropped: &&str| dropped.eq_ignore_ascii_case(name.as_str());
+        if !dropped.iter().any(is_this) {
+            passed.append(name, value.clone());
+        }
+    }
+    passed
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_the_base_and_the_request_share_is_not_doubled() {
+        assert_eq!(joined_path("/", "/v1/messages"), "/v1/messages");
+        assert_eq!(joined_path("/api/v1/", "/v1/messages"), "/api/v1/messages");
+        assert_eq!(joined_path("/v1", "/messages"), "/v1/messages");
+        assert_eq!(joined_path("/v1", "/v1beta/x"), "/v1/v1beta/x");
+    }
 }

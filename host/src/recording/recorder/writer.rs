@@ -2,22 +2,17 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 
-use super::clean::clean;
-use super::log::{Log, Upload};
+use super::log::Log;
 use super::proxy::Calls;
-use super::response;
-use crate::canonical::{Json, Object};
+use super::transcript::{Transcript, transcribe};
+use crate::canonical::Object;
 use crate::capture::Root;
-use crate::recording::traffic::content::Content;
-use crate::recording::traffic::request::{self, Request};
-use crate::recording::traffic::{Inputs, Lens, SOURCE, kind};
+use crate::recording::traffic::request;
+use crate::recording::traffic::{Events, Inputs, Lens, SOURCE};
 use crate::redact::Redactor;
-use crate::server::http::body::MAX_BYTES;
-use crate::storage::pack::{
-    Case, Cassette, Direction, Event, Fingerprint, Folder, Identity, MANIFEST, Pack, anon,
-};
+use crate::storage::pack::{Case, Cassette, Fingerprint, Folder, Identity, MANIFEST, Pack, anon};
 use crate::text::warn;
 
 /// What to record, once the gate has allowed it.
@@ -144,16 +139,15 @@ impl Writer {
     }
 
     async fn add(&mut self, log: Log) -> Result<()> {
-        let Some(cassette) = self.cassette(log).await? else {
+        let Some((cassette, events)) = self.cassette(&log).await? else {
             return Ok(());
         };
-        let (text, reference) = (cassette.to_text(), cassette.reference());
-        self.folders.extend(self.plan.lens.paths.mentioned(&text));
+        let reference = cassette.reference();
+        let mut text = Vec::new();
+        events.write_cassette(&cassette.to_text(), &mut text)?;
         let (root, name) = (self.plan.root.clone(), reference.clone());
-        tokio::task::spawn_blocking(move || {
-            Folder::create(root.path())?.write_new(&name, text.as_bytes())
-        })
-        .await??;
+        tokio::task::spawn_blocking(move || Folder::create(root.path())?.write_new(&name, &text))
+            .await??;
         self.written.push(reference);
         if self.case.is_none() {
             self.case = Some(Case::new(&self.plan.case, &[cassette])?);
@@ -161,71 +155,39 @@ impl Writer {
         Ok(())
     }
 
-    async fn cassette(&mut self, log: Log) -> Result<Option<Cassette>> {
+    /// The call's cassette without its events, and those events.
+    async fn cassette(&mut self, log: &Log) -> Result<Option<(Cassette, Events)>> {
         let Plan {
             redactor,
             lens,
             inputs,
             ..
         } = &self.plan;
-        let view = lens.view(&log.request).await?;
-        let sent = match &log.upload {
-            Upload::Whole(sent) => sent.clone(),
-            Upload::TooLarge => bail!("its request is over {} MB", MAX_BYTES / 1_000_000),
-            Upload::BrokenOff => {
-                warn("a request broke off before its end, and is not recorded");
-                return Ok(None);
-            }
+        let Some(transcript) = transcribe(log, lens, redactor, &inputs.headers).await? else {
+            return Ok(None);
         };
-        let Request { document, audio } = Request::read(&log.request, sent, &inputs.headers).await;
-        let reduced = view.reduce(document, redactor).await?;
-        let document: Json = reduced.json.parse()?;
 
-        let line =
-            ["method", "path"].map(|name| (name, document.get(name).cloned().unwrap_or_default()));
-        let opening = Json::object(line.into_iter().chain([("type", kind::REQUEST.into())]));
-        let outbound = |payload| Event {
-            direction: Direction::Outbound,
-            dt_ms: 0,
-            payload,
-        };
-        let mut events: Vec<_> = audio
-            .iter()
-            .map(|audio| outbound(Content::Audio(audio).payload(kind::AUDIO)))
-            .collect();
-        events.extend(response::events(&log)?);
-        let view = if let Some((_, (_, headers))) = &log.head {
-            lens.answered(view, headers)
-        } else {
-            view
-        };
-        clean(&mut events, &view, redactor).await?;
-        events.insert(0, outbound(opening));
-
-        let policy = redactor
-            .policy()
-            .map(|policy| (Cassette::POLICY.into(), policy.into()));
-        let mut extra: Object = policy
-            .into_iter()
-            .chain([("source".into(), SOURCE.into())])
-            .collect();
+        let mut extra = Object::from([("source".into(), SOURCE.into())]);
+        if let Some(policy) = redactor.policy() {
+            extra.insert(Cassette::POLICY.into(), policy.into());
+        }
+        let identity = self.identity(&transcript)?;
         self.unanswered += usize::from(log.unreachable);
-        let identity = self.identity(&request::line(&document), &reduced.fingerprint, &events)?;
-        extra.insert(Cassette::REQUEST.into(), document);
-        Ok(Some(Cassette {
+        self.folders.extend(transcript.folders);
+        extra.extend(transcript.members);
+        extra.insert(Cassette::REQUEST.into(), transcript.request);
+
+        let cassette = Cassette {
             identity,
-            fingerprint: reduced.fingerprint,
-            events,
+            fingerprint: transcript.fingerprint,
+            events: Vec::new(),
             extra,
-        }))
+        };
+        Ok(Some((cassette, transcript.events)))
     }
 
-    fn identity(
-        &mut self,
-        route: &str,
-        request: &Fingerprint,
-        events: &[Event],
-    ) -> Result<Identity> {
+    fn identity(&mut self, transcript: &Transcript) -> Result<Identity> {
+        let request = &transcript.fingerprint;
         let (ordinal, retry) = match &self.previous {
             Some(Previous {
                 ordinal,
@@ -235,29 +197,16 @@ impl Writer {
             Some(previous) => (previous.ordinal + 1, 0),
             None => (0, 0),
         };
-        let fails = |Event { payload, .. }: &Event| {
-            let is_error = payload.get("event").and_then(Json::as_str) == Some("error");
-            is_error
-                || kind::of(payload) == kind::CUT
-                || payload.get("status").and_then(Json::as_i64) >= Some(400)
-        };
         self.previous = Some(Previous {
             ordinal,
             retry,
-            failed: events.iter().any(fails).then(|| request.clone()),
+            failed: transcript.failed.then(|| request.clone()),
         });
-        let speaks = |event: &Event| {
-            event.direction == Direction::Outbound && kind::of(&event.payload) == kind::AUDIO
-        };
-        let lane = if events.iter().any(speaks) {
-            "stt"
-        } else {
-            "llm"
-        };
+        let lane = if transcript.speaks { "stt" } else { "llm" };
         Identity::new(
             &anon(&[&self.plan.principal, &self.plan.case]),
             lane,
-            route,
+            &request::line(&transcript.request),
             ordinal,
             retry,
             &self.take,

@@ -1,18 +1,24 @@
 //! Which cassettes have been played, which one a request gets, and why it gets none.
+//!
+//! An entry is a cassette's index in its case. Messages count entries from 1.
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use crate::canonical::Json;
 use crate::digest::sha256;
-use crate::recording::traffic::Rules;
 use crate::recording::traffic::request::{UNDECODABLE, line};
+use crate::recording::traffic::{FormerFolders, Rules};
 use crate::storage::pack::{Cassette, first_difference};
 
-/// How many cassettes a miss is compared with, and how many unused ones are named.
+/// With how many unplayed cassettes a miss is compared, and with how many played ones.
 const CANDIDATES: usize = 1000;
+/// How many unused cassettes are named.
 const NAMED: usize = 5;
 
-#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+/// In what order a replay takes its calls.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Order {
     /// Calls must come as they were recorded
     Strict,
@@ -20,187 +26,370 @@ pub enum Order {
     Any,
 }
 
+/// The state of one replay. Its methods take the same cassettes that it was made with.
 pub struct Ledger {
     order: Order,
-    by_digest: HashMap<String, Equals>,
-    /// The requests as they are compared, where that is not as they are stored.
+    by_digest: HashMap<String, EqualRequests>,
+    /// Each entry's request without its late volatile values. It is empty if none were declared.
     revised: Vec<Json>,
-    played: Vec<bool>,
-    count: usize,
+    former_folders: Arc<FormerFolders>,
+    is_played: Vec<bool>,
+    played_count: usize,
 }
 
-/// The entries that have one request.
+/// The entries that have one and the same request, which are played in turn.
 #[derive(Default)]
-struct Equals {
+struct EqualRequests {
     entries: Vec<usize>,
-    played: usize,
+    played_count: usize,
+}
+
+/// How a request stands with the ledger, from worst to best.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Standing {
+    /// No cassette has this request.
+    Unknown,
+    /// A cassette has it, but was played already or is not next.
+    OutOfTurn,
+    Playable,
+}
+
+/// How like a missed request a recorded one is. An earlier field counts for more than all later ones.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Likeness {
+    has_same_route: bool,
+    is_unplayed: bool,
+    shared_bytes: usize,
 }
 
 impl Ledger {
+    /// `late` are the volatile values that were declared only for this replay.
     pub fn new(cassettes: &[Cassette], late: &Rules, order: Order) -> Self {
-        let requests = cassettes.iter().filter_map(Cassette::request);
-        let mut revised: Vec<_> = if late.is_empty() {
-            Vec::new()
-        } else {
-            requests.cloned().collect()
-        };
-        revised.iter_mut().for_each(|request| late.apply(request));
-        let mut by_digest = HashMap::<_, Equals>::new();
-        for (entry, Cassette { fingerprint, .. }) in cassettes.iter().enumerate() {
-            let digest = revised.get(entry).map_or_else(
-                || fingerprint.digest.clone(),
-                |json| sha256(json.canonical()),
-            );
+        let mut revised = Vec::new();
+        if !late.is_empty() {
+            for cassette in cassettes {
+                let mut request = cassette.request().cloned().unwrap_or_default();
+                late.apply(&mut request);
+                revised.push(request);
+            }
+        }
+
+        let mut by_digest = HashMap::<String, EqualRequests>::new();
+        for (entry, cassette) in cassettes.iter().enumerate() {
+            let digest = match revised.get(entry) {
+                Some(request) => sha256(request.canonical()),
+                None => cassette.fingerprint.digest.clone(),
+            };
             by_digest.entry(digest).or_default().entries.push(entry);
         }
+
         Self {
             order,
             by_digest,
             revised,
-            played: vec![false; cassettes.len()],
-            count: 0,
+            former_folders: FormerFolders::of(cassettes).into(),
+            is_played: vec![false; cassettes.len()],
+            played_count: 0,
         }
     }
 
-    /// The entry that a request would get.
-    pub fn next(&self, digest: &str) -> Option<usize> {
-        let equals = self.by_digest.get(digest)?;
-        equals
-            .entries
-            .get(equals.played)
-            .copied()
-            .filter(|&next| self.order == Order::Any || next == self.count)
+    /// The folders of the run that was recorded.
+    pub fn former_folders(&self) -> Arc<FormerFolders> {
+        self.former_folders.clone()
     }
 
-    /// A miss changes nothing.
+    pub fn standing(&self, digest: &str) -> Standing {
+        if self.next(digest).is_some() {
+            Standing::Playable
+        } else if self.by_digest.contains_key(digest) {
+            Standing::OutOfTurn
+        } else {
+            Standing::Unknown
+        }
+    }
+
+    /// The entry that a request with this digest would get now.
+    pub fn next(&self, digest: &str) -> Option<usize> {
+        let equal = self.by_digest.get(digest)?;
+        let entry = *equal.entries.get(equal.played_count)?;
+        let is_due = self.order == Order::Any || entry == self.played_count;
+        is_due.then_some(entry)
+    }
+
+    /// Marks the entry that the request gets as played, and returns it. A miss changes nothing.
     pub fn take(&mut self, digest: &str) -> Option<usize> {
-        let (entry, equals) = (self.next(digest)?, self.by_digest.get_mut(digest)?);
-        (equals.played, self.count, self.played[entry]) = (equals.played + 1, self.count + 1, true);
+        let entry = self.next(digest)?;
+        self.by_digest.get_mut(digest)?.played_count += 1;
+        self.played_count += 1;
+        self.is_played[entry] = true;
         Some(entry)
     }
 
-    /// The request must have been redacted.
+    /// Says why a request got no entry. It quotes the request, which must have been redacted.
     pub fn explain(&self, cassettes: &[Cassette], request: &Json, digest: &str) -> String {
-        let name = |entry| name(cassettes, entry);
-        let cause = match self.by_digest.get(digest) {
-            Some(Equals { entries, played }) => match entries.get(*played) {
-                Some(&later) => format!(
-                    "out of order: it matches {}, but {} is next{}; for concurrent calls use --order any",
-                    name(later),
-                    name(self.count),
-                    self.difference(cassettes, self.count, request),
-                ),
-                None => {
-                    let last = entries[played - 1];
-                    format!(
-                        "entry {} matched but was already played ({})",
-                        last + 1,
-                        cassettes[last].reference()
-                    )
-                }
-            },
-            None if let Some(Json::Text(cause)) = request.get(UNDECODABLE) => cause.to_string(),
-            None => {
-                let nearest = self.nearest(cassettes, request);
-                let spent = if self.played[nearest] {
-                    ", which was already played"
-                } else {
-                    ""
-                };
-                let difference = self.difference(cassettes, nearest, request);
-                format!(
-                    "no cassette matches; the nearest is {}{spent}{difference}",
-                    name(nearest)
-                )
-            }
+        let cause = if let Some(equal) = self.by_digest.get(digest) {
+            self.explain_out_of_turn(cassettes, request, equal)
+        } else if let Some(Json::Text(cause)) = request.get(UNDECODABLE) {
+            cause.to_string()
+        } else {
+            self.explain_unknown(cassettes, request)
         };
         format!("{}: {cause}", line(request))
     }
 
-    fn request<'a>(&'a self, cassettes: &'a [Cassette], entry: usize) -> &'a Json {
-        self.revised
-            .get(entry)
-            .or(cassettes[entry].request())
-            .unwrap_or(&Json::Null)
-    }
-
-    fn difference(&self, cassettes: &[Cassette], entry: usize, request: &Json) -> String {
-        let recorded = self.request(cassettes, entry);
-        // Members go by name, which would put the body before the route.
-        let route = ["method", "path"]
-            .into_iter()
-            .find(|name| recorded.get(name) != request.get(name));
-        let only =
-            |json: &Json, name| Json::object(json.get(name).map(|value| (name, value.clone())));
-        let routes = route.map(|name| (only(recorded, name), only(request, name)));
-        let (recorded, request) = routes.as_ref().map_or((recorded, request), |(a, b)| (a, b));
-        first_difference(recorded, request)
-            .map(|found| format!("; first difference at {found}"))
-            .unwrap_or_default()
-    }
-
-    /// Of those with the same route, one that is still to be played if there is one, and then the most alike.
-    fn nearest(&self, cassettes: &[Cassette], request: &Json) -> usize {
-        let (played, unplayed): (Vec<_>, Vec<_>) =
-            (0..cassettes.len()).partition(|&entry| self.played[entry]);
-        let route = line(request);
-        let score = |entry| {
-            let recorded = self.request(cassettes, entry);
-            (
-                line(recorded) == route,
-                !self.played[entry],
-                shared(recorded, request),
-            )
+    fn explain_out_of_turn(
+        &self,
+        cassettes: &[Cassette],
+        request: &Json,
+        equal: &EqualRequests,
+    ) -> String {
+        let Some(&later) = equal.entries.get(equal.played_count) else {
+            let last = equal.entries[equal.played_count - 1];
+            let number = last + 1;
+            let reference = cassettes[last].reference();
+            return format!("entry {number} matched but was already played ({reference})");
         };
-        let candidates = unplayed
-            .into_iter()
-            .take(CANDIDATES)
-            .chain(played.into_iter().rev().take(CANDIDATES));
+
+        let matched = name(cassettes, later);
+        let due = name(cassettes, self.played_count);
+        let difference = self.difference(cassettes, self.played_count, request);
+        format!(
+            "out of order: it matches {matched}, but {due} is next{difference}; for concurrent calls use --order any"
+        )
+    }
+
+    fn explain_unknown(&self, cassettes: &[Cassette], request: &Json) -> String {
+        let nearest = self.nearest(cassettes, request);
+        let mut cause = format!(
+            "no cassette matches; the nearest is {}",
+            name(cassettes, nearest)
+        );
+        if self.is_played[nearest] {
+            cause += ", which was already played";
+        }
+        cause + &self.difference(cassettes, nearest, request)
+    }
+
+    /// An entry's request as it is compared.
+    fn recorded<'a>(&'a self, cassettes: &'a [Cassette], entry: usize) -> &'a Json {
+        let stored = cassettes[entry].request();
+        self.revised.get(entry).or(stored).unwrap_or(&Json::Null)
+    }
+
+    /// The words to add to a cause about where the request first differs from an entry's.
+    fn difference(&self, cassettes: &[Cassette], entry: usize, request: &Json) -> String {
+        let recorded = self.recorded(cassettes, entry);
+        let describe = |recorded: &Json, request: &Json| match first_difference(recorded, request) {
+            Some(found) => format!("; first difference at {found}"),
+            None => String::new(),
+        };
+
+        // Members are compared in the order of their names, which would put the body before the route.
+        for name in ["method", "path"] {
+            if recorded.get(name) != request.get(name) {
+                return describe(&only_member(recorded, name), &only_member(request, name));
+            }
+        }
+        describe(recorded, request)
+    }
+
+    /// The entry that is most like the request. Of equally like ones, it is the soonest to be played
+    /// or else the latest that was.
+    fn nearest(&self, cassettes: &[Cassette], request: &Json) -> usize {
+        let route = line(request);
+        let likeness = |entry: usize| {
+            let recorded = self.recorded(cassettes, entry);
+            Likeness {
+                has_same_route: line(recorded) == route,
+                is_unplayed: !self.is_played[entry],
+                shared_bytes: shared_bytes(recorded, request),
+            }
+        };
+
+        let soonest = self.unplayed().take(CANDIDATES);
+        let played = (0..cassettes.len()).filter(|&entry| self.is_played[entry]);
+        let latest = played.rev().take(CANDIDATES);
+        let candidates = soonest.chain(latest);
         candidates
-            .min_by_key(|&entry| std::cmp::Reverse(score(entry)))
+            .min_by_key(|&entry| Reverse(likeness(entry)))
             .unwrap_or(0)
     }
 
+    fn unplayed(&self) -> impl Iterator<Item = usize> {
+        (0..self.is_played.len()).filter(|&entry| !self.is_played[entry])
+    }
+
+    /// Says how many cassettes were never played, if any, and names the first few.
     pub fn unused(&self, cassettes: &[Cassette]) -> Option<String> {
-        let left = cassettes.len() - self.count;
-        let entries = (0..cassettes.len())
-            .filter(|&entry| !self.played[entry])
-            .take(NAMED);
-        let names: Vec<_> = entries
-            .map(|entry| {
-                format!(
-                    "\n  {} {}",
-                    name(cassettes, entry),
-                    cassettes[entry].identity.route()
-                )
-            })
-            .collect();
-        (left > 0).then(|| format!("unused cassettes: {left}{}", names.concat()))
+        let count = cassettes.len() - self.played_count;
+        if count == 0 {
+            return None;
+        }
+
+        let mut message = format!("unused cassettes: {count}");
+        for entry in self.unplayed().take(NAMED) {
+            let route = cassettes[entry].identity.route();
+            message += &format!("\n  {} {route}", name(cassettes, entry));
+        }
+        Some(message)
     }
 }
 
+/// How messages name an entry: by its number and its file.
 pub fn name(cassettes: &[Cassette], entry: usize) -> String {
     format!("entry {} ({})", entry + 1, cassettes[entry].reference())
 }
 
-/// Roughly how many bytes the two have in the same places.
-fn shared(a: &Json, b: &Json) -> usize {
-    match (a, b) {
-        (Json::Array(a), Json::Array(b)) => {
-            1 + a.iter().zip(b).map(|(a, b)| shared(a, b)).sum::<usize>()
+/// The object without its other members.
+fn only_member(object: &Json, name: &str) -> Json {
+    let member = object.get(name).cloned();
+    Json::object(member.map(|value| (name, value)))
+}
+
+/// Roughly how many bytes the two values have in the same places.
+fn shared_bytes(left: &Json, right: &Json) -> usize {
+    match (left, right) {
+        (Json::Array(left), Json::Array(right)) => {
+            let pairs = left.iter().zip(right);
+            let in_items: usize = pairs.map(|(left, right)| shared_bytes(left, right)).sum();
+            1 + in_items
         }
-        (Json::Object(a), Json::Object(b)) => {
-            1 + a
-                .iter()
-                .filter_map(|(name, a)| Some(shared(a, b.get(name)?)))
-                .sum::<usize>()
+        (Json::Object(left), Json::Object(right)) => {
+            let mut in_members = 0;
+            for (name, member) in left {
+                if let Some(counterpart) = right.get(name) {
+                    in_members += shared_bytes(member, counterpart);
+                }
+            }
+            1 + in_members
         }
-        (Json::Text(a), Json::Text(b)) => a
-            .as_bytes()
-            .iter()
-            .zip(b.as_bytes())
-            .take_while(|(a, b)| a == b)
-            .count(),
-        _ => usize::from(a == b),
+        (Json::Text(left), Json::Text(right)) => {
+            let pairs = left.as_bytes().iter().zip(right.as_bytes());
+            pairs.take_while(|(left, right)| left == right).count()
+        }
+        _ => usize::from(left == right),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::canonical::Object;
+    use crate::digest::Fingerprint;
+    use crate::model::Volatile;
+    use crate::recording::traffic::seeded;
+    use crate::storage::pack::Identity;
+
+    fn request(path: &str, body: &str) -> Json {
+        Json::object([
+            ("method", "POST".into()),
+            ("path", path.into()),
+            ("body", body.into()),
+        ])
+    }
+
+    fn digest(request: &Json) -> String {
+        sha256(request.canonical())
+    }
+
+    fn cassettes(requests: &[Json]) -> Vec<Cassette> {
+        let cassette = |(ordinal, request): (u64, &Json)| Cassette {
+            identity: Identity::new("s", "llm", &line(request), ordinal, 0, "p").unwrap(),
+            fingerprint: Fingerprint {
+                algorithm: "test".into(),
+                digest: digest(request),
+            },
+            events: Vec::new(),
+            extra: Object::from([(Cassette::REQUEST.into(), request.clone())]),
+        };
+        (0..).zip(requests).map(cassette).collect()
+    }
+
+    #[test]
+    fn strict_order_takes_only_the_next_entry_and_only_once() {
+        let first = request("/a", "one");
+        let second = request("/a", "two");
+        let cassettes = cassettes(&[first.clone(), second.clone()]);
+        let mut ledger = Ledger::new(&cassettes, &Rules::default(), Order::Strict);
+        let why = |ledger: &Ledger, request| ledger.explain(&cassettes, request, &digest(request));
+
+        assert_eq!(ledger.standing("other"), Standing::Unknown);
+        assert_eq!(ledger.standing(&digest(&second)), Standing::OutOfTurn);
+        assert_eq!(ledger.take(&digest(&second)), None);
+        assert!(why(&ledger, &second).contains("out of order: it matches entry 2"));
+
+        assert_eq!(ledger.take(&digest(&first)), Some(0));
+        assert_eq!(ledger.take(&digest(&first)), None);
+        assert!(why(&ledger, &first).contains("entry 1 matched but was already played"));
+
+        let unused = ledger.unused(&cassettes).unwrap();
+        assert!(unused.starts_with("unused cassettes: 1\n  entry 2"));
+        assert_eq!(ledger.take(&digest(&second)), Some(1));
+        assert_eq!(ledger.unused(&cassettes), None);
+    }
+
+    #[test]
+    fn the_nearest_entry_has_the_same_route_then_is_unplayed_then_is_most_alike() {
+        let recorded = [
+            request("/a", "a long text"),
+            request("/b", "a long test"),
+            request("/a", "no"),
+            request("/a", "a lot"),
+        ];
+        let cassettes = cassettes(&recorded);
+        let mut ledger = Ledger::new(&cassettes, &Rules::default(), Order::Any);
+        let missed = request("/a", "a long test");
+
+        assert_eq!(ledger.nearest(&cassettes, &missed), 0);
+        ledger.take(&digest(&recorded[0]));
+        assert_eq!(ledger.nearest(&cassettes, &missed), 3);
+
+        let elsewhere = request("/c", "other");
+        assert!(
+            ledger
+                .difference(&cassettes, 0, &elsewhere)
+                .contains("at $.path")
+        );
+    }
+
+    #[test]
+    fn a_late_volatile_value_is_taken_out_of_the_recorded_requests() {
+        let volatile = Volatile {
+            patterns: vec![r"\d+".into()],
+            ..Volatile::default()
+        };
+        let late = Rules::compile(&volatile).unwrap();
+        let ledger = Ledger::new(&cassettes(&[request("/a", "at 1")]), &late, Order::Strict);
+        assert_eq!(
+            ledger.next(&digest(&request("/a", "at [VOLATILE]"))),
+            Some(0)
+        );
+    }
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn in_any_order_equal_requests_get_their_entries_in_turn_and_none_twice(
+            recorded in vec("[abc]", 1..10),
+            asked in vec("[abcd]", 0..20),
+        ) {
+            let requests = Vec::from_iter(recorded.iter().map(|body| request("/a", body)));
+            let cassettes = cassettes(&requests);
+            let mut ledger = Ledger::new(&cassettes, &Rules::default(), Order::Any);
+
+            let mut left = Vec::from_iter(recorded.iter().map(Some));
+            for body in &asked {
+                let expected = left.iter().position(|recorded| *recorded == Some(body));
+                prop_assert_eq!(ledger.take(&digest(&request("/a", body))), expected);
+                if let Some(entry) = expected {
+                    left[entry] = None;
+                }
+            }
+            prop_assert_eq!(ledger.unused(&cassettes).is_some(), left.iter().any(Option::is_some));
+        }
     }
 }

@@ -1,36 +1,37 @@
 //! Replay: a recording served in place of the API, and a verdict on how it was used.
 //!
 //! The `ledger` finds a request's cassette or says why there is none. `deliver` plays its events, over
-//! `http` or as a WebSocket `session`.
+//! `http` or as a WebSocket `socket`.
 
+mod answer;
 mod http;
 mod ledger;
+mod matching;
 pub mod matrix;
 mod overlay;
+mod pace;
 mod recording;
-mod session;
+mod socket;
 
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use anyhow::{Result, bail};
 use hyper::header::HeaderValue;
-use tokio::time::Instant;
 
-use crate::canonical::Json;
-use crate::digest::sha256;
 use crate::process::Egress;
-use crate::recording::traffic::{Busy, Lens, Rules, View, request};
+use crate::recording::traffic::{Busy, Lens, Rules, View};
 use crate::redact::Redactor;
 use crate::server::http::body;
 use crate::server::http::listener::{self, Request, Response};
 use crate::server::http::socket::Offer;
-use crate::storage::pack::Event;
 use crate::text::{printable, warn};
 use ledger::Ledger;
 pub use ledger::Order;
+use matching::Identified;
 use overlay::Overlaid;
 pub use overlay::Overlay;
+use pace::Pace;
 pub use recording::Recording;
 
 /// How many misses are spelt out. A client that retries can make any number.
@@ -62,7 +63,7 @@ struct Call {
     replay: Arc<Replay>,
     entry: usize,
     view: View,
-    started: Instant,
+    pace: Pace,
 }
 
 impl Replay {
@@ -112,25 +113,22 @@ impl Replay {
     }
 
     async fn answer(self: Arc<Self>, mut request: Request) -> Result<Response> {
-        let (started, offer) = (Instant::now(), Offer::take(&mut request).ok());
+        let pace = Pace::start(self.settings.speed);
+        let offer = Offer::take(&mut request).ok();
         let (parts, body) = request.into_parts();
-        let view = self.lens.view(&parts).await?;
         let sent = match body::read_raw(&parts.headers, body).await {
             Ok(sent) => sent,
             Err(error) => bail!("{}", error.message),
         };
-        let document = request::Request::read(&parts, sent, &self.recording.inputs.headers)
-            .await
-            .document;
-        let reduced = view.reduce(document, self.redactor()).await?;
-        let (json, digest) = match self.settings.late.is_empty() {
-            true => (reduced.json, reduced.fingerprint.digest),
-            false => {
-                let json = self.without_late(reduced.json.parse()?).canonical();
-                let digest = sha256(&json);
-                (json, digest)
-            }
-        };
+        let Identified { view, json, digest } = matching::identify(
+            &parts,
+            sent,
+            &self.lens,
+            &self.recording,
+            &self.settings.late,
+            &self.ledger,
+        )
+        .await?;
         let (taken, fails) = {
             let mut ledger = self.ledger.lock().unwrap();
             let fails = ledger.next(&digest).filter(|_| self.overlaid.fails_call());
@@ -142,7 +140,7 @@ impl Replay {
                     replay: self,
                     entry,
                     view,
-                    started,
+                    pace,
                 }
                 .deliver(offer, fails)
                 .await
@@ -157,11 +155,6 @@ impl Replay {
 
     fn redactor(&self) -> &Redactor {
         &self.recording.redactor
-    }
-
-    fn without_late(&self, mut document: Json) -> Json {
-        self.settings.late.apply(&mut document);
-        document
     }
 
     /// Takes text that has been redacted.
@@ -197,7 +190,12 @@ impl Replay {
         );
         if overlay == Overlay::RedactedCapture {
             failures.extend(
-                matrix::unredacted(cassettes, &Redactor::load(&Default::default()).await?).await?,
+                matrix::unredacted(
+                    cassettes,
+                    &self.recording.events,
+                    &Redactor::load(&Default::default()).await?,
+                )
+                .await?,
             );
         }
         if let Some(attempts) = self
@@ -223,7 +221,7 @@ impl Call {
     async fn deliver(self, offer: Option<Offer>, fails: bool) -> Result<Response> {
         let (overlaid, events) = (
             &self.replay.overlaid,
-            self.replay.recording.cassettes[self.entry].events.clone(),
+            &self.replay.recording.events[self.entry],
         );
         let (events, silence) = if fails {
             (overlaid.failure(events), overlaid.silence())
@@ -234,15 +232,6 @@ impl Call {
         // The wait is the connection's, so that a client that gives up leaves no call unanswered.
         silence.map(|silence| response.extensions_mut().insert(silence));
         Ok(response)
-    }
-
-    /// Waits until the event is due.
-    async fn pace(&self, event: &Event) {
-        if let Some(speed) = self.replay.settings.speed {
-            let due = Duration::try_from_secs_f64(event.dt_ms as f64 / 1000.0 / speed)
-                .unwrap_or(Duration::MAX);
-            tokio::time::sleep(due.saturating_sub(self.started.elapsed())).await;
-        }
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 
 use crate::canonical::Json;
-use crate::recording::traffic::{Inputs, SOURCE};
+use crate::recording::traffic::{Events, Inputs, SOURCE};
 use crate::redact::{Redactor, Redactors};
 use crate::storage::pack::{Case, Cassette, Pack};
 
@@ -13,6 +13,8 @@ pub struct Recording {
     pub inputs: Inputs,
     /// In the order in which the calls began. Each has its request.
     pub cassettes: Vec<Cassette>,
+    /// The events of each cassette, which the cassette itself no longer holds.
+    pub events: Vec<Events>,
     pub redactor: Redactor,
 }
 
@@ -20,10 +22,15 @@ impl Recording {
     pub async fn open(folder: &Path, case: &str, redactors: &Redactors) -> Result<Self> {
         let pack = Pack::open(folder)?;
         let case = pack.case(case)?;
-        let (inputs, cassettes) =
+        let (inputs, mut cassettes) =
             read(&pack, &case).with_context(|| format!("cannot replay the case {:?}", case.id))?;
         let redactor = cassettes[0].redactor(redactors).await?.clone();
+        let mut events = Vec::new();
+        for cassette in &mut cassettes {
+            events.push(Events::of(&std::mem::take(&mut cassette.events)));
+        }
         Ok(Self {
+            events,
             inputs,
             cassettes,
             redactor,

@@ -1,160 +1,112 @@
-//! Bytes as members of a payload: `body` if they are JSON, `text`, or else `audio_b64` or `base64`.
+//! Tells what some bytes are: text, JSON, audio or something else.
+//!
+//! A request's document and a recorded event hold each of these under a member of its own.
 
-use anyhow::{Context, Result};
-use base64::prelude::{BASE64_STANDARD, Engine};
 use hyper::HeaderMap;
 use hyper::header::CONTENT_TYPE;
-use tokio_tungstenite::tungstenite::Message;
 
-use super::{Paths, kind};
 use crate::canonical::{Json, MAX_DEPTH};
 
+/// The member that holds content which is JSON.
 pub const BODY: &str = "body";
+/// The member that holds any other text.
 pub const TEXT: &str = "text";
-/// The exact text of a `body`, where that is not its canonical form.
-pub const SPELLING: &str = "spelling";
-pub const AUDIO: &str = "audio_b64";
-pub const BINARY: &str = "base64";
 
+/// How WAV, Ogg, FLAC, MP3 and WebM files begin.
 const AUDIO_STARTS: [&[u8]; 5] = [b"RIFF", b"OggS", b"fLaC", b"ID3", b"\x1a\x45\xdf\xa3"];
-/// The redactor is given a body inside a few levels of our own.
-const ENVELOPE: usize = 8;
+/// How many levels of our own may be around a body when the redactor is given it.
+const ENVELOPE_DEPTH: usize = 8;
 
-pub enum Content<'a> {
-    Json(Json, &'a str),
-    Text(String),
-    Audio(&'a [u8]),
-    Binary(&'a [u8]),
+/// What a body or a part is, going by its bytes and its media type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Media {
+    /// It is UTF-8, or its media type says that it is text.
+    Text,
+    Audio,
+    Binary,
+}
+
+impl Media {
+    /// Whatever can be read as text is text, since only text can be redacted.
+    pub fn of(bytes: &[u8], media_type: &str) -> Self {
+        if media_type.starts_with("audio/") || media_type.starts_with("video/") {
+            return Self::Audio;
+        }
+
+        let declared_text = media_type.starts_with("text/")
+            || media_type.contains("json")
+            || media_type.contains("xml");
+        let is_utf8 = str::from_utf8(bytes).is_ok();
+
+        if is_utf8 && (declared_text || !bytes.contains(&0)) {
+            Self::Text
+        } else if AUDIO_STARTS.iter().any(|start| bytes.starts_with(start)) {
+            Self::Audio
+        } else if declared_text {
+            Self::Text
+        } else {
+            Self::Binary
+        }
+    }
+}
+
+/// The `Content-Type` as it was sent, or nothing.
+pub fn content_type(headers: &HeaderMap) -> &str {
+    let value = headers.get(CONTENT_TYPE);
+    value.and_then(|value| value.to_str().ok()).unwrap_or("")
 }
 
 /// The `Content-Type` in lower case, without its parameters.
 pub fn media_type(headers: &HeaderMap) -> String {
-    let value = headers
-        .get(CONTENT_TYPE)
-        .and_then(|value| value.to_str().ok())
-        .unwrap_or_default();
-    value
-        .split(';')
-        .next()
-        .unwrap_or_default()
-        .trim()
-        .to_ascii_lowercase()
+    let without_parameters = content_type(headers).split(';').next().unwrap_or("");
+    without_parameters.trim().to_ascii_lowercase()
 }
 
-impl<'a> Content<'a> {
-    /// All that can be read as text is, since only text can be redacted.
-    pub fn of(bytes: &'a [u8], media_type: &str) -> Self {
-        let is_audio = media_type.starts_with("audio/") || media_type.starts_with("video/");
-        let is_text = media_type.starts_with("text/")
-            || media_type.contains("json")
-            || media_type.contains("xml");
-        match str::from_utf8(bytes) {
-            Ok(text) if !is_audio && (is_text || !text.contains('\0')) => Self::text(text),
-            _ if is_audio || AUDIO_STARTS.iter().any(|start| bytes.starts_with(start)) => {
-                Self::Audio(bytes)
-            }
-            _ if is_text => Self::Text(String::from_utf8_lossy(bytes).into()),
-            _ => Self::Binary(bytes),
-        }
+/// The text as JSON, if it is an object or an array that a redactor could be given.
+pub fn parse_json(text: &str) -> Option<Json> {
+    if !text.trim_start().starts_with(['{', '[']) {
+        return None;
     }
-
-    pub fn text(text: &'a str) -> Self {
-        let parsed = text
-            .trim_start()
-            .starts_with(['{', '['])
-            .then(|| text.parse::<Json>().ok())
-            .flatten();
-        match parsed.filter(|json| depth(json) + ENVELOPE <= MAX_DEPTH && json.is_finite()) {
-            Some(json) => Self::Json(json, text),
-            None => Self::Text(text.into()),
-        }
-    }
-
-    pub fn members(self) -> Vec<(&'static str, Json)> {
-        match self {
-            Self::Json(json, spelling) => vec![(BODY, json), (SPELLING, spelling.into())],
-            Self::Text(text) => vec![(TEXT, text.into())],
-            Self::Audio(bytes) => vec![(AUDIO, BASE64_STANDARD.encode(bytes).into())],
-            Self::Binary(bytes) => vec![(BINARY, BASE64_STANDARD.encode(bytes).into())],
-        }
-    }
-
-    pub fn payload(self, kind: &str) -> Json {
-        Json::object(self.members().into_iter().chain([("type", kind.into())]))
-    }
+    let json: Json = text.parse().ok()?;
+    let fits = depth(&json) + ENVELOPE_DEPTH <= MAX_DEPTH;
+    (fits && json.is_finite()).then_some(json)
 }
 
-/// Whether a text is UTF-16 or the like, read as UTF-8. A person can read a secret in it, and no redactor can.
-pub fn is_wide(text: &str) -> bool {
-    text.as_bytes()
-        .windows(4)
-        .any(|bytes| matches!(bytes, [1..=255, 0, 1..=255, 0] | [1..=255, 0, 0, 0]))
+/// Whether a text is UTF-16 or UTF-32. A person can read a secret in such a text, and no redactor can.
+pub fn is_wide(text: &[u8]) -> bool {
+    let is_wide_ascii =
+        |bytes: &[u8]| matches!(bytes, [1..=255, 0, 1..=255, 0] | [1..=255, 0, 0, 0]);
+    text.contains(&0) && text.windows(4).any(is_wide_ascii)
 }
 
+/// How many arrays and objects are around the most deeply nested value.
 pub fn depth(json: &Json) -> usize {
-    let items = json.as_array().into_iter().flatten();
-    items
-        .chain(
-            json.as_object()
-                .into_iter()
-                .flat_map(|members| members.values()),
-        )
-        .map(depth)
-        .max()
-        .map_or(0, |n| n + 1)
+    let deepest_child = match json {
+        Json::Array(items) => items.iter().map(depth).max(),
+        Json::Object(members) => members.values().map(depth).max(),
+        _ => None,
+    };
+    deepest_child.map_or(0, |depth| depth + 1)
 }
 
-/// A WebSocket message as a payload. Pings and pongs have none.
-pub fn of_message(message: &Message) -> Option<Json> {
-    Some(match message {
-        Message::Text(text) => Content::text(text).payload(kind::MESSAGE),
-        Message::Binary(bytes) => match Content::of(bytes, "") {
-            json @ Content::Json(..) => Json::object(
-                json.members()
-                    .into_iter()
-                    .chain([("type", kind::MESSAGE.into()), ("binary", true.into())]),
-            ),
-            _ => Content::Audio(bytes).payload(kind::AUDIO),
-        },
-        Message::Close(frame) => {
-            let said = frame.iter().flat_map(|frame| {
-                [
-                    ("code", u64::from(u16::from(frame.code)).into()),
-                    ("reason", frame.reason.as_str().into()),
-                ]
-            });
-            Json::object(said.chain([("type", kind::CLOSE.into())]))
-        }
-        Message::Ping(_) | Message::Pong(_) | Message::Frame(_) => return None,
-    })
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-/// The text that a payload holds, with this run's folders in it.
-pub fn text(payload: &Json, paths: &Paths) -> Option<String> {
-    match (
-        payload.get(SPELLING).and_then(Json::as_str),
-        payload.get(BODY),
-    ) {
-        (Some(spelling), _) => Some(paths.restore(spelling.into(), true)),
-        (None, Some(body)) => Some(paths.restore(body.canonical(), true)),
-        (None, None) => payload
-            .get(TEXT)
-            .and_then(Json::as_str)
-            .map(|text| paths.restore(text.into(), false)),
+    #[test]
+    fn bytes_are_text_unless_something_says_otherwise() {
+        assert_eq!(Media::of(b"words", "application/octet-stream"), Media::Text);
+        assert_eq!(Media::of(b"caf\xe9", "text/html"), Media::Text);
+        assert_eq!(Media::of(b"caf\xe9", "image/png"), Media::Binary);
+        assert_eq!(Media::of(b"RIFF\0", ""), Media::Audio);
+        assert_eq!(Media::of(b"words", "audio/pcm"), Media::Audio);
     }
-}
 
-pub fn bytes(payload: &Json, paths: &Paths) -> Result<Vec<u8>> {
-    match payload
-        .get(AUDIO)
-        .or(payload.get(BINARY))
-        .and_then(Json::as_str)
-    {
-        Some(encoded) => BASE64_STANDARD
-            .decode(encoded)
-            .context("its bytes are not base64"),
-        None => text(payload, paths)
-            .map(String::into_bytes)
-            .context("it has no content"),
+    #[test]
+    fn only_a_standard_object_or_array_is_json() {
+        assert!(parse_json(" [1]\n").is_some());
+        for text in ["1", "\"a\"", "[DONE]", "[NaN]", "{} {}"] {
+            assert_eq!(parse_json(text), None, "{text}");
+        }
     }
 }

@@ -1,92 +1,40 @@
-//! What recording and replay share: HTTP and WebSocket traffic as the JSON that a cassette holds.
+//! What recording and replay share: HTTP and WebSocket traffic as a cassette holds it.
 //!
-//! A `request` becomes one document. The `lens` takes out of it what differs between two honest runs
-//! (`paths`, `credentials`, volatile values by `rules`), and what is left is redacted and hashed.
+//! A [`request`] becomes one JSON document. The [`Normaliser`] takes out of it what differs between
+//! two honest runs: folders (`paths`), `credentials`, and volatile values (`rules`). What is left is
+//! redacted and hashed, and the hash finds the cassette. All else that passed is a list of [`event`]s.
 
 mod busy;
 pub mod content;
 mod credentials;
+pub mod event;
 mod field;
+mod former_folders;
 mod inputs;
-mod lens;
+pub mod json;
+mod normaliser;
 mod outlet;
 mod paths;
 pub mod request;
 mod rules;
 
 pub use busy::Busy;
-pub use credentials::is_credential;
+pub use credentials::{FAKE_KEY, is_credential};
+pub use event::{Events, SplitCassette};
 pub use field::{Field, Key, at_mut};
-pub use inputs::Inputs;
-pub use lens::{Lens, View};
+pub use former_folders::FormerFolders;
+pub use inputs::{Inputs, SOURCE};
+pub use normaliser::{Normaliser, Normaliser as Lens, View};
 pub use outlet::{Outlet, accept, broken_off};
-pub use paths::Paths;
+pub use paths::{Paths, Syntax};
 pub use rules::Rules;
 
-use crate::canonical::Json;
-
-/// The `source` of the cassettes that `parity record` writes.
-pub const SOURCE: &str = "parity-record";
-/// What programs are given in place of a key.
-pub const FAKE_KEY: &str = "test-parity-key";
-
-/// The values of a payload's `type`.
-pub mod kind {
-    pub const REQUEST: &str = "request";
-    /// A status and headers.
-    pub const RESPONSE: &str = "response";
-    pub const BODY: &str = "body";
-    /// A server-sent event.
-    pub const EVENT: &str = "event";
-    /// One of a stream of JSON lines.
-    pub const LINE: &str = "line";
-    /// A WebSocket message that is text or JSON.
-    pub const MESSAGE: &str = "message";
-    pub const AUDIO: &str = "audio";
-    pub const CLOSE: &str = "close";
-    /// The connection ended before the response or the session did.
-    pub const CUT: &str = "cut";
-
-    pub fn of(payload: &super::Json) -> &str {
-        payload
-            .get("type")
-            .and_then(super::Json::as_str)
-            .unwrap_or_default()
+/// Makes a property run the same cases each time, and write no file.
+#[cfg(test)]
+pub fn seeded() -> proptest::test_runner::Config {
+    proptest::test_runner::Config {
+        rng_seed: proptest::test_runner::RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Default::default()
     }
-}
-
-/// Rewrites every string and every key. `None` keeps one as it is.
-fn rewrite_strings(json: &mut Json, change: &impl Fn(&str) -> Option<String>) {
-    match json {
-        Json::Text(text) => text.rewrite(change),
-        Json::Array(items) => items
-            .iter_mut()
-            .for_each(|item| rewrite_strings(item, change)),
-        Json::Object(members) => {
-            members
-                .values_mut()
-                .for_each(|member| rewrite_strings(member, change));
-            let renamed: Vec<_> = members
-                .keys()
-                .filter_map(|key| Some((key.clone(), change(key.as_str()?)?)))
-                .collect();
-            for (old, mut new) in renamed {
-                let Some(member) = members.remove(&old) else {
-                    continue;
-                };
-                // Keys that become equal must not lose a member.
-                while members.contains_key(new.as_bytes()) {
-                    new.push('#');
-                }
-                members.insert(new.into(), member);
-            }
-        }
-        _ => {}
-    }
-}
-
-/// The text as it is written inside a JSON string, in ASCII.
-fn escaped(text: &str) -> String {
-    let quoted = Json::from(text).canonical();
-    quoted[1..quoted.len() - 1].to_owned()
 }

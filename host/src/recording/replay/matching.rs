@@ -1,0 +1,79 @@
+//! Reduces a request as the recorder did, to the digest that the ledger knows its cassette by.
+
+use std::sync::Mutex;
+
+use anyhow::Result;
+use bytes::Bytes;
+use hyper::http::request::Parts;
+
+use super::ledger::{Ledger, Standing};
+use super::recording::Recording;
+use crate::canonical::Json;
+use crate::digest::sha256;
+use crate::recording::traffic::request::Request;
+use crate::recording::traffic::{Normaliser, Rules, View};
+
+/// A request in the form in which it is matched.
+pub struct Identified {
+    /// The view that gave this form. Its folders are the ones to restore in the answer.
+    pub view: View,
+    /// The request, redacted, as canonical JSON.
+    pub json: String,
+    pub digest: String,
+}
+
+/// Takes the body as it was `sent`. `late` are the volatile values that were declared only for this replay.
+///
+/// The folders in a request are taken to be this run's. If the ledger has no cassette for that, the
+/// view's alternatives are tried, and the one that fares best is returned.
+pub async fn identify(
+    parts: &Parts,
+    sent: Bytes,
+    normaliser: &Normaliser,
+    recording: &Recording,
+    late: &Rules,
+    ledger: &Mutex<Ledger>,
+) -> Result<Identified> {
+    let counted_headers = &recording.inputs.headers;
+    let standing = |identified: &Identified| ledger.lock().unwrap().standing(&identified.digest);
+
+    let mut view = normaliser.view(parts).await?;
+    view.former_folders = ledger.lock().unwrap().former_folders();
+    let request = Request::read(parts, sent.clone(), counted_headers).await;
+    let mut best = reduce(request.document, view, recording, late).await?;
+    if standing(&best) == Standing::Playable {
+        return Ok(best);
+    }
+
+    // The request is read again, so that a request which matches at once is never copied.
+    let request = Request::read(parts, sent, counted_headers).await;
+    for view in best.view.alternatives(&request.document) {
+        let other = reduce(request.document.clone(), view, recording, late).await?;
+        if standing(&other) > standing(&best) {
+            best = other;
+        }
+    }
+    Ok(best)
+}
+
+async fn reduce(
+    document: Json,
+    view: View,
+    recording: &Recording,
+    late: &Rules,
+) -> Result<Identified> {
+    let reduced = view.reduce(document, &recording.redactor).await?;
+    if late.is_empty() {
+        return Ok(Identified {
+            view,
+            json: reduced.json,
+            digest: reduced.fingerprint.digest,
+        });
+    }
+
+    let mut document: Json = reduced.json.parse()?;
+    late.apply(&mut document);
+    let json = document.canonical();
+    let digest = sha256(&json);
+    Ok(Identified { view, json, digest })
+}
