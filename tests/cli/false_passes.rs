@@ -45,14 +45,10 @@ fn an_earlier_report_does_not_outlive_a_run_that_fails_to_start() {
         .exits(2);
         assert!(files.iter().all(|file| !file.exists()), "{command}");
     };
-    [
-        "run no_such",
-        "run --agent-bin ./absent",
-        "diff",
-        "merge absent.json",
-    ]
-    .into_iter()
-    .for_each(clears);
+    clears("run no_such");
+    clears("run --agent-bin ./absent");
+    clears("diff");
+    clears("merge absent.json");
 
     let input = room.write("input.json", "{}");
     parity(&room, "merge input.json --report ./input.json").exits(2);
@@ -104,7 +100,8 @@ fn an_expected_failure_that_passes_or_names_no_scenario_is_pointed_out() {
         altered(&room, "mine.toml", "[lacks]", &format!("{known}\n[lacks]"));
         parity(&room, &format!("run plain_text --agent mine.toml{flags}"))
     };
-    let (id, note) = ("portable/plain_text", "it was expected to fail (mute)");
+    let id = "portable/plain_text";
+    let note = "it was expected to fail (mute)";
     expecting(id, "the final message", " --html r.html")
         .exits(0)
         .prints(note);

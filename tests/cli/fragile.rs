@@ -19,26 +19,12 @@ pub fn install(room: &Room, api: &str, bugs: &str) {
 
 /// Runs the installed agent, and returns the cases of the report too.
 pub fn run(room: &Room, args: &[&str]) -> (Ran, Vec<Value>) {
-    let ran = room.parity(
-        &[
-            &[
-                "run",
-                "--agent",
-                "fragile.toml",
-                "--seal",
-                "off",
-                "--report",
-                "r.json",
-            ],
-            args,
-        ]
-        .concat(),
-    );
+    let mut command = room.command(&["run", "--agent", "fragile.toml", "--seal", "off"]);
+    let ran = crate::support::run(command.args(["--report", "r.json"]).args(args));
     assert!(room.path("r.json").exists(), "{}", ran.stderr);
-    (
-        ran,
-        room.json("r.json")["scenarios"].as_array().unwrap().clone(),
-    )
+
+    let cases = room.json("r.json")["scenarios"].as_array().unwrap().clone();
+    (ran, cases)
 }
 
 /// The name of each check that failed.

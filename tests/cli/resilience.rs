@@ -39,7 +39,7 @@ fn the_reference_agent_passes_and_every_case_had_its_fault() {
                 .as_array()
                 .unwrap()
                 .iter()
-                .any(|it| it["label"] == *label)
+                .any(|moment| moment["label"] == *label)
         };
         assert!(
             first["fault"].is_string() && marked(&first["fault"]),
@@ -119,4 +119,18 @@ fn a_hang_is_no_slow_retry() {
         failing("hangs", &["gives_up_on_errors", "--timeout", "2"])[0]
             .starts_with("gives_up_on_errors: the time limit")
     );
+}
+
+#[test]
+fn a_hang_after_a_whole_reply_is_no_slow_retry() {
+    let room = Room::new();
+    let faults = "faults = [{ status = 500, attempts = [1, 2] }]";
+    let script = format!("setup.slow_retries = true\n[[turn]]\ntext = 'At last'\n{faults}");
+    room.write("scenarios/case.toml", script);
+    fragile::install(&room, "messages", "hangs_at_the_end");
+
+    let (ran, cases) = fragile::run(&room, &["--scenarios", "scenarios", "--timeout", "8"]);
+    ran.exits(1);
+    assert_eq!(checks(&cases[0]), ["the time limit"]);
+    assert_eq!(cases[0]["request_count"], 3);
 }

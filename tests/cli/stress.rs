@@ -1,5 +1,7 @@
 //! `--stress` passes a sound agent, and names the variant that each unsound one cannot take.
 
+mod excuses;
+
 use serde_json::Value;
 
 use crate::fragile::{self, checks};
@@ -11,6 +13,14 @@ const CALLS: &str = "name = 'case'
     setup.permission = 'danger-full-access'
     [[turn]]
     tools = [{ use = 'shell', command = 'echo née' }, { use = 'shell', command = 'echo two' }]
+    [[turn]]
+    text = 'Done'";
+
+const TEXT_AND_CALL: &str = "name = 'case'
+    setup.permission = 'danger-full-access'
+    [[turn]]
+    text = 'Voilà'
+    tools = [{ use = 'shell', command = 'echo one' }]
     [[turn]]
     text = 'Done'";
 
@@ -37,10 +47,8 @@ fn caught(script: &str, api: &str, bug: &str, expected: &[&str]) -> String {
         "{}",
         ran.stdout
     );
-    let (smallest, rerun) = (
-        case["variant"].as_str().unwrap(),
-        case["rerun"].as_str().unwrap(),
-    );
+    let smallest = case["variant"].as_str().unwrap();
+    let rerun = case["rerun"].as_str().unwrap();
     ran.exits(1).prints(rerun);
     let words = shlex::split(rerun).unwrap();
     let args: Vec<_> = words[1..].iter().map(String::as_str).collect();
@@ -182,6 +190,12 @@ fn a_difference_counts_although_the_scenario_passes() {
         (TEXT, "decodes_each_read", "split=utf8", "the final message"),
         (
             CALLS,
+            "decodes_each_read",
+            "split=utf8",
+            "the tool calls that the agent sent back",
+        ),
+        (
+            TEXT_AND_CALL,
             "decodes_each_read",
             "split=utf8",
             "the replies that it sent back",

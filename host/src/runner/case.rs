@@ -1,19 +1,21 @@
-//! One scenario against one agent.
+//! One trial of a case: sets up its folder and its mock, runs the agent, and has the result judged.
+//!
+//! A case has one plain trial. Under `--stress` it has one more for each rerun.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
-use std::time::Instant;
 
 use anyhow::{Context, Result};
 use tokio_util::sync::CancellationToken;
 
 use super::agent::{Cut, Finished};
 use super::folder::Folder;
-use super::judge::{self, Stop};
-use super::stress::{Likeness, Stress};
-use super::{Case, Runner};
+use super::judge::{self, Evidence, Stop};
+use super::likeness::Likeness;
+use super::plan::{Case, Runner, Stress};
+use super::workspace::{AgentState, Snapshot};
 use crate::mock::{AllowedTools, Mock, Settings, TOKEN};
-use crate::model::{Received, Variant};
+use crate::model::{Change, Received, Variant};
 use crate::report::{CaseReport, Status};
 use crate::server::delivery::{Conditions, Place, Variants};
 
@@ -21,74 +23,48 @@ use crate::server::delivery::{Conditions, Place, Variants};
 pub struct Trial {
     pub report: CaseReport,
     pub likeness: Likeness,
+    /// Whether the runner had to kill the agent.
+    pub was_killed: bool,
     /// The variants that any of its streams would allow.
     pub legal: BTreeSet<Variant>,
-    /// Where any of its responses was split.
-    pub splits: Vec<(usize, Place)>,
+    pub splits: Splits,
 }
 
-/// How a run differs from the plain one.
+/// Where any of a trial's responses was split.
+#[derive(Clone, Default)]
+pub struct Splits {
+    /// How many bytes into a response's body.
+    pub offsets: BTreeSet<usize>,
+    /// The kinds of place at those offsets.
+    pub places: Vec<Place>,
+}
+
+/// How a trial differs from the plain one.
 pub struct Rerun {
     pub variants: Variants,
-    /// A retry would hide a stream that was misread, and may take minutes: the first one ends the run.
+    /// How often the agent may ask the model. A retry would hide a stream that was misread, and may
+    /// take minutes, so the first one ends the trial.
     pub max_turns: usize,
 }
 
 impl Trial {
-    pub fn turns(&self) -> usize {
-        self.report
-            .requests
-            .iter()
+    /// How often the agent asked the model, retries included.
+    pub fn turn_requests(&self) -> usize {
+        let requests = self.report.requests.iter();
+        requests
             .filter(|request| request.kind == Received::TURN)
             .count()
     }
 
     /// Whether a variant changed any response.
-    pub fn varied(&self) -> bool {
-        self.report
-            .requests
-            .iter()
-            .any(|request| request.variant.is_some())
+    pub fn was_varied(&self) -> bool {
+        let mut requests = self.report.requests.iter();
+        requests.any(|request| request.variant.is_some())
     }
 }
 
 impl Case {
-    /// `None` if the run was interrupted. An error is one of set-up, and no fault of the agent.
-    pub(super) async fn run(&self, runner: &Runner) -> Result<Option<CaseReport>> {
-        let Self { scenario, agent } = self;
-        if let Some(reason) = agent.profile.cannot_run(scenario) {
-            let report = CaseReport::new(scenario, &agent.profile.name);
-            return Ok(Some(CaseReport {
-                status: Status::Skip,
-                reason: Some(reason),
-                ..report
-            }));
-        }
-        let started = Instant::now();
-        let plain = self.trial(runner, None).await?;
-        let mut report = match &runner.stress {
-            Some(stress) if plain.report.status == Status::Pass => {
-                stress.judge(self, runner, plain).await?
-            }
-            _ => plain.report,
-        };
-        report.reason = agent
-            .profile
-            .excuse(&scenario.id(), &report.failures)
-            .map(str::to_owned)
-            .or(report.reason);
-        if report.status == Status::Pass {
-            let tried: Vec<_> = report
-                .stress
-                .iter()
-                .map(|tried| tried.variant.as_str())
-                .collect();
-            report.reason = agent.profile.needless_excuse(&scenario.id(), &tried);
-        }
-        report.duration_ms = started.elapsed().as_millis() as u64;
-        Ok((!runner.interrupt.is_cancelled()).then_some(report))
-    }
-
+    /// Runs the agent once. An error is one of set-up, and no fault of the agent.
     pub async fn trial(&self, runner: &Runner, rerun: Option<Rerun>) -> Result<Trial> {
         let Self { scenario, agent } = self;
         // Of the dozens of reruns under --stress, the one that matters has a command of its own.
@@ -97,11 +73,14 @@ impl Case {
         folder
             .write("workspace", scenario.setup.files.iter())
             .with_context(|| format!("scenario {}", scenario.id()))?;
+        let agent_state = AgentState::of(&agent.profile, scenario)?;
+        let snapshot = Snapshot::take(folder.root().join("workspace"), agent_state)?;
+        let is_rerun = rerun.is_some();
         let max_turns = rerun.as_ref().map(|rerun| rerun.max_turns);
         let variants = rerun.map(|rerun| rerun.variants).unwrap_or_default();
         let settings = Settings {
             case: Some(scenario.clone()),
-            agent: Some(agent.profile.clone()),
+            agent: Some(agent.profile.in_workspace(folder.path("workspace"))),
             allowed_tools: if runner.bubblewrap.is_some() {
                 AllowedTools::All
             } else {
@@ -118,7 +97,12 @@ impl Case {
         };
         let mock = Mock::new(runner.catalog.clone(), settings);
         let finished = self.play(runner, &folder, &mock, max_turns).await?;
-        let mut trial = self.judge(runner, &folder, &mock, &finished).await;
+        let changes = match finished.end {
+            Ok(_) => tokio::task::spawn_blocking(|| snapshot.changes()).await??,
+            Err(_) => BTreeMap::new(),
+        };
+        let judged = self.judge(runner, &folder, &mock, &finished, changes, is_rerun);
+        let mut trial = judged.await;
         trial.report.kept = keep.then(|| folder.root().display().to_string());
         Ok(trial)
     }
@@ -129,37 +113,50 @@ impl Case {
         folder: &Folder,
         mock: &Mock,
         finished: &Finished<Stop>,
+        changes: BTreeMap<String, Change>,
+        is_rerun: bool,
     ) -> Trial {
         let (entries, dropped) = mock.journal.read();
-        let outcome = judge::outcome(self, folder, finished, &entries);
-        let mut failures = judge::conduct(self, runner, finished, &entries, dropped);
-        // What a killed agent left behind would only add noise to the reason why it was killed.
-        if finished.end.is_ok() {
-            failures.extend(judge::by_scenario(&self.scenario, &outcome, folder).await);
-            failures.extend(judge::idle_faults(&entries));
-        }
-        let mut report = CaseReport::new(&self.scenario, &self.agent.profile.name);
-        report.status = if failures.is_empty() {
-            Status::Pass
-        } else {
-            Status::Fail
+        let outcome = judge::outcome(self, folder, finished, &entries, changes);
+        let evidence = Evidence {
+            folder,
+            finished,
+            entries: &entries,
+            dropped,
+            outcome: &outcome,
         };
-        // The one failure is then the time limit.
-        if let Some(reason) =
-            judge::undecided(self, runner, finished, &outcome).filter(|_| failures.len() == 1)
-        {
-            (report.status, report.reason, failures) = (Status::Skip, Some(reason), Vec::new());
+        let mut failures = judge::failures(self, runner, &evidence).await;
+
+        let mut report = CaseReport::new(&self.scenario, &self.agent.profile.name);
+        // A rerun is never undecided, since the plain trial has shown that the time is enough.
+        if !is_rerun && let Some(reason) = judge::undecided(self, runner, &evidence, &failures) {
+            report.status = Status::Skip;
+            report.reason = Some(reason);
+            failures.clear();
+        } else if failures.is_empty() {
+            report.status = Status::Pass;
+        } else {
+            report.status = Status::Fail;
         }
         let root = folder.root().display().to_string();
         let likeness = Likeness::new(&outcome, &entries, &root);
         report.record(outcome, failures, &root);
-        let traces = || entries.iter().filter_map(|entry| entry.trace.as_deref());
-        let legal = traces().flat_map(|trace| &trace.legal).copied().collect();
+
+        let mut legal = BTreeSet::new();
+        let mut splits = Splits::default();
+        for trace in entries.iter().filter_map(|entry| entry.trace.as_deref()) {
+            legal.extend(&trace.legal);
+            for &(offset, place) in &trace.splits {
+                splits.offsets.insert(offset);
+                splits.places.push(place);
+            }
+        }
         Trial {
             report,
             likeness,
+            was_killed: finished.end.is_err(),
             legal,
-            splits: traces().flat_map(|trace| &trace.splits).copied().collect(),
+            splits,
         }
     }
 

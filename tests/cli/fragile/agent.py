@@ -140,7 +140,8 @@ def ask(messages: list[Json]) -> Reply:
             return ask_once(messages)
         except Retry as error:
             print(error, file=sys.stderr)
-        if "hangs" in BUGS or (attempt > 0 and "backs_off" in BUGS):
+        backs_off = "backs_off" in BUGS or (comments and "backs_off_after_comments" in BUGS)
+        if "hangs" in BUGS or (attempt > 0 and backs_off):
             time.sleep(3600)
     sys.exit(0 if "exits_zero" in BUGS else 1)
 
@@ -162,7 +163,8 @@ def run_calls(reply: Reply) -> list[Json]:
     uses = [{"type": "tool_use", "id": key, "name": "sh", "input": arguments} for key, arguments, _ in done]
     flag = {"is_error": bool(comments) and "fails_tools_after_comments" in BUGS}
     results = [{"type": "tool_result", "tool_use_id": key, "content": output, **flag} for key, _, output in done]
-    return [{"role": "assistant", "content": uses}, {"role": "user", "content": results}]
+    said = [{"type": "text", "text": reply.text}] if reply.text else []
+    return [{"role": "assistant", "content": said + uses}, {"role": "user", "content": results}]
 
 
 def main() -> None:
@@ -171,7 +173,11 @@ def main() -> None:
     messages: list[Json] = [{"role": "user", "content": PROMPT}]
     while (reply := ask(messages)).calls:
         messages += run_calls(reply)
-    print(json.dumps({"message": reply.text, "tokens": reply.tokens}))
+    if "hangs_at_the_end" in BUGS:
+        time.sleep(3600)
+    shown = reply.text.upper() if "shouts" in BUGS or (comments and "shouts_after_comments" in BUGS) else reply.text
+    extra_tokens = len(comments) if "counts_comments" in BUGS else 0
+    print(json.dumps({"message": shown, "tokens": reply.tokens + extra_tokens}))
 
 
 main()

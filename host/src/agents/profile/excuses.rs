@@ -1,4 +1,6 @@
 //! The failures that a profile expects of its agent, and which failures of a case they excuse.
+//!
+//! The runner asks once a case has been judged. An entry excuses only the checks that it names.
 
 use anyhow::{Result, ensure};
 use serde::Deserialize;
@@ -6,10 +8,11 @@ use serde::Deserialize;
 use super::Profile;
 use crate::model::Failure;
 
+/// One `[[expected_failure]]` of a profile.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct ExpectedFailure {
-    /// `pack/name`.
+    /// The scenario, as `pack/name`.
     pub(super) scenario: String,
     /// The checks that are known to fail. Any other failure still counts.
     checks: Vec<String>,
@@ -33,35 +36,79 @@ impl ExpectedFailure {
 }
 
 impl Profile {
-    /// Why these failures are expected, if all of them are.
-    pub fn excuse(&self, scenario_id: &str, failures: &[Failure]) -> Option<&str> {
-        let covers = |known: &&ExpectedFailure| {
-            known.scenario == scenario_id
-                && failures
-                    .iter()
-                    .all(|failure| known.checks.contains(&failure.check))
-        };
-        self.expected_failures
-            .iter()
-            .find(covers)
-            .filter(|_| !failures.is_empty())
-            .map(|known| known.reason.as_str())
+    /// Why these failures are expected, if there are some and an entry names each of them.
+    pub fn excuse(&self, scenario_id: &str, failures: &[Failure]) -> Option<String> {
+        let mut reasons = Vec::new();
+        for failure in failures {
+            let mut entries = self.expected_of(scenario_id);
+            let entry = entries.find(|entry| entry.checks.contains(&failure.check))?;
+            if !reasons.contains(&entry.reason) {
+                reasons.push(entry.reason.clone());
+            }
+        }
+        (!reasons.is_empty()).then(|| reasons.join("; "))
     }
 
-    /// A note for a case that passed, after reruns under the variants `tried`, although it was expected to fail.
+    /// A note for a case that passed although it was expected to fail. `tried` are the variants
+    /// that it was rerun under.
     pub fn needless_excuse(&self, scenario_id: &str, tried: &[&str]) -> Option<String> {
-        let was_made = |check: &String| {
-            let variant = check
-                .strip_prefix("under ")
-                .and_then(|rest| rest.split_once(": "));
-            variant.is_none_or(|(variant, _)| tried.contains(&variant))
-        };
-        let applies = |known: &&ExpectedFailure| {
-            known.scenario == scenario_id && known.checks.iter().any(was_made)
-        };
-        let reason = &self.expected_failures.iter().find(applies)?.reason;
+        let was_made = |check: &String| variant_of(check).is_none_or(|name| tried.contains(&name));
+        let mut entries = self.expected_of(scenario_id);
+        let entry = entries.find(|entry| entry.checks.iter().any(was_made))?;
         Some(format!(
-            "it was expected to fail ({reason}); remove the [[expected_failure]] if that is mended"
+            "it was expected to fail ({}); remove the [[expected_failure]] if that is mended",
+            entry.reason
         ))
+    }
+
+    fn expected_of(&self, scenario_id: &str) -> impl Iterator<Item = &ExpectedFailure> {
+        let entries = self.expected_failures.iter();
+        entries.filter(move |entry| entry.scenario == scenario_id)
+    }
+}
+
+/// The variant in the name of a rerun's check, such as `cr` in `under cr: the exit code`.
+fn variant_of(check: &str) -> Option<&str> {
+    let (variant, _) = check.strip_prefix("under ")?.split_once(": ")?;
+    Some(variant)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn entry(scenario: &str, checks: &[&str], reason: &str) -> ExpectedFailure {
+        ExpectedFailure {
+            scenario: scenario.into(),
+            checks: checks.iter().map(|check| check.to_string()).collect(),
+            reason: reason.into(),
+        }
+    }
+
+    fn excuse(failed_checks: &[&str]) -> Option<String> {
+        let mut profile = Profile::clone(&Profile::load("reference").unwrap());
+        profile.expected_failures = vec![
+            entry("p/this", &["stdout", "stderr"], "mute"),
+            entry("p/this", &["under cr: the exit code"], "no CR"),
+            entry("p/other", &["the time limit"], "slow"),
+        ];
+        let failure = |check: &&str| Failure::new(*check, "", "");
+        let failures: Vec<_> = failed_checks.iter().map(failure).collect();
+        profile.excuse("p/this", &failures)
+    }
+
+    #[test]
+    fn failures_are_excused_by_the_entries_that_name_them() {
+        assert_eq!(excuse(&["stdout", "stderr"]).unwrap(), "mute");
+        let both = excuse(&["stdout", "under cr: the exit code"]);
+        assert_eq!(both.unwrap(), "mute; no CR");
+    }
+
+    #[test]
+    fn one_failure_that_is_not_named_leaves_the_case_unexcused() {
+        for other in ["the time limit", "the exit code", "under cr: stdout"] {
+            assert_eq!(excuse(&["stdout", other]), None, "{other}");
+        }
+        assert_eq!(excuse(&[]), None);
     }
 }

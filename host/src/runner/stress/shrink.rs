@@ -1,124 +1,150 @@
-//! Narrows a failing variant to the least of it that still fails.
+//! Narrows a failing mixture of variants to the least of it that still fails.
+//!
+//! It drops each member in turn, narrows a split to one kind of place, and then halves the offsets.
+//! It runs nothing itself: the caller gives it a function that tries one candidate.
 
-use std::collections::BTreeSet;
+#[cfg(test)]
+mod tests;
 
 use anyhow::Result;
 
-use super::{Finding, Subject};
+use crate::runner::case::Splits;
 use crate::server::delivery::{Place, Split, Variants};
 
 const MAX_RERUNS: usize = 24;
 /// More offsets than this say less than the name of their kind of place.
 const MAX_NAMED_OFFSETS: usize = 3;
 
-struct Shrinking<'a> {
-    subject: &'a Subject<'a>,
-    smallest: Finding,
-    reruns: usize,
+/// A trial that failed under these variants.
+pub struct Failing<T> {
+    pub variants: Variants,
+    pub splits: Splits,
+    pub trial: T,
 }
 
-impl Subject<'_> {
-    pub(super) async fn shrink(&self, finding: Finding) -> Result<Finding> {
-        let mut shrinking = Shrinking {
-            subject: self,
-            smallest: finding,
-            reruns: 0,
-        };
-        shrinking.drop_members().await?;
-        shrinking.find_place().await?;
-        let general = shrinking.smallest.variants.clone();
-        shrinking.halve_offsets().await?;
-        let mut finding = Finding {
-            name: general.to_string(),
-            ..shrinking.smallest
-        };
-        if matches!(&finding.variants.split, Some(Split::At(offsets)) if offsets.len() > MAX_NAMED_OFFSETS)
-        {
-            finding.variants = general;
+/// The end of shrinking.
+pub struct Shrunk<T> {
+    /// The least that fails, unless that has too many offsets to be worth naming.
+    pub variants: Variants,
+    /// What failures are named after. It has a kind of place where `variants` may have offsets,
+    /// which change with the stream.
+    pub name: String,
+    /// The trial under the least that fails.
+    pub trial: T,
+}
+
+impl<T> Shrunk<T> {
+    /// For variants that the user chose, which are reported as they are.
+    pub fn unchanged(failing: Failing<T>) -> Self {
+        Self {
+            name: failing.variants.to_string(),
+            variants: failing.variants,
+            trial: failing.trial,
         }
-        Ok(finding)
     }
 }
 
-impl Shrinking<'_> {
-    /// Adopts the candidate if it fails too.
-    async fn fails(&mut self, variants: Variants) -> Result<bool> {
-        if variants.is_empty()
-            || self.reruns == MAX_RERUNS
-            || self.subject.runner.interrupt.is_cancelled()
-        {
+/// `rerun` tries a candidate, and returns its trial if that fails too.
+pub async fn shrink<T, R, F>(failing: Failing<T>, rerun: R) -> Result<Shrunk<T>>
+where
+    R: Fn(Variants) -> F,
+    F: Future<Output = Result<Option<Failing<T>>>>,
+{
+    let mut shrinker = Shrinker {
+        rerun,
+        reruns: 0,
+        least: failing,
+    };
+    shrinker.drop_members().await?;
+    shrinker.find_place().await?;
+    let without_offsets = shrinker.least.variants.clone();
+    shrinker.halve_offsets().await?;
+
+    let name = without_offsets.to_string();
+    let variants = match &shrinker.least.variants.split {
+        Some(Split::At(offsets)) if offsets.len() > MAX_NAMED_OFFSETS => without_offsets,
+        _ => shrinker.least.variants,
+    };
+    Ok(Shrunk {
+        variants,
+        name,
+        trial: shrinker.least.trial,
+    })
+}
+
+struct Shrinker<T, R> {
+    rerun: R,
+    reruns: usize,
+    /// The least that is known to fail.
+    least: Failing<T>,
+}
+
+impl<T, R, F> Shrinker<T, R>
+where
+    R: Fn(Variants) -> F,
+    F: Future<Output = Result<Option<Failing<T>>>>,
+{
+    /// Tries the candidate, and takes it for the least if it fails too. Says whether it did.
+    async fn adopt_if_failing(&mut self, candidate: Variants) -> Result<bool> {
+        if candidate.is_empty() || self.reruns == MAX_RERUNS {
             return Ok(false);
         }
         self.reruns += 1;
-        let trial = self.subject.run(&variants).await?;
-        let fails = !trial.report.failures.is_empty();
-        if fails {
-            (self.smallest.variants, self.smallest.trial) = (variants, trial);
-        }
-        Ok(fails)
+        let Some(failing) = (self.rerun)(candidate).await? else {
+            return Ok(false);
+        };
+        self.least = failing;
+        Ok(true)
     }
 
     async fn drop_members(&mut self) -> Result<()> {
-        if self.smallest.variants.split.is_some() {
-            self.fails(Variants {
-                split: None,
-                ..self.smallest.variants.clone()
-            })
-            .await?;
+        if self.least.variants.split.is_some() {
+            let unsplit = Variants::of(self.least.variants.kinds.clone());
+            self.adopt_if_failing(unsplit).await?;
         }
-        for kind in self.smallest.variants.kinds.clone() {
-            let mut fewer = self.smallest.variants.clone();
+        for kind in self.least.variants.kinds.clone() {
+            let mut fewer = self.least.variants.clone();
             fewer.kinds.remove(&kind);
-            self.fails(fewer).await?;
+            self.adopt_if_failing(fewer).await?;
         }
         Ok(())
     }
 
+    /// Narrows a split that is anywhere to the first kind of place that fails alone.
     async fn find_place(&mut self) -> Result<()> {
+        if self.least.variants.split != Some(Split::Anywhere) {
+            return Ok(());
+        }
         for place in Place::ALL {
-            let Finding {
-                variants, trial, ..
-            } = &self.smallest;
-            if variants.split == Some(Split::Anywhere)
-                && trial.splits.iter().any(|(_, found)| *found == place)
-            {
-                self.fails(variants.with_split(Split::In(place))).await?;
+            if !self.least.splits.places.contains(&place) {
+                continue;
+            }
+            let narrower = self.least.variants.with_split(Split::In(place));
+            if self.adopt_if_failing(narrower).await? {
+                break;
             }
         }
         Ok(())
     }
 
+    /// Halves the offsets at which the responses were split, for as long as one half fails.
     async fn halve_offsets(&mut self) -> Result<()> {
-        let offsets: BTreeSet<_> = self
-            .smallest
-            .trial
-            .splits
-            .iter()
-            .map(|(offset, _)| *offset)
-            .collect();
-        let offsets = Vec::from_iter(offsets);
-        let mut suspects = &offsets[..];
-        while let Some(half) = self
-            .failing_half(suspects)
-            .await?
-            .filter(|half| half.len() > 1)
+        let mut suspects = Vec::from_iter(self.least.splits.offsets.clone());
+        while let Some(half) = self.failing_half(&suspects).await?
+            && half.len() > 1
         {
             suspects = half;
         }
         Ok(())
     }
 
-    async fn failing_half<'o>(&mut self, offsets: &'o [usize]) -> Result<Option<&'o [usize]>> {
-        for half in offsets.chunks(offsets.len().div_ceil(2).max(1)) {
-            if self
-                .fails(
-                    self.smallest
-                        .variants
-                        .with_split(Split::At(half.iter().copied().collect())),
-                )
-                .await?
-            {
-                return Ok(Some(half));
+    async fn failing_half(&mut self, offsets: &[usize]) -> Result<Option<Vec<usize>>> {
+        let half_len = offsets.len().div_ceil(2).max(1);
+        for half in offsets.chunks(half_len) {
+            let split = Split::At(half.iter().copied().collect());
+            let candidate = self.least.variants.with_split(split);
+            if self.adopt_if_failing(candidate).await? {
+                return Ok(Some(half.to_vec()));
             }
         }
         Ok(None)

@@ -1,0 +1,122 @@
+//! Says what was wrong with a trial.
+//!
+//! The host judges what holds for every scenario, so that no scenario pack can pass an agent that
+//! hung, crashed or lied to the model: see `ending`, `requests`, `tool_calls` and `faults`. The
+//! scenario then judges the `outcome` by its own checks.
+
+mod ending;
+mod faults;
+mod outcome;
+mod requests;
+mod tool_calls;
+
+use std::sync::Arc;
+
+use super::agent::{Cut, Finished};
+use super::folder::Folder;
+use super::plan::{Case, Runner};
+use crate::components::catalog::Scenario;
+use crate::mock::Entry;
+use crate::model::{Failure, Outcome};
+pub use ending::Stop;
+pub use outcome::outcome;
+
+/// All that a trial left behind.
+pub struct Evidence<'a> {
+    pub folder: &'a Folder,
+    pub finished: &'a Finished<Stop>,
+    /// The mock's journal.
+    pub entries: &'a [Arc<Entry>],
+    /// How many requests did not fit in the journal.
+    pub dropped: u64,
+    pub outcome: &'a Outcome,
+}
+
+/// Every failure of a trial.
+pub async fn failures(case: &Case, runner: &Runner, evidence: &Evidence<'_>) -> Vec<Failure> {
+    let Evidence {
+        entries, outcome, ..
+    } = *evidence;
+    let end = &evidence.finished.end;
+    let mut failures = Vec::from_iter(ending::failure(case, runner, end));
+    failures.extend(requests::failures(entries, evidence.dropped));
+    if end.is_err() {
+        // What a killed agent left behind would only add noise to the reason why it was killed.
+        return failures;
+    }
+
+    failures.extend(by_scenario(&case.scenario, outcome, evidence.folder).await);
+    // A scenario may have a stricter check of the same name, and one failure of it is enough.
+    if failures
+        .iter()
+        .all(|found| found.check != tool_calls::CHECK)
+    {
+        let profile = &case.agent.profile;
+        failures.extend(tool_calls::altered(entries, profile, &outcome.workspace));
+    }
+    failures.extend(faults::idle(entries));
+    failures
+}
+
+/// Why there is no verdict, if the agent's only failure is that it ran out of time in retries
+/// which the scenario allows to be slow.
+pub fn undecided(
+    case: &Case,
+    runner: &Runner,
+    evidence: &Evidence<'_>,
+    failures: &[Failure],
+) -> Option<String> {
+    let timed_out = matches!(evidence.finished.end, Err(Cut::Stopped(Stop::TimedOut)));
+    if !case.scenario.setup.slow_retries || !timed_out || failures.len() != 1 {
+        return None;
+    }
+
+    // After one fault nothing shows that it retries at all, and after a whole reply it has no
+    // reason to. Either way it hangs.
+    let turns: Vec<_> = evidence.outcome.turns().collect();
+    let faults = turns.iter().filter(|turn| turn.fault.is_some()).count();
+    let is_retrying = faults > 1 && turns.last().is_some_and(|turn| turn.fault.is_some());
+    is_retrying.then(|| {
+        format!(
+            "undecided: it was still retrying after {faults} faults in {:?}; raise --timeout",
+            runner.timeout
+        )
+    })
+}
+
+/// The failures that the scenario's own checks find. A check that cannot finish has not passed.
+async fn by_scenario(scenario: &Scenario, outcome: &Outcome, folder: &Folder) -> Vec<Failure> {
+    let workspace = folder.root().join("workspace");
+    match scenario.check(outcome, &workspace).await {
+        Ok(failures) => failures.into_iter().map(without_errno).collect(),
+        Err(error) => {
+            let error = format!("{error:#}");
+            vec![Failure::new("the scenario's checks", "a verdict", error)]
+        }
+    }
+}
+
+/// A component's error numbers are WASI's, and mean something else on the user's system.
+fn without_errno(mut failure: Failure) -> Failure {
+    if let Some(unclosed) = failure.actual.strip_suffix(')')
+        && let Some((words, number)) = unclosed.rsplit_once(" (os error ")
+        && number.parse::<u8>().is_ok()
+    {
+        failure.actual.truncate(words.len());
+    }
+    failure
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_closing_error_number_is_removed() {
+        let shown = |actual: &str| without_errno(Failure::new("", "", actual)).actual;
+        assert_eq!(shown("No such file (os error 44)"), "No such file");
+        for kept in ["a (os error x)", "a (os error 44) b", "a (b)"] {
+            assert_eq!(shown(kept), kept);
+        }
+    }
+}
