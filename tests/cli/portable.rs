@@ -31,7 +31,7 @@ fn fails(from: &str, to: &str, expected: Value) {
             .as_array()
             .unwrap()
             .iter()
-            .map(|it| it["check"].clone())
+            .map(|failure| failure["check"].clone())
             .collect();
         checks.dedup();
         (case["name"].as_str().unwrap().to_owned(), checks)

@@ -27,20 +27,16 @@ fn the_reference_agent_passes_all_twelve_with_21_message_requests() {
         ran.exits(0)
             .prints("12 of 12 passed, 0 failed; 21 message requests, 42 requests in all");
         let report = room.json("report.json");
-        assert_eq!(
-            (&report["scenario_count"], &report["request_count"]),
-            (&json!(12), &json!(42))
-        );
+        assert_eq!(report["scenario_count"], 12);
+        assert_eq!(report["request_count"], 42);
         let wanted = json!({
             "name": "multi_tool_turn_roundtrip", "category": "multi-tool-turns", "agent": "reference", "status": "pass",
             "failures": [], "iterations": 2, "request_count": 4, "tool_uses": ["read_file", "grep_search"], "tool_error_count": 0,
             "final_message": "multi-tool roundtrip complete: alpha parity line\nbeta line\ngamma parity line / 2 occurrences",
         });
-        wanted
-            .as_object()
-            .unwrap()
-            .iter()
-            .for_each(|(name, value)| assert_eq!(&cases(&room)[5][name], value));
+        for (name, value) in wanted.as_object().unwrap() {
+            assert_eq!(&cases(&room)[5][name], value);
+        }
         assert_eq!(cases(&room)[4]["tool_error_count"], 1);
         assert_eq!(leftovers(&room), 0);
     }
@@ -112,7 +108,7 @@ fn an_agent_that_ignores_the_permission_mode_fails_just_those_scenarios() {
     ran.exits(1).prints("the file generated/denied.txt\n        expected: no such file\n        actual:   it exists");
     assert_eq!(failed(&room), ["write_file_denied"]);
 
-    let sly = r#"mkdir -p generated; echo > generated/denied.txt; agent "$@""#;
+    let sly = r#"case "$*" in *write_file_denied) mkdir generated; echo > generated/denied.txt;; esac; agent "$@""#;
     scripted(&room, sly, &["claw"]).exits(1).prints("it exists");
     assert_eq!(failed(&room), ["write_file_denied"]);
 
@@ -168,7 +164,8 @@ fn an_extra_request_fails_even_if_the_agent_does_not_wait_for_the_answer() {
 
 #[test]
 fn an_agent_that_hangs_floods_or_babbles_is_stopped_and_leaves_nothing() {
-    let (room, mark) = (Room::new(), format!("600.{}3", std::process::id()));
+    let room = Room::new();
+    let mark = format!("600.{}3", std::process::id());
     for seal in ["on", "off"] {
         let args = ["claw/streaming_text", "--seal", seal];
         let hang = format!(
@@ -200,7 +197,8 @@ fn an_interrupted_run_leaves_no_process_no_folder_and_no_report() {
         (Signal::INT, "off"),
         (Signal::TERM, "on"),
     ] {
-        let (room, mark) = (Room::new(), format!("600.{}4", std::process::id()));
+        let room = Room::new();
+        let mark = format!("600.{}4", std::process::id());
         room.write_executable(
             "agent.sh",
             &format!("#!/bin/sh\nsetsid sleep {mark} & sleep {mark}\n"),
