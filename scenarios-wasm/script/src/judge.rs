@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use parity_sdk::model::{FaultKind, Output, Received, Stop, Usage};
+use parity_sdk::model::{FaultKind, Output, Portable, Received, Stop, Usage};
 use parity_sdk::{Checks, Outcome, Reply, Result};
 
 use crate::program::{ExpectedText, Fact, Program, Subject, Test, Turn};
+use crate::template;
 
 // A profile's expected failures refer to checks by these names.
 const FINAL_MESSAGE: &str = "the final message";
@@ -31,6 +32,8 @@ pub fn judge(program: &Program, run: &Outcome, checks: &mut Checks) -> Result<()
     for fact in &expect.facts {
         check_fact(fact, run, checks);
     }
+    // This comes last, since it leaves out the files that the expectations have named.
+    check_no_other_file_changed(&turns, run, checks);
     Ok(())
 }
 
@@ -136,6 +139,35 @@ fn check_final_message(run: &Outcome, checks: &mut Checks) {
             checks.fail(FINAL_MESSAGE, format!("{said:?}"), actual);
         }
     }
+}
+
+fn check_no_other_file_changed(turns: &[Turn], run: &Outcome, checks: &mut Checks) {
+    let Some(written) = written_paths(turns) else {
+        return;
+    };
+    for path in written {
+        checks.may_change(path);
+    }
+    checks.rest_unchanged(run);
+}
+
+/// The files that the script's tool calls write, or `None` if one of them might change any file.
+fn written_paths(turns: &[Turn]) -> Option<Vec<&str>> {
+    let mut paths = Vec::new();
+    for call in turns.iter().flat_map(|turn| turn.reply.calls()) {
+        match call.portable {
+            Some(Portable::Read | Portable::Search) => {}
+            Some(Portable::Write) => {
+                let path = call.input["path"].as_str()?;
+                if template::has_tag(path) {
+                    return None;
+                }
+                paths.push(path);
+            }
+            Some(Portable::Shell) | None => return None,
+        }
+    }
+    Some(paths)
 }
 
 fn check_text(expected: &ExpectedText, run: &Outcome, checks: &mut Checks) {

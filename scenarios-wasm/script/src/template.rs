@@ -35,8 +35,8 @@ static ENGINE: LazyLock<Environment<'static>> = LazyLock::new(|| {
     engine
 });
 
-/// Most strings have no tag, and never need the engine.
-fn has_tag(text: &str) -> bool {
+/// Whether rendering could change the text. Most strings have no tag, and never need the engine.
+pub fn has_tag(text: &str) -> bool {
     let opens_tag = |at: usize| matches!(text.as_bytes().get(at + 1), Some(b'{' | b'%' | b'#'));
     text.match_indices('{').any(|(at, _)| opens_tag(at))
 }

@@ -67,11 +67,16 @@ impl Mistake {
 
 /// Shows bad syntax, or a wrong key or type. The reader's own drawing would not escape the keys that it quotes.
 pub fn draw_toml_error(error: &toml::de::Error, path: &Path, text: &str) -> String {
-    let problem = one_line(error.message());
+    let mut problem = one_line(error.message());
     let Some(span) = error.span() else {
         return problem;
     };
     let spot = Spot::new(text, span);
+    // Text that is copied from a web page may have spaces that look like any other.
+    let is_unusual_space = |c: &char| c.is_whitespace() && !c.is_ascii();
+    if let Some(space) = spot.line.chars().find(is_unusual_space) {
+        problem += &format!("; the line has {space:?}, which TOML does not take for a space");
+    }
     format!(
         "TOML parse error at line {}, column {}\n{}\n{problem}",
         spot.line_number,
@@ -139,6 +144,14 @@ mod tests {
         let mistake = Mistake::at(&["1"], "wrong").under(&["b", "c"]);
         let drawn = mistake.draw(Path::new("p.toml"), TEXT);
         assert!(drawn.starts_with("wrong\n --> p.toml:3:11\n"), "{drawn}");
+    }
+
+    #[test]
+    fn a_space_that_cannot_be_seen_is_named() {
+        let text = "a\u{a0}= 1";
+        let error = DeTable::parse(text).unwrap_err();
+        let drawn = draw_toml_error(&error, Path::new("p.toml"), text);
+        assert!(drawn.contains(r"the line has '\u{a0}'"), "{drawn}");
     }
 
     #[test]

@@ -1,6 +1,6 @@
-//! Which retries a script demands, allows and refuses.
+//! What every script checks: the retries that it demands or refuses, and the files that may change.
 
-use parity_sdk::model::{FaultKind, Message, Received, Role};
+use parity_sdk::model::{Change, FaultKind, Message, Received, Role};
 use parity_sdk::scenario::ScenarioPack;
 use parity_sdk::{Checks, Outcome};
 use scenarios_script::Interpreter;
@@ -98,4 +98,26 @@ fn an_agent_may_not_end_well_with_no_answer_where_a_retry_would_get_one() {
 
     silent.exit_code = Some(1);
     assert_eq!(failed_checks(once, silent), NONE);
+}
+
+#[test]
+fn a_file_may_change_only_if_a_tool_call_could_have_changed_it() {
+    let blames_the_file = |tool_call: &str| {
+        let text = format!("turn = [{{ tools = {{ {tool_call} }} }}, {{ text = 'done' }}]");
+        let mut run = run_of(&[0, 1].map(answered));
+        run.changes.insert("a".into(), Change::Edited);
+        failed_checks(&text, run).contains(&"the file a".into())
+    };
+    assert!(blames_the_file("use = 'read', path = 'a'"));
+    assert!(blames_the_file("use = 'search', path = 'a', pattern = 'b'"));
+    assert!(blames_the_file("use = 'write', path = 'b', content = ''"));
+
+    for tool_call in [
+        "use = 'write', path = './a', content = ''",
+        "use = 'write', path = '{{ prompt }}', content = ''",
+        "use = 'shell', command = 'make'",
+        "name = 'Edit'",
+    ] {
+        assert!(!blames_the_file(tool_call), "{tool_call}");
+    }
 }
