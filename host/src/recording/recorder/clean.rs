@@ -4,16 +4,17 @@
 //! cleaned whole. The second takes the events through the normaliser and the redactor, a batch at a
 //! time, so that a long stream is never in memory as JSON.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
+use serde_json::{Value, json};
 
-use super::fragments::{Cleaned, Fragments};
+use super::fragments::Fragments;
 use super::joined_text::JoinedText;
 use super::log::{MAX_EVENTS, too_much};
 use super::long_array;
 use super::response::Answer;
 use crate::canonical::Json;
 use crate::recording::traffic::event::{Event, Payload, StoredEvent};
-use crate::recording::traffic::{Events, Field, View, at_mut};
+use crate::recording::traffic::{Events, Field, Key, View, at_mut};
 use crate::redact::{Redactor, V0_ALGORITHM};
 use crate::storage::pack::Direction;
 
@@ -31,7 +32,7 @@ pub async fn clean(
     events: &mut Events,
 ) -> Result<()> {
     let mut fragments = gather_fragments(answer, view)?;
-    for texts in fragments.texts().chunks_mut(BATCH_LENGTH) {
+    for texts in batches(fragments.texts(), |text| text.whole().len()) {
         clean_texts(texts, view, redactor).await?;
     }
 
@@ -46,9 +47,7 @@ pub async fn clean(
         is_sliced: answer.is_sliced(),
         array: None,
     };
-    let mut unclean = answer.events().peekable();
-    while unclean.peek().is_some() {
-        let batch = next_batch(&mut unclean);
+    for batch in batches(answer.events(), |event| event.payload.content_length()) {
         cleaner.clean_batch(batch, &mut output).await?;
     }
     output.end_array();
@@ -66,21 +65,16 @@ fn gather_fragments(answer: &Answer, view: &View) -> Result<Fragments> {
     Ok(fragments)
 }
 
-async fn clean_texts(
-    texts: &mut [&mut JoinedText],
-    view: &View,
-    redactor: &Redactor,
-) -> Result<()> {
-    let mut documents = Vec::new();
-    for text in texts.iter() {
-        let mut document = Json::object([(JOINED, text.whole().into())]);
-        view.scrub(&mut document);
-        documents.push(document);
-    }
-    let masked = redactor.mask_list(&documents).await?;
-    drop(documents);
+async fn clean_texts(texts: Vec<&mut JoinedText>, view: &View, redactor: &Redactor) -> Result<()> {
+    // Canonical JSON would escape all that is not ASCII, and so double or treble a long text.
+    let document = |text: &&mut JoinedText| match view.scrubbed(text.whole()) {
+        Some(scrubbed) => json!({ JOINED: scrubbed }),
+        None => json!({ JOINED: text.whole() }),
+    };
+    let list = Value::from_iter(texts.iter().map(document)).to_string();
+    let masked = mask(list, texts.len(), redactor).await?;
 
-    for (text, masked) in texts.iter_mut().zip(masked) {
+    for (text, masked) in texts.into_iter().zip(masked) {
         let cleaned = masked.get(JOINED).and_then(Json::as_str);
         text.replace_with(cleaned.context("the redactor lost a text")?.into());
     }
@@ -96,17 +90,35 @@ fn spared_counts(view: &View, redactor: &Redactor) -> Result<Vec<Field>> {
     Field::parse_all(&view.declared.counts)
 }
 
-fn next_batch(events: &mut impl Iterator<Item = Event>) -> Vec<Event> {
-    let mut batch = Vec::new();
-    let mut bytes = 0;
-    for event in events.take(BATCH_LENGTH) {
-        bytes += event.payload.content_length();
-        batch.push(event);
-        if bytes >= BATCH_BYTES {
-            break;
-        }
+/// Has the redactor mask a JSON list of `length` items, in which it sees each beside its neighbours.
+/// It takes the list as text, so that the caller can let go of the items first.
+async fn mask(list: String, length: usize, redactor: &Redactor) -> Result<Vec<Json>> {
+    if length == 0 {
+        return Ok(Vec::new());
     }
-    batch
+    match redactor.mask_text(&list).await? {
+        Json::Array(items) if items.len() == length => Ok(items),
+        _ => bail!(redactor.error("it was given a list of events and returned something else")),
+    }
+}
+
+/// Groups the items into batches, as they are asked for.
+fn batches<T>(
+    mut items: impl Iterator<Item = T>,
+    bytes_of: fn(&T) -> usize,
+) -> impl Iterator<Item = Vec<T>> {
+    std::iter::from_fn(move || {
+        let mut batch = Vec::new();
+        let mut bytes = 0;
+        while bytes < BATCH_BYTES
+            && batch.len() < BATCH_LENGTH
+            && let Some(item) = items.next()
+        {
+            bytes += bytes_of(&item);
+            batch.push(item);
+        }
+        (!batch.is_empty()).then_some(batch)
+    })
 }
 
 /// Cleans the events of one answer, in order.
@@ -114,14 +126,22 @@ struct Cleaner<'a> {
     view: &'a View,
     redactor: &'a Redactor,
     fragments: Fragments,
+    /// The token counts that are spared from masking.
     counts: Vec<Field>,
 }
 
-/// An inbound event's document, ready for the redactor.
-struct Prepared {
-    document: Json,
-    /// The fragments that were taken out of it, to be put back afterwards.
-    withheld: Vec<Cleaned>,
+/// A value that is put into its place in a document once the redactor has masked the document.
+struct Spared {
+    place: Vec<Key>,
+    value: Json,
+}
+
+/// What is spared of one inbound event.
+#[derive(Default)]
+struct SparedParts {
+    /// Fragments of texts that are clean already, which the redactor is not shown.
+    fragments: Vec<Spared>,
+    counts: Vec<Spared>,
 }
 
 impl Cleaner<'_> {
@@ -144,7 +164,9 @@ impl Cleaner<'_> {
             if is_body && output.is_sliced {
                 output.push_slice(event.at_ms, &stored)?;
             } else {
-                output.push(&StoredEvent::new(event.direction, event.at_ms, &stored));
+                let event = StoredEvent::new(event.direction, event.at_ms, &stored);
+                drop(stored);
+                output.push(&event);
             }
         }
         Ok(())
@@ -153,66 +175,70 @@ impl Cleaner<'_> {
     /// The cleaned documents of the batch's inbound events, which the redactor sees as one list.
     async fn mask_inbound(&mut self, batch: &[Event]) -> Result<Vec<Json>> {
         let mut documents = Vec::new();
-        let mut withheld = Vec::new();
+        let mut spared = Vec::new();
         for event in batch {
             if event.direction == Direction::Inbound {
-                let prepared = self.prepare(&event.payload);
-                documents.push(prepared.document);
-                withheld.push(prepared.withheld);
+                let mut document = event.payload.document();
+                spared.push(self.prepare(&event.payload, &mut document));
+                documents.push(document);
             }
         }
 
-        let mut masked = self.redactor.mask_list(&documents).await?;
-        for (document, fragments) in masked.iter_mut().zip(withheld) {
-            put_back(document, fragments);
-        }
-        for (document, original) in masked.iter_mut().zip(&mut documents) {
-            self.restore_counts(document, original);
+        let list = Json::Array(documents).canonical();
+        let mut masked = mask(list, spared.len(), self.redactor).await?;
+        for (document, parts) in masked.iter_mut().zip(spared) {
+            parts.put_back(document);
         }
         Ok(masked)
     }
 
-    fn prepare(&mut self, payload: &Payload) -> Prepared {
-        let mut document = payload.document();
-        let mut withheld = Vec::new();
+    /// Makes an inbound event's document ready for the redactor.
+    fn prepare(&mut self, payload: &Payload, document: &mut Json) -> SparedParts {
+        let mut spared = SparedParts::default();
 
-        for fragment in self.fragments.hand_back(payload, &document) {
-            let Some(slot) = at_mut(&mut document, &fragment.place) else {
+        for fragment in self.fragments.hand_back(payload, document) {
+            let Some(slot) = at_mut(document, &fragment.place) else {
                 continue;
             };
             // A declared text is clean. Alone, a fragment could look like a secret that the whole is not.
             if fragment.declared {
                 *slot = "".into();
-                withheld.push(fragment);
+                spared.fragments.push(Spared {
+                    place: fragment.place,
+                    value: fragment.text.into(),
+                });
             } else {
                 *slot = fragment.text.into();
             }
         }
+        self.view.scrub(document);
 
-        self.view.scrub(&mut document);
-        Prepared { document, withheld }
-    }
-
-    fn restore_counts(&self, masked: &mut Json, original: &mut Json) {
         for field in &self.counts {
-            for place in field.places(original) {
-                if let Some(slot) = at_mut(masked, &place)
-                    && let Some(count) = at_mut(original, &place)
-                {
-                    *slot = count.clone();
+            for place in field.places(document) {
+                if let Some(count) = at_mut(document, &place) {
+                    let value = count.clone();
+                    spared.counts.push(Spared { place, value });
                 }
             }
         }
+        spared
     }
 }
 
-/// Puts each fragment into its place, unless the redactor has masked whatever is in that place.
-fn put_back(document: &mut Json, fragments: Vec<Cleaned>) {
-    for fragment in fragments {
-        if let Some(slot) = at_mut(document, &fragment.place)
-            && slot.as_str() == Some("")
-        {
-            *slot = fragment.text.into();
+impl SparedParts {
+    fn put_back(self, masked: &mut Json) {
+        for fragment in self.fragments {
+            // The redactor may have masked whatever stands in that place.
+            if let Some(slot) = at_mut(masked, &fragment.place)
+                && slot.as_str() == Some("")
+            {
+                *slot = fragment.value;
+            }
+        }
+        for count in self.counts {
+            if let Some(slot) = at_mut(masked, &count.place) {
+                *slot = count.value;
+            }
         }
     }
 }
@@ -220,7 +246,9 @@ fn put_back(document: &mut Json, fragments: Vec<Cleaned>) {
 /// Where the cleaned events go. It makes one event of the slices of a long array.
 struct Output<'a> {
     events: &'a mut Events,
+    /// Whether the body comes in slices.
     is_sliced: bool,
+    /// The slices so far.
     array: Option<OpenArray>,
 }
 

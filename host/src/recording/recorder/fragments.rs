@@ -5,6 +5,7 @@
 //! gives each event its own part back.
 
 use std::collections::HashMap;
+use std::hash::{BuildHasher, RandomState};
 
 use anyhow::Result;
 
@@ -31,21 +32,14 @@ pub struct Cleaned {
     pub declared: bool,
 }
 
-/// Tells one text of a stream from the others.
+/// Tells one text of a stream from the others. It is small, since each event may start a text.
 #[derive(PartialEq, Eq, Hash)]
 struct TextId {
-    origin: Origin,
-    /// The members around a fragment that say which text it is of, such as `index=1`.
-    labels: String,
-}
-
-/// Why some strings are taken for one text.
-#[derive(PartialEq, Eq, Hash)]
-enum Origin {
-    /// The provider's rule at this index says so.
-    Rule(usize),
-    /// They are in the same place in like events. This is that place without its indexes.
-    Place(String),
+    /// Whether a rule of the provider's names the text.
+    declared: bool,
+    /// A hash of that rule, or else of the text's place without its indexes, and of its labels. Labels
+    /// are the members around a fragment that say which text it is of, such as `index`.
+    hash: u64,
 }
 
 /// Knows which strings of an event are fragments, and of which text.
@@ -53,6 +47,7 @@ struct Finder {
     rules: Vec<Rule>,
     /// Whether strings that no rule names may be fragments too.
     guesses: bool,
+    hasher: RandomState,
 }
 
 struct Rule {
@@ -83,6 +78,7 @@ impl Fragments {
             finder: Finder {
                 rules,
                 guesses: !declared.self_contained,
+                hasher: RandomState::new(),
             },
             texts: HashMap::new(),
         })
@@ -98,14 +94,17 @@ impl Fragments {
     }
 
     /// Ends the gathering, and returns the texts that are to be cleaned.
-    pub fn texts(&mut self) -> Vec<&mut JoinedText> {
-        self.texts.retain(|id, text| match id.origin {
-            Origin::Rule(_) => text.fragment_count() > 1,
-            // What each event repeats, such as an id, is no text in fragments.
-            Origin::Place(_) => text.varies(),
+    pub fn texts(&mut self) -> impl Iterator<Item = &mut JoinedText> {
+        self.texts.retain(|id, text| {
+            if id.declared {
+                text.fragment_count() > 1
+            } else {
+                // What each event repeats, such as an id, is no text in fragments.
+                text.varies()
+            }
         });
         self.texts.shrink_to_fit();
-        self.texts.values_mut().collect()
+        self.texts.values_mut()
     }
 
     /// The cleaned fragments of the next event, whose document this is.
@@ -125,7 +124,7 @@ impl Fragments {
                 } else {
                     fragment.into()
                 },
-                declared: matches!(id.origin, Origin::Rule(_)),
+                declared: id.declared,
             });
         });
         cleaned
@@ -168,9 +167,10 @@ impl Finder {
 
         let is_label = |name: &str| self.rules[index].by.iter().any(|label| label == name);
         let inside_content = &position.around[1..];
+        let labels = labels(inside_content, is_label);
         Some(TextId {
-            origin: Origin::Rule(index),
-            labels: labels(inside_content, is_label),
+            declared: true,
+            hash: self.hasher.hash_one((index, labels)),
         })
     }
 
@@ -178,17 +178,14 @@ impl Finder {
         if !self.guesses {
             return None;
         }
-        let mut names = String::new();
-        for key in &position.place {
-            if let Key::Name(name) = key {
-                names += &format!("{name:?}");
-            }
-        }
+        let is_name = |key: &&Key| matches!(key, Key::Name(_));
+        let names: Vec<&Key> = position.place.iter().filter(is_name).collect();
 
         let is_label = |name: &str| matches!(name, "type" | "event") || name.ends_with("index");
+        let labels = labels(&position.around, is_label);
         Some(TextId {
-            origin: Origin::Place(names),
-            labels: labels(&position.around, is_label),
+            declared: false,
+            hash: self.hasher.hash_one((names, labels)),
         })
     }
 }
@@ -239,7 +236,7 @@ mod tests {
         for payload in payloads {
             fragments.gather(payload);
         }
-        let mut texts = Vec::from_iter(fragments.texts().iter().map(|text| text.whole().into()));
+        let mut texts = Vec::from_iter(fragments.texts().map(|text| text.whole().into()));
         texts.sort();
         texts
     }

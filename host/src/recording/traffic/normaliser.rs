@@ -171,11 +171,14 @@ fn is_route_of_format_1(path: &str) -> bool {
 impl View {
     /// Takes out credentials, and puts markers in place of folders.
     pub fn scrub(&self, json: &mut Json) {
-        rewrite_strings(json, &|text| {
-            let without_credentials = self.credentials.hide(text);
-            let so_far = without_credentials.as_deref().unwrap_or(text);
-            self.paths.hide(so_far).or(without_credentials)
-        });
+        rewrite_strings(json, &|text| self.scrubbed(text));
+    }
+
+    /// One text as [`Self::scrub`] leaves it, if that changes it.
+    pub fn scrubbed(&self, text: &str) -> Option<String> {
+        let without_credentials = self.credentials.hide(text);
+        let so_far = without_credentials.as_deref().unwrap_or(text);
+        self.paths.hide(so_far).or(without_credentials)
     }
 
     /// Overwrites the credentials in a payload's audio or other bytes, which no redactor is shown.
