@@ -32,7 +32,8 @@ pub struct Got {
 pub fn upstream(answer: impl Fn(Got, &mut TcpStream) + Send + Sync + 'static) -> String {
     let answer = Arc::new(answer);
     listen(move |mut socket| {
-        let (mut reader, mut head) = (BufReader::new(&socket), String::new());
+        let mut reader = BufReader::new(&socket);
+        let mut head = String::new();
         while !head.ends_with("\r\n\r\n") && reader.read_line(&mut head).unwrap() > 0 {}
         let length = head
             .lines()
@@ -120,11 +121,13 @@ pub fn replay(room: &Room, flags: &[&str]) -> Command {
 }
 
 /// Starts a server, lets the test call it, and ends it with SIGTERM.
-pub fn session(mut command: Command, calls: impl FnOnce(&Serving)) -> Ran {
+pub fn while_serving(mut command: Command, calls: impl FnOnce(&Serving)) -> Ran {
     let server = Serving::start(&mut command);
     calls(&server);
     end(server, Signal::TERM)
 }
+
+pub use while_serving as session;
 
 pub fn end(mut server: Serving, signal: Signal) -> Ran {
     server.signal(signal);
@@ -139,7 +142,7 @@ pub fn end(mut server: Serving, signal: Signal) -> Ran {
 /// A room with a pack, which `verify` has accepted without a warning.
 pub fn recorded(upstream: &str, flags: &[&str], calls: impl FnOnce(&Serving)) -> Room {
     let room = Room::new();
-    session(record(&room, upstream, flags), calls)
+    while_serving(record(&room, upstream, flags), calls)
         .exits(0)
         .warns("recorded \"c\"");
     assert_eq!(room.parity(&["pack", "verify", "pack"]).exits(0).stderr, "");
@@ -184,7 +187,8 @@ pub fn outline(cassette: &Value) -> Vec<String> {
 
 /// Sends HTTP/1.1, in which a cut shows as a missing last chunk.
 pub fn open(server: &Serving, path: &str, body: &Value) -> TcpStream {
-    let (mut socket, body) = (server.connect(), body.to_string());
+    let mut socket = server.connect();
+    let body = body.to_string();
     let headers =
         "host: x\r\nconnection: close\r\nx-api-key: made-up-key\r\nanthropic-version: 2023-06-01";
     write!(

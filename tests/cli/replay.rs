@@ -16,9 +16,9 @@ fn number(server: &Serving, request: &Value) -> Value {
 /// A room in which these requests were answered 1, 2 and so on.
 fn numbered(flags: &[&str], requests: &[Value]) -> Room {
     recorded(&counting(), flags, |server| {
-        requests
-            .iter()
-            .for_each(|request| _ = number(server, request))
+        for request in requests {
+            number(server, request);
+        }
     })
 }
 
@@ -38,10 +38,10 @@ fn each_step_of_a_tool_loop_is_played_once() {
     let room = numbered(&[], &steps);
     let both =
         |server: &Serving| assert_eq!(steps.each_ref().map(|step| number(server, step)), [1, 2]);
-    session(replay(&room, &[]), both)
+    while_serving(replay(&room, &[]), both)
         .exits(0)
         .warns("replayed \"c\" (calls: 2)");
-    let ran = session(replay(&room, &[]), |server| {
+    let ran = while_serving(replay(&room, &[]), |server| {
         both(server);
         server
             .post("/v1/messages", &steps[0])
@@ -67,7 +67,7 @@ fn encoded_bytes_that_are_not_utf8_still_count() {
     let room = recorded(&counting(), &[], |server| {
         _ = call(server, "caf%e9", "caf%e9")
     });
-    let ran = session(replay(&room, &[]), |server| {
+    let ran = while_serving(replay(&room, &[]), |server| {
         call(server, "caf%e8", "caf%e9").refused(400, "$.query.a");
         call(server, "caf%e9", "caf%e8").refused(400, "$.form.b");
         call(server, "caf%e9", "caf%e9").ok();
@@ -94,19 +94,19 @@ fn calls_that_share_a_prompt_get_their_own_answers_in_any_order_only_if_asked() 
             [3, 2, 4, 1]
         )
     };
-    session(replay(&room, &["--order", "any"]), shuffled).exits(0);
+    while_serving(replay(&room, &["--order", "any"]), shuffled).exits(0);
     let early = |server: &Serving| {
         _ = server
             .post("/v1/messages", &c)
             .refused(400, "out of order: it matches entry 3")
     };
-    session(replay(&room, &[]), early).exits(1);
+    while_serving(replay(&room, &[]), early).exits(1);
 }
 
 #[test]
 fn concurrent_equal_calls_each_get_one_answer() {
     let room = numbered(&[], &vec![chat("same"); 24]);
-    let ran = session(replay(&room, &["--order", "any"]), |server| {
+    let ran = while_serving(replay(&room, &["--order", "any"]), |server| {
         let mut numbers = std::thread::scope(|scope| {
             [(); 24]
                 .map(|()| scope.spawn(|| number(server, &chat("same")).as_u64().unwrap()))
@@ -130,7 +130,7 @@ fn a_missing_message_names_the_path_and_the_nearest_entry() {
         "the nearest is entry 2 ({}); first difference at $.body.messages[1]",
         references(&room)[1]
     );
-    let ran = session(replay(&room, &[]), |server| {
+    let ran = while_serving(replay(&room, &[]), |server| {
         number(server, &first);
         server.post("/v1/messages", &second).refused(400, &words);
     });
@@ -139,12 +139,13 @@ fn a_missing_message_names_the_path_and_the_nearest_entry() {
 
 #[test]
 fn method_path_query_body_and_chosen_headers_count_and_nothing_else() {
-    let (version, body) = ([("x-version", "1")], br#"{"a": 1, "max_tokens": 5}"#);
+    let version = [("x-version", "1")];
+    let body = br#"{"a": 1, "max_tokens": 5}"#;
     let path = "/x?author=ana&pageToken=p1&t=1&t=2&api_key=first-key";
     let room = recorded(&counting(), &["--match-header", "X-Version"], |server| {
         _ = server.send("POST", path, &version, body)
     });
-    let ran = session(replay(&room, &[]), |server| {
+    let ran = while_serving(replay(&room, &[]), |server| {
         server
             .send("PUT", path, &version, body)
             .refused(400, "$.method: recorded \"POST\", got \"PUT\"");
@@ -183,7 +184,7 @@ fn method_path_query_body_and_chosen_headers_count_and_nothing_else() {
 #[test]
 fn a_miss_shows_only_what_is_redacted() {
     let room = numbered(&[], &[chat("hi")]);
-    let ran = session(replay(&room, &[]), |server| {
+    let ran = while_serving(replay(&room, &[]), |server| {
         server
             .post("/v1/messages", &chat("I am ana@example.com \u{1b}[2J"))
             .refused(400, "I am [REDACTED_EMAIL]");
@@ -194,17 +195,16 @@ fn a_miss_shows_only_what_is_redacted() {
 #[test]
 fn a_compressed_request_is_the_plain_one_and_a_corrupt_one_says_so() {
     let request = json!({ "model": "m", "input": "hi" });
-    let (packed, headers) = (
-        zstd::encode_all(request.to_string().as_bytes(), 1).unwrap(),
-        [KEYS[0], ("content-encoding", "zstd")],
-    );
+    let packed = zstd::encode_all(request.to_string().as_bytes(), 1).unwrap();
+    let headers = [KEYS[0], ("content-encoding", "zstd")];
     let zstd =
         |server: &Serving, bytes: &[u8]| server.send("POST", "/v1/responses", &headers, bytes);
     let plain = |server: &Serving| _ = server.post("/v1/responses", &request).ok();
     let room = recorded(&counting(), &[], |server| {
-        (plain(server), _ = zstd(server, &packed).ok()).0
+        plain(server);
+        zstd(server, &packed).ok();
     });
-    let ran = session(replay(&room, &[]), |server| {
+    let ran = while_serving(replay(&room, &[]), |server| {
         zstd(server, &packed).ok();
         zstd(server, &packed[..packed.len() - 3]).refused(400, "not valid zstd data");
         plain(server);
@@ -243,7 +243,7 @@ fn declared_volatile_values_and_folders_match_and_a_changed_name_does_not() {
         &["--ignore-pattern", r"\d{4}-\d\d-\d\dT[\d:]+Z"],
     );
     recorder.current_dir(here);
-    session(recorder, |server| {
+    while_serving(recorder, |server| {
         _ = server.post("/v1/messages", &request(here, 1, "a.txt"))
     })
     .exits(0);
@@ -256,12 +256,12 @@ fn declared_volatile_values_and_folders_match_and_a_changed_name_does_not() {
             arguments(there)
         )
     };
-    session(replay(&room, &flags), same).exits(0);
-    session(replay(&room, &flags), |server| {
+    while_serving(replay(&room, &flags), same).exits(0);
+    while_serving(replay(&room, &flags), |server| {
         _ = call(server, "b.txt").refused(400, "[PARITY_WORKSPACE]/b.txt")
     })
     .exits(1);
-    session(replay(&room, &flags[..2]), |server| {
+    while_serving(replay(&room, &flags[..2]), |server| {
         _ = call(server, "a.txt").refused(400, "$.body.trace[0].id")
     })
     .exits(1);
@@ -273,7 +273,7 @@ fn a_mapped_folder_must_be_mapped_again() {
     run(&mut replay(&room, &[]))
         .exits(2)
         .warns("--map data=DIR");
-    session(replay(&room, &["--map", "Data=/srv/two/"]), |server| {
+    while_serving(replay(&room, &["--map", "Data=/srv/two/"]), |server| {
         _ = number(server, &chat("see /srv/two/x"))
     })
     .exits(0);
@@ -295,10 +295,12 @@ fn unused_cassettes_fail_a_server_on_either_signal() {
 #[test]
 fn a_damaged_pack_is_refused_at_load() {
     let room = numbered(&[], &[chat("one"), chat("two")]);
-    let (reference, manifest) = (references(&room).remove(1), room.json("pack/manifest.json"));
-    let (file, refuses) = (format!("pack/{reference}"), |words| {
-        _ = run(&mut replay(&room, &[])).exits(2).warns(words)
-    });
+    let reference = references(&room).remove(1);
+    let manifest = room.json("pack/manifest.json");
+    let file = format!("pack/{reference}");
+    let refuses = |words| {
+        run(&mut replay(&room, &[])).exits(2).warns(words);
+    };
     let sound = room.read(&file);
     room.write(&file, sound.replace("\"n\":2", "\"n\":3"));
     refuses("its hash is not the one");
@@ -365,7 +367,7 @@ fn a_readiness_probe_is_no_traffic() {
             .refused(404, "only GET health");
         assert_eq!(number(server, &chat("hi")), 1);
     };
-    session(replay(&recorded(&counting(), &[], call), &[]), call)
+    while_serving(replay(&recorded(&counting(), &[], call), &[]), call)
         .exits(0)
         .warns("(calls: 1)");
 }

@@ -25,7 +25,7 @@ fn recording(status: u16, media_type: &'static str, sent: &[u8]) -> Room {
 
 fn replayed(room: &Room) -> Vec<u8> {
     let mut replayed = Vec::new();
-    session(replay(room, &[]), |server| replayed = body(server)).exits(0);
+    while_serving(replay(room, &[]), |server| replayed = body(server)).exits(0);
     replayed
 }
 
@@ -56,12 +56,12 @@ fn text_that_is_not_utf8_is_still_redacted() {
     let flags = ["--policy", "policy.toml"];
     let url = answering(200, "text/plain", b"\xe9 ana@example.com mot-cach\xe9 \xe0");
 
-    session(record(&room, &url, &flags), |server| drop(body(server)))
+    while_serving(record(&room, &url, &flags), |server| drop(body(server)))
         .exits(0)
         .warns("the redactor reads it as Latin-1");
     assert!(!stored(&room).contains("ana@") && !stored(&room).contains("mot-"));
 
-    let ran = session(replay(&room, &flags), |server| {
+    let ran = while_serving(replay(&room, &flags), |server| {
         assert_eq!(body(server), b"\xe9 [REDACTED_EMAIL] [REDACTED] \xe0");
     });
     ran.exits(0);

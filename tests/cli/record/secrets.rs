@@ -25,7 +25,8 @@ fn a_requests_credentials_are_scrubbed_wherever_they_recur() {
         "Basic {}",
         base64::Engine::encode(&base64::prelude::BASE64_STANDARD, format!("ana:{CANARY}"))
     );
-    let (bearer, cookie) = (format!("Bearer {CANARY}"), format!("a=1; s={CANARY}"));
+    let bearer = format!("Bearer {CANARY}");
+    let cookie = format!("a=1; s={CANARY}");
     let carriers = [
         ("authorization", &*bearer),
         ("x-api-key", CANARY),
@@ -59,7 +60,7 @@ fn a_requests_credentials_are_scrubbed_wherever_they_recur() {
 
         // One call is played with another key, one misses, and one is left.
         let before = stored(&room);
-        let ran = session(replay(&room, &[]), |server| {
+        let ran = while_serving(replay(&room, &[]), |server| {
             let other = [("x-api-key", "another-canary")];
             assert_eq!(
                 server
@@ -115,19 +116,10 @@ fn a_secret_split_over_deltas_is_masked_and_the_stream_still_parses() {
             .iter()
             .find(|(path, ..)| got.head.contains(path))
             .unwrap();
-        let pieces: Vec<String> = serde_json::from_slice(
-            &hex::decode(
-                got.head
-                    .split_once("x-pieces: ")
-                    .unwrap()
-                    .1
-                    .lines()
-                    .next()
-                    .unwrap(),
-            )
-            .unwrap(),
-        )
-        .unwrap();
+        let mut head_lines = got.head.lines();
+        let encoded = head_lines.find_map(|line| line.strip_prefix("x-pieces: "));
+        let decoded = hex::decode(encoded.unwrap()).unwrap();
+        let pieces: Vec<String> = serde_json::from_slice(&decoded).unwrap();
         respond(
             socket,
             200,
@@ -180,7 +172,7 @@ fn a_secret_split_over_deltas_is_masked_and_the_stream_still_parses() {
         });
         assert!(!stored(&room).contains("CANA") && !stored(&room).contains("RY-12"));
         let masked = "key is [REDACTED] ok, née [REDACTED_EMAIL] ok";
-        session(replay(&room, flags), |server| calls(server, "k", masked)).exits(0);
+        while_serving(replay(&room, flags), |server| calls(server, "k", masked)).exits(0);
     }
 }
 
@@ -215,7 +207,7 @@ fn json_lines_and_bare_data_are_joined_too() {
         let room = recorded(&fixed(media_type, body), &[], |server| {
             assert_eq!(call(server), body)
         });
-        session(replay(&room, &[]), |server| {
+        while_serving(replay(&room, &[]), |server| {
             assert_eq!(call(server), expected)
         })
         .exits(0);
@@ -242,13 +234,11 @@ fn utf16_is_never_stored() {
     };
     let room = recorded(&counting(), &[], upload);
     assert!(!stored(&room).contains("u0000"), "{}", stored(&room));
-    session(replay(&room, &[]), upload).exits(0);
+    while_serving(replay(&room, &[]), upload).exits(0);
 
-    let (room, url) = (
-        Room::new(),
-        fixed("text/plain; charset=utf-16", wide.clone()),
-    );
-    let ran = session(record(&room, &url, &[]), |server| {
+    let room = Room::new();
+    let url = fixed("text/plain; charset=utf-16", wide.clone());
+    let ran = while_serving(record(&room, &url, &[]), |server| {
         assert_eq!(server.get("/").body.as_bytes(), wide)
     });
     ran.exits(1)
@@ -271,7 +261,7 @@ fn a_credential_that_a_response_brings_is_scrubbed_too() {
         };
         let room = recorded(&url, &[], sends_it_back);
         assert!(!stored(&room).contains("canary"), "{}", stored(&room));
-        session(replay(&room, &[]), sends_it_back).exits(0);
+        while_serving(replay(&room, &[]), sends_it_back).exits(0);
     }
 }
 
@@ -284,12 +274,13 @@ fn a_compressed_response_reaches_the_client_as_it_is_and_the_redactor_plain() {
         ("gzip", gzip.finish().unwrap()),
         ("zstd", zstd::encode_all(plain.as_bytes(), 1).unwrap()),
     ] {
-        let (header, sent) = (format!("content-encoding: {encoding}\r\n"), packed.clone());
+        let header = format!("content-encoding: {encoding}\r\n");
+        let sent = packed.clone();
         let url = upstream(move |_, socket| respond(socket, 200, SSE, &header, &sent));
         let room = recorded(&url, &[], |server| {
             assert!(read_all(open(server, "/", &json!({}))).ends_with(&packed))
         });
-        let ran = session(replay(&room, &[]), |server| {
+        let ran = while_serving(replay(&room, &[]), |server| {
             let answer = server.post("/", &json!({}));
             assert_eq!(
                 answer.body,

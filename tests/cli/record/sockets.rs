@@ -47,7 +47,8 @@ fn connect(server: &Serving) -> WebSocket<TcpStream> {
 
 /// Sends each message, reads one answer to each but a keep-alive, and returns the answers.
 fn converse(server: &Serving, messages: &[Message]) -> Vec<String> {
-    let (mut socket, mut answers) = (connect(server), Vec::new());
+    let mut socket = connect(server);
+    let mut answers = Vec::new();
     for message in messages {
         socket.send(message.clone()).unwrap();
         if *message != Message::text(KEEP_ALIVE) {
@@ -69,16 +70,14 @@ fn dictation() -> (Room, [Message; 4]) {
         audio(2).into(),
         CLOSE_STREAM.into(),
     ];
-    (
-        recorded(&transcriber(), &["--redactor", "v0"], |server| {
-            _ = converse(server, &messages)
-        }),
-        messages,
-    )
+    let room = recorded(&transcriber(), &["--redactor", "v0"], |server| {
+        converse(server, &messages);
+    });
+    (room, messages)
 }
 
 #[test]
-fn a_session_keeps_its_audio_its_order_and_its_close() {
+fn a_socket_keeps_its_audio_its_order_and_its_close() {
     let (room, messages) = dictation();
     let cassette = &cassettes(&room)[0];
     let expected = "outbound request, inbound response, outbound audio, inbound message, outbound message, \
@@ -90,7 +89,7 @@ fn a_session_keeps_its_audio_its_order_and_its_close() {
     );
     assert_eq!(cassette["identity"]["provider_lane"], "stt");
     let answers = [r#"{"heard":1}"#, r#"{"heard":2}"#, "4321 done"];
-    session(replay(&room, &[]), |server| {
+    while_serving(replay(&room, &[]), |server| {
         assert_eq!(converse(server, &messages), answers)
     })
     .exits(0);
@@ -102,16 +101,16 @@ fn a_session_keeps_its_audio_its_order_and_its_close() {
         }
         while socket.read().is_ok() {}
     };
-    session(
+    while_serving(
         replay(&room, &["--ignore-message", r#"{"ping": 1}"#]),
         chatty,
     )
     .exits(0);
-    session(replay(&room, &[]), chatty).exits(1);
+    while_serving(replay(&room, &[]), chatty).exits(1);
 }
 
 #[test]
-fn a_session_that_differs_or_stops_short_is_a_miss() {
+fn a_socket_that_differs_or_stops_short_is_a_miss() {
     let (room, [first, keep_alive, second, close]) = dictation();
     for (messages, words) in [
         (vec![second.clone()], "message 1 differs at $.audio.sha256"),
@@ -137,15 +136,17 @@ fn a_session_that_differs_or_stops_short_is_a_miss() {
                     .starts_with("1008 parity")
             )
         };
-        session(replay(&room, &[]), call).exits(1).warns(words);
+        while_serving(replay(&room, &[]), call)
+            .exits(1)
+            .warns(words);
     }
-    session(replay(&room, &[]), |server| {
+    while_serving(replay(&room, &[]), |server| {
         _ = converse(server, std::slice::from_ref(&first))
     })
     .exits(1)
     .warns("left before its message");
     let mut idle = None;
-    session(replay(&room, &[]), |server| idle = Some(connect(server)))
+    while_serving(replay(&room, &[]), |server| idle = Some(connect(server)))
         .exits(1)
         .warns("left before its message 1");
     let one_more = |server: &Serving| {
@@ -161,13 +162,13 @@ fn a_session_that_differs_or_stops_short_is_a_miss() {
         }
         while socket.read().is_ok() {}
     };
-    session(replay(&room, &[]), one_more)
+    while_serving(replay(&room, &[]), one_more)
         .exits(1)
         .warns("one more than was recorded");
 }
 
 #[test]
-fn a_session_that_the_upstream_cut_replays_as_cut() {
+fn a_socket_that_the_upstream_cut_replays_as_cut() {
     let url = listen(|stream| {
         tungstenite::accept(stream)
             .unwrap()
@@ -183,7 +184,7 @@ fn a_session_that_the_upstream_cut_replays_as_cut() {
         ));
     };
     let room = recorded(&url, &[], |server| call(server, "to ana@example.com"));
-    session(replay(&room, &[]), |server| {
+    while_serving(replay(&room, &[]), |server| {
         call(server, "to [REDACTED_EMAIL]")
     })
     .exits(0);
@@ -222,7 +223,7 @@ fn an_upload_matches_by_its_parts_whatever_the_boundary() {
         BASE64_STANDARD.encode(audio(1))
     );
     assert!(!stored(&room).contains("hunter"));
-    let ran = session(replay(&room, &[]), |server| {
+    let ran = while_serving(replay(&room, &[]), |server| {
         upload(server, "two2", "n", &audio(1)).refused(400, "$.parts[0].model");
         upload(server, "two2", "m", &audio(2)).refused(400, "$.parts[2].file.binary.sha256");
         upload(server, "two2", "m", &audio(1)).ok();
@@ -260,11 +261,11 @@ fn an_idle_close_replays_and_keep_alives_may_come_at_any_time() {
     };
     let room = recorded(&mock.url, &[], silent);
     assert!(!stored(&room).contains("key-in-a"));
-    session(replay(&room, &[]), silent).exits(0);
+    while_serving(replay(&room, &[]), silent).exits(0);
 
     let (room, [first, keep_alive, second, close]) = dictation();
     let moved = [keep_alive.clone(), keep_alive, first, second, close];
-    session(replay(&room, &[]), |server| {
+    while_serving(replay(&room, &[]), |server| {
         assert_eq!(converse(server, &moved).len(), 3)
     })
     .exits(0);

@@ -81,7 +81,7 @@ fn each_event_is_passed_on_before_the_next_is_written_and_keeps_its_time() {
                 && started.elapsed().as_millis() >= 790
         );
     };
-    session(replay(&room, &["--speed", "0.5"]), paced).exits(0);
+    while_serving(replay(&room, &["--speed", "0.5"]), paced).exits(0);
 }
 
 #[test]
@@ -106,7 +106,7 @@ fn every_provider_replays_to_the_byte_with_its_usage_and_ids() {
                 .map(Into::into)
                 .collect()
         };
-        session(replay(&room, &[]), |server| {
+        while_serving(replay(&room, &[]), |server| {
             assert_eq!(lines(bodies(server)), lines(expected))
         })
         .exits(0);
@@ -126,7 +126,7 @@ fn line_ends_comments_and_splits_make_no_difference_to_the_events() {
             2 + expected.len(),
             "{variant}"
         );
-        session(replay(&room, &[]), |server| {
+        while_serving(replay(&room, &[]), |server| {
             assert_eq!(events(server), expected, "{variant}")
         })
         .exits(0);
@@ -153,7 +153,7 @@ fn line_ends_comments_and_splits_make_no_difference_to_the_events() {
             "id: 7\ndata: a\ndata: b\n\ndata: end\n"
         )
     };
-    session(replay(&room, &[]), call).exits(0);
+    while_serving(replay(&room, &[]), call).exits(0);
 }
 
 #[test]
@@ -188,7 +188,7 @@ fn errors_and_retries_replay_in_turn() {
         cassettes(&room).iter().map(counters).collect::<Value>(),
         json!([[0, 0], [0, 1], [0, 2]])
     );
-    session(replay(&room, &[]), attempts).exits(0);
+    while_serving(replay(&room, &[]), attempts).exits(0);
 }
 
 #[test]
@@ -213,7 +213,7 @@ fn a_cut_is_marked_and_replays_as_a_cut() {
         ["inbound response", "inbound event", "inbound cut"]
     );
     assert!(!stored(&room).contains("hunter"));
-    session(replay(&room, &[]), calls).exits(0);
+    while_serving(replay(&room, &[]), calls).exits(0);
 }
 
 #[test]
@@ -240,7 +240,7 @@ fn a_long_reply_is_kept_whole() {
     let body = sse((0..12_000).map(delta));
     let call =
         |server: &Serving| assert!(server.post("/v1/messages", &streamed("hi")).body == body);
-    session(
+    while_serving(
         replay(&recorded(&fixed(SSE, body.clone()), &[], call), &[]),
         call,
     )
@@ -264,7 +264,7 @@ fn usage_survives_the_redactor_v0() {
     let expected = usage(&mock);
     assert!(expected.len() > 8);
     let room = recorded(&mock.url, &["--redactor", "v0"], |server| _ = usage(server));
-    session(replay(&room, &[]), |server| {
+    while_serving(replay(&room, &[]), |server| {
         assert_eq!(usage(server), expected)
     })
     .exits(0);
@@ -290,7 +290,7 @@ fn fragments_of_calls_in_turn_are_joined_by_index() {
             .events()
     };
     let room = recorded(&url, &[], |server| _ = events(server));
-    let ran = session(replay(&room, &[]), |server| {
+    let ran = while_serving(replay(&room, &[]), |server| {
         let events = events(server);
         let arguments = [0, 1].map(|index| {
             joined(

@@ -33,7 +33,7 @@ impl Move {
     fn record(&self, upstream: &str, calls: impl FnOnce(&Serving)) {
         let mut recorder = record(&self.room, upstream, &[]);
         recorder.current_dir(&self.here);
-        session(recorder, calls).exits(0);
+        while_serving(recorder, calls).exits(0);
     }
 
     fn replay(&self) -> Command {
@@ -66,7 +66,7 @@ fn requests_that_are_the_same_to_the_byte_replay_in_another_folder() {
 
     moved.record(&echo(), calls);
     assert!(!stored(&moved.room).contains(here));
-    session(moved.replay(), calls).exits(0);
+    while_serving(moved.replay(), calls).exits(0);
 }
 
 #[test]
@@ -76,13 +76,13 @@ fn fixed_text_may_stand_beside_a_folder_that_moved_and_no_other_folder_matches()
     let text = |running: &str, installed: &str| format!("Run in {running}, from {installed}.");
     moved.record(&echo(), |server| assert_echoes(server, &text(here, here)));
 
-    let ran = session(moved.replay(), |server| {
+    let ran = while_serving(moved.replay(), |server| {
         say(server, &text(there, here)).ok();
     });
     ran.exits(0);
 
     let as_long = here.replace("/here", "/hers");
-    let ran = session(moved.replay(), |server| {
+    let ran = while_serving(moved.replay(), |server| {
         say(server, &text(there, &as_long)).refused(400, "no cassette matches");
         say(server, &text(&as_long, &as_long)).refused(400, "no cassette matches");
     });
@@ -107,8 +107,8 @@ fn a_websocket_message_may_name_the_former_folder() {
     let moved = Move::new();
     let call = |server: &Serving| assert!(answer_to(server, &moved.here).is_text());
     moved.record(&url, call);
-    session(moved.replay(), call).exits(0);
+    while_serving(moved.replay(), call).exits(0);
 
     let other = |server: &Serving| assert!(answer_to(server, "/elsewhere").is_close());
-    session(moved.replay(), other).exits(1);
+    while_serving(moved.replay(), other).exits(1);
 }
