@@ -1,4 +1,7 @@
 //! Redactors: what may be stored, and what a request's fingerprint depends on.
+//!
+//! Start from the [`Redactor`] trait. The host passes every document through one before it stores
+//! the document, and before it matches a request with a recording.
 
 use std::marker::PhantomData;
 
@@ -8,10 +11,13 @@ use crate::{Result, to_json};
 use bindings::exports::parity::redactor::rules::Guest;
 pub use bindings::exports::parity::redactor::rules::Mode;
 
-/// Register it with [`redactor!`](crate::redactor!).
+/// Rules that take secrets out of JSON. Register them with [`redactor!`](crate::redactor!).
 pub trait Redactor {
+    /// The name by which messages refer to the redactor.
     const NAME: &str;
-    /// Stored in each cassette. Change it whenever [`Mode::Drop`] changes its output.
+
+    /// The name of its rules, which each cassette stores.
+    /// Change it whenever [`Mode::Drop`] changes its output.
     const ALGORITHM: &str;
 
     /// Takes the text of one JSON value and returns one. An error must not quote the input.
@@ -27,6 +33,7 @@ pub mod bindings {
     });
 }
 
+/// Adapts a [`Redactor`] to the WIT interface.
 #[doc(hidden)]
 pub struct Export<R>(PhantomData<R>);
 
@@ -40,14 +47,16 @@ impl<R: Redactor> Guest for Export<R> {
     }
 }
 
-/// Makes the crate the redactor that a [`Redactor`] implements.
+/// Exports a type that implements [`Redactor`](crate::redactor::Redactor) as the crate's component.
 #[macro_export]
 macro_rules! redactor {
     ($redactor:ty) => {
         #[cfg(target_family = "wasm")]
         const _: () = {
             type Exported = $crate::redactor::Export<$redactor>;
-    $crate::redactor::bindings::export_redactor!(Exported with_types_in $crate::redactor::bindings);
+            $crate::redactor::bindings::export_redactor!(
+                Exported with_types_in $crate::redactor::bindings
+            );
         };
     };
 }

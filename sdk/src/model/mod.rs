@@ -25,6 +25,7 @@ pub use reply::*;
 pub use speech::*;
 pub use wire::*;
 
+/// Whether a member may be left out of its document.
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }

@@ -1,4 +1,8 @@
 //! Speech to text, in no provider's words. Times count milliseconds of audio, never of the clock.
+//!
+//! A provider decodes a request into a [`Speech`], and a scenario says what is heard, an
+//! [`Utterance`] a turn. The host places those in the audio. It has the provider write them as a
+//! [`Transcript`] for a file, or as one [`LiveEvent`] after another for a live stream.
 
 use std::num::NonZeroU32;
 
@@ -6,18 +10,24 @@ use serde::{Deserialize, Serialize};
 
 use super::{ApiError, is_default};
 
+/// How long a word takes, unless the scenario says how long its utterance is.
+const MS_PER_WORD: u64 = 400;
+/// The marks that may stand around a word, besides those of ASCII.
+const OTHER_PUNCTUATION: &str = "¿¡“”‘’«»…。、，！？";
+
 /// What a scenario hears in one turn.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Utterance {
-    /// Empty for a silence.
+    /// What is said. It is empty for a silence.
     pub text: String,
-    /// Guesses that a live session gives before `text`, at even steps through the audio.
+    /// Guesses that a live stream gives before `text`, at even steps through the audio.
     #[serde(skip_serializing_if = "is_default")]
     pub interim: Vec<String>,
-    /// How much audio it takes. If absent, 400 ms a word.
+    /// How much audio the utterance takes. If absent, it takes 400 ms a word.
     #[serde(skip_serializing_if = "is_default")]
     pub audio_ms: Option<u32>,
+    /// The number of the speaker, which is shown to a client that asks for diarization.
     #[serde(skip_serializing_if = "is_default")]
     pub speaker: u32,
     /// Whether the scenario has another turn. After the last, all audio is silence.
@@ -26,6 +36,7 @@ pub struct Utterance {
 }
 
 impl Utterance {
+    /// An utterance of this text, by speaker 0, with no interim guesses.
     pub fn new(text: impl Into<String>) -> Self {
         Self {
             text: text.into(),
@@ -33,11 +44,13 @@ impl Utterance {
         }
     }
 
+    /// How much audio the utterance takes, whether or not the scenario said.
     pub fn duration_ms(&self) -> u64 {
-        self.audio_ms.map_or_else(
-            || 400 * self.text.split_whitespace().count().max(1) as u64,
-            u64::from,
-        )
+        if let Some(audio_ms) = self.audio_ms {
+            return audio_ms.into();
+        }
+        let words = self.text.split_whitespace().count().max(1);
+        MS_PER_WORD * words as u64
     }
 }
 
@@ -45,29 +58,33 @@ impl Utterance {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Speech {
+    /// The model that the client asked for.
     pub model: String,
     /// The client's hint about what is said.
     pub prompt: String,
     /// Whether the transcript of a file is to be streamed.
     pub stream: bool,
+    /// How the audio reaches the host.
     pub arrival: Arrival,
-    /// For bare samples. If absent, the audio must say what it is, as a WAV or an MP3 does.
+    /// The format of bare samples. If absent, the audio must say what it is, as a WAV or an MP3
+    /// does.
     pub raw: Option<AudioFormat>,
-    /// For [`Arrival::File`]. It travels beside the JSON.
+    /// The bytes of an [`Arrival::File`]. They travel beside the JSON.
     #[serde(skip)]
     pub audio: Vec<u8>,
 }
 
-/// How the audio gets here.
+/// How the audio reaches the host.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Arrival {
-    /// Whole, in the request.
+    /// The request holds the whole audio.
     #[default]
     File,
-    /// It does not: the request only says where it is. It is taken to be as long as the scenario.
+    /// The request only says where the audio is. Nothing is fetched, and the audio is taken to be
+    /// as long as the scenario.
     Link,
-    /// In the binary messages of a WebSocket.
+    /// The audio is a live stream, in the binary messages of a WebSocket.
     Live {
         /// How long the client may send nothing before [`LiveEvent::Idle`].
         idle_ms: u64,
@@ -76,14 +93,17 @@ pub enum Arrival {
     },
 }
 
+/// What the host must know of audio in order to measure its length.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct AudioFormat {
+    /// How many bytes make a second, all channels together.
     pub bytes_per_second: NonZeroU32,
+    /// How many channels the audio has.
     pub channels: u16,
 }
 
 impl AudioFormat {
-    /// Nothing decodes compressed audio: it is taken to be 128 kbit/s.
+    /// The format of any compressed audio. Nothing decodes it, so it is taken to be 128 kbit/s.
     pub const COMPRESSED: Self = Self {
         bytes_per_second: NonZeroU32::new(16_000).unwrap(),
         channels: 1,
@@ -94,10 +114,13 @@ impl AudioFormat {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Audio {
+    /// How many bytes came, a container's header included.
     pub bytes: u64,
-    /// Of all the bytes, a container's header included.
+    /// The SHA-256 of all the bytes, in hex.
     pub sha256: String,
+    /// How long the audio is.
     pub duration_ms: u64,
+    /// How many channels the audio has.
     pub channels: u16,
 }
 
@@ -105,38 +128,44 @@ pub struct Audio {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Span {
+    /// What is said.
     pub text: String,
+    /// When the text begins.
     pub start_ms: u64,
+    /// When the text ends.
     pub end_ms: u64,
+    /// The number of the speaker.
     pub speaker: u32,
 }
 
 impl Span {
-    /// Its words, which share its time evenly.
+    /// The span's words, which share its time evenly.
     pub fn words(&self) -> impl Iterator<Item = Span> {
         let count = self.text.split_whitespace().count() as u64;
-        let at = move |index| self.start_ms + (self.end_ms - self.start_ms) * index / count;
-        let word = move |(word, index): (&str, u64)| Span {
+        let start_of = move |index| self.start_ms + (self.end_ms - self.start_ms) * index / count;
+
+        let numbered = self.text.split_whitespace().zip(0..);
+        numbered.map(move |(word, index)| Span {
             text: word.into(),
-            start_ms: at(index),
-            end_ms: at(index + 1),
+            start_ms: start_of(index),
+            end_ms: start_of(index + 1),
             speaker: self.speaker,
-        };
-        self.text.split_whitespace().zip(0..).map(word)
+        })
     }
 
     /// The text without the punctuation around it.
     pub fn bare(&self) -> &str {
-        self.text
-            .trim_matches(|c: char| c.is_ascii_punctuation() || "¿¡“”‘’«»…。、，！？".contains(c))
+        let is_punctuation = |c: char| c.is_ascii_punctuation() || OTHER_PUNCTUATION.contains(c);
+        self.text.trim_matches(is_punctuation)
     }
 
-    /// Its start and its end, in seconds.
+    /// The span's start and its end, in seconds.
     pub fn seconds(&self) -> (f64, f64) {
         (seconds(self.start_ms), seconds(self.end_ms))
     }
 }
 
+/// Milliseconds as seconds, which is how the speech APIs write times.
 pub fn seconds(milliseconds: u64) -> f64 {
     milliseconds as f64 / 1000.0
 }
@@ -145,41 +174,44 @@ pub fn seconds(milliseconds: u64) -> f64 {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Transcript {
-    /// Silences are left out.
+    /// Each utterance with its place in the audio. Silences are left out.
     pub utterances: Vec<Span>,
+    /// The file that was received.
     pub audio: Audio,
 }
 
 impl Transcript {
+    /// All the utterances, joined by spaces.
     pub fn text(&self) -> String {
-        self.utterances
-            .iter()
-            .map(|span| span.text.as_str())
-            .collect::<Vec<_>>()
-            .join(" ")
+        let texts: Vec<&str> = self.utterances.iter().map(|span| &*span.text).collect();
+        texts.join(" ")
     }
 }
 
-/// What happens in a live session. The provider answers each with a [`Response`](super::Response),
-/// whose frames are sent as text messages.
+/// What happens in a live stream of audio. The provider answers each event with a
+/// [`Response`](super::Response), whose frames are sent as text messages.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum LiveEvent {
-    /// The answer's headers go into the handshake.
+    /// The client is connecting. The answer's headers go into the handshake.
     Opened,
-    /// The client sent this text; or, if it is empty, perhaps a binary message of no bytes.
+    /// The client sent this text. It is empty for a binary message of no bytes too.
     Message(String),
     /// Someone began to speak at this time.
     Started(u64),
+    /// There is a guess at the utterance that is under way.
     Interim(Span),
+    /// An utterance is over, and this is its text.
     Final(Span),
-    /// A final text, brought forward by [`Step::Flush`].
+    /// [`Step::Flush`] has ended an utterance early, and this is its text.
     Flushed(Span),
     /// Nobody has spoken since this time.
     Paused(u64),
-    /// Follows [`Step::Finish`]. This and the two below end the session.
+    /// The audio is over, after [`Step::Finish`]. This ends the live stream.
     Finished(Audio),
+    /// The client has sent nothing for too long. This ends the live stream.
     Idle,
+    /// A fault has struck, or the audio is refused. This ends the live stream.
     Failed(ApiError),
 }
 
@@ -187,12 +219,19 @@ pub enum LiveEvent {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Step {
-    /// End the utterance that is under way. Only a [`LiveEvent::Message`] can ask for this or the next.
+    /// End the utterance that is under way. Only the answer to a [`LiveEvent::Message`] can ask for
+    /// this.
     Flush,
-    /// The same, and then end the session.
+    /// End the utterance that is under way, and then the live stream. Only the answer to a
+    /// [`LiveEvent::Message`] can ask for this.
     Finish,
     /// Close the WebSocket.
-    Close { code: u16, reason: String },
+    Close {
+        /// The WebSocket close code, such as 1000.
+        code: u16,
+        /// The reason that the client is told. It is cut at 123 bytes.
+        reason: String,
+    },
 }
 
 /// The [`ApiError::code`] for bytes that are in no known audio format.

@@ -1,4 +1,8 @@
 //! What the host and a provider say to each other.
+//!
+//! A provider first gives its [`Description`]. For each request it is then given a [`Head`] and
+//! returns a [`Decoded`]; once a scenario has answered, it is given an [`Order`] and returns a
+//! [`Response`].
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -7,25 +11,32 @@ use super::{
     Conversation, LiveEvent, Recording, Reply, Speech, Step, Transcript, Variant, is_default,
 };
 
+/// What a provider says of itself, before any request.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Description {
+    /// The requests that the provider serves.
     pub routes: Vec<Route>,
+    /// What the recorder must know of the API.
     #[serde(skip_serializing_if = "is_default")]
     pub recording: Recording,
 }
 
+/// A method and a path that a provider claims.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Route {
+    /// The HTTP method, such as `POST`.
     pub method: String,
-    /// `*` matches anything.
+    /// The path, without a query. `*` matches anything, slashes too.
     pub path: String,
-    /// Claims only requests that have this header, for a path that several APIs share.
+    /// If present, only requests that have this header are claimed. It is for a path that several
+    /// APIs share.
     #[serde(default, skip_serializing_if = "is_default")]
     pub header: Option<String>,
 }
 
 impl Route {
+    /// A route that claims every request with this method and path.
     pub fn new(method: &str, path: &str) -> Self {
         Self {
             method: method.into(),
@@ -39,64 +50,86 @@ impl Route {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Head {
+    /// The HTTP method, such as `POST`.
     pub method: String,
+    /// The path, without the query.
     pub path: String,
+    /// The name and value of each query parameter, in the order in which they were sent.
     pub query: Vec<(String, String)>,
-    /// Names are in lower case.
+    /// The name and value of each header. Names are in lower case.
     pub headers: Vec<(String, String)>,
-    /// If false, the provider may save time by leaving out the system prompt and all that precedes
-    /// the latest prompt. The host asks again when it needs them.
+    /// Whether the host needs the whole conversation. If not, the provider may save time by leaving
+    /// out the system prompt and all that precedes the latest prompt. The host asks again when it
+    /// needs them.
     pub whole: bool,
-    /// The answer to [`Decoded::Recall`]: what was remembered under the key, or null.
+    /// The host's answer to [`Decoded::Recall`]. It is absent until the provider has asked.
     #[serde(skip_serializing_if = "is_default")]
     pub recalled: Option<Recalled>,
 }
 
 impl Head {
+    /// The value of the first header of this name, which must be in lower case.
     pub fn header(&self, name: &str) -> Option<&str> {
         lookup(&self.headers, name)
     }
 
+    /// The value of the first query parameter of this name.
     pub fn parameter(&self, name: &str) -> Option<&str> {
         lookup(&self.query, name)
     }
 }
 
 fn lookup<'a>(pairs: &'a [(String, String)], name: &str) -> Option<&'a str> {
-    pairs
-        .iter()
-        .find(|(key, _)| key == name)
-        .map(|(_, value)| value.as_str())
+    let (_, value) = pairs.iter().find(|(key, _)| key == name)?;
+    Some(value)
 }
 
+/// What the host had kept under the key of a [`Decoded::Recall`].
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Recalled {
-    /// Absent if nothing is remembered under the key.
+    /// The value, or `None` if nothing is remembered under the key.
     pub value: Option<String>,
 }
 
+/// What a provider makes of a request.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Decoded {
-    /// A scenario must answer. `context` comes back in the [`Order`].
+    /// A scenario must answer.
     Turn {
+        /// What the client has sent.
         conversation: Conversation,
+        /// What the provider will need to know of the request. It comes back in the [`Order`].
         context: Value,
     },
-    /// A scenario must transcribe. `context` comes back in each [`Order`].
-    Speech { speech: Speech, context: Value },
-    /// The provider has answered by itself. `kind` names the call in the journal.
-    Answer { kind: String, response: Response },
+    /// A scenario must transcribe.
+    Speech {
+        /// What the client wants transcribed.
+        speech: Speech,
+        /// What the provider will need to know of the request. It comes back in each [`Order`].
+        context: Value,
+    },
+    /// The provider has answered by itself.
+    Answer {
+        /// What the journal lists the call as, such as `embeddings`.
+        kind: String,
+        /// What the client gets.
+        response: Response,
+    },
     /// The real API would refuse the request.
     Refusal(ApiError),
-    /// Decode again, with what an earlier [`Response::remember`] stored under this key.
+    /// The host must have the request decoded again, with what an earlier [`Response::remember`]
+    /// stored under this key.
     Recall(String),
 }
 
+/// An error for a client, before a provider words it in its API's shape.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ApiError {
+    /// The HTTP status.
     pub status: u16,
+    /// What went wrong, for a person to read.
     pub message: String,
     /// The API's own word for the error, where the status does not settle it.
     #[serde(skip_serializing_if = "is_default")]
@@ -107,6 +140,7 @@ pub struct ApiError {
 }
 
 impl ApiError {
+    /// An error with this status and message.
     pub fn new(status: u16, message: impl Into<String>) -> Self {
         Self {
             status,
@@ -115,6 +149,7 @@ impl ApiError {
         }
     }
 
+    /// A 400, for a request that the API would not take.
     pub fn invalid(message: impl Into<String>) -> Self {
         Self::new(400, message)
     }
@@ -125,9 +160,12 @@ impl ApiError {
 pub struct Order {
     /// 24 hex digits, derived from the request, from which to make every id.
     pub id: String,
-    /// From [`Decoded::Turn`], or null if decoding did not get that far.
+    /// What the provider gave in [`Decoded::Turn`] or [`Decoded::Speech`], or null if decoding did
+    /// not get that far.
     pub context: Value,
+    /// Whether to write a stream of events, and not a whole body.
     pub stream: bool,
+    /// What is to be written.
     pub content: Content,
     /// Present if the host wants the stream's [`Response::outline`].
     #[serde(default, skip_serializing_if = "is_default")]
@@ -138,9 +176,9 @@ pub struct Order {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Shaping {
-    /// Only those that an earlier [`Outline`] of this reply called legal.
+    /// The variants to apply. An earlier [`Outline`] of this reply has called each of them legal.
     pub variants: Vec<Variant>,
-    /// To be worded as [`Outline::error`].
+    /// An error that will break off the stream. The provider words it as [`Outline::error`].
     pub error: Option<ApiError>,
     /// How many deltas get through before the error.
     pub after_deltas: usize,
@@ -164,37 +202,49 @@ pub struct Outline {
 impl Outline {
     /// How many frames get through before a fault. The ending never does.
     pub fn frames_before_fault(&self, after_deltas: usize) -> usize {
-        let frames = match self.deltas[..after_deltas.min(self.deltas.len())].last() {
-            Some((frame, _)) => frame.saturating_add(1),
-            None => self.deltas.first().map_or(self.ending, |(frame, _)| *frame),
+        let passing = &self.deltas[..after_deltas.min(self.deltas.len())];
+        let frames = if let Some((last_frame, _)) = passing.last() {
+            last_frame.saturating_add(1)
+        } else if let Some((first_frame, _)) = self.deltas.first() {
+            // No delta gets through, but what opens the stream does.
+            *first_frame
+        } else {
+            self.ending
         };
         frames.min(self.ending)
     }
 }
 
+/// What an [`Order`] asks a provider to write.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Content {
-    /// Its `model` and `usage` are filled in.
+    /// A scenario's reply. Its `model` and `usage` are filled in.
     Reply(Reply),
+    /// A refusal, a miss or a fault.
     Error(ApiError),
+    /// All that is said in an audio file.
     Transcript(Transcript),
+    /// The answer to one event of a live stream of audio.
     Live(LiveEvent),
 }
 
+/// What a provider has written, for the host to send to the client.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Response {
+    /// The HTTP status, from 200 to 599.
     pub status: u16,
+    /// The name and value of each header.
     pub headers: Vec<(String, String)>,
     /// A key and a value for the host to keep, for an API that holds state between requests.
     #[serde(skip_serializing_if = "is_default")]
     pub remember: Option<(String, String)>,
-    /// For a stream whose order has [`Order::shaping`]. Without it the host takes each frame for a
-    /// delta and the last for the ending, and its only variant is to split the bytes.
+    /// The stream's outline, if the order has [`Order::shaping`]. Without it the host takes each
+    /// frame for a delta and the last for the ending, and its only variant is to split the bytes.
     #[serde(skip_serializing_if = "is_default")]
     pub outline: Option<Outline>,
-    /// In a live session, what the host does next.
+    /// In a live stream of audio, what the host does next.
     #[serde(skip_serializing_if = "is_default")]
     pub step: Option<Step>,
     /// The body, an event at a time. It travels beside the JSON.

@@ -1,30 +1,31 @@
 //! What a provider adds to a stream so that the host can pace it, break it and vary it.
+//!
+//! The host cannot read an API's events. An [`Outline`] tells it which frames carry content, where
+//! the reply ends, and which variants of the stream a sound client must accept.
 
 use crate::model::{ApiError, Order, Outline, Response, Variant};
 
-/// A type of event for [`Variant::UnknownEvents`].
+/// A type of event that no client knows, for [`Variant::UnknownEvents`].
 pub const UNKNOWN_EVENT: &str = "parity_future_event";
 
-impl Order {
-    pub fn wants(&self, variant: Variant) -> bool {
-        self.shaping
-            .as_ref()
-            .is_some_and(|shaping| shaping.variants.contains(&variant))
-    }
-}
-
 impl Outline {
+    /// Outlines a stream.
+    ///
     /// `sizes` has an item for each frame: the bytes of content in its delta, if it has one.
+    /// `ending` is the index of the first frame that tells a client that the reply is whole.
+    /// Every variant in any of the lists of `variants` is legal.
     pub fn new(
         sizes: impl IntoIterator<Item = Option<usize>>,
         ending: usize,
         variants: &[&[Variant]],
     ) -> Self {
-        let deltas = sizes
-            .into_iter()
-            .enumerate()
-            .filter_map(|(frame, size)| Some((frame, size?)))
-            .collect();
+        let mut deltas = Vec::new();
+        for (frame, size) in sizes.into_iter().enumerate() {
+            if let Some(size) = size {
+                deltas.push((frame, size));
+            }
+        }
+
         Self {
             deltas,
             ending,
@@ -35,9 +36,11 @@ impl Outline {
 }
 
 impl Response {
-    /// Adds an outline if the order asks for one. `error` words an error that follows so many frames.
+    /// Adds an outline if the order asks for one. Otherwise neither closure runs.
+    ///
+    /// `error` words an error that breaks off the stream. It is told how many frames come before.
     pub fn outlined(
-        self,
+        mut self,
         order: &Order,
         outline: impl FnOnce() -> Outline,
         error: impl FnOnce(&ApiError, usize) -> Vec<u8>,
@@ -45,34 +48,38 @@ impl Response {
         let Some(shaping) = &order.shaping else {
             return self;
         };
-        let outline = outline();
-        let worded = shaping
-            .error
-            .as_ref()
-            .map(|it| error(it, outline.frames_before_fault(shaping.after_deltas)));
-        let error = worded.map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-        Self {
-            outline: Some(Outline { error, ..outline }),
-            ..self
-        }
+
+        let mut outline = outline();
+        outline.error = shaping.error.as_ref().map(|fault| {
+            let frames_before = outline.frames_before_fault(shaping.after_deltas);
+            let worded = error(fault, frames_before);
+            String::from_utf8_lossy(&worded).into_owned()
+        });
+        self.outline = Some(outline);
+        self
     }
 }
 
 /// Puts `extra` between each event and the next.
 pub fn sprinkle<T: Clone>(events: Vec<T>, extra: &T) -> Vec<T> {
-    events
-        .into_iter()
-        .flat_map(|event| [extra.clone(), event])
-        .skip(1)
-        .collect()
+    let mut sprinkled = Vec::with_capacity(2 * events.len());
+    for event in events {
+        if !sprinkled.is_empty() {
+            sprinkled.push(extra.clone());
+        }
+        sprinkled.push(event);
+    }
+    sprinkled
 }
 
 /// The first item of each list, then the second of each, and so on.
 pub fn alternate<T>(lists: impl IntoIterator<Item = Vec<T>>) -> Vec<T> {
-    let mut ranked: Vec<_> = lists
-        .into_iter()
-        .flat_map(|list| list.into_iter().enumerate())
-        .collect();
+    let mut ranked = Vec::new();
+    for list in lists {
+        ranked.extend(list.into_iter().enumerate());
+    }
+
+    // The sort is stable, so items of one rank keep the order of their lists.
     ranked.sort_by_key(|(rank, _)| *rank);
     ranked.into_iter().map(|(_, item)| item).collect()
 }
