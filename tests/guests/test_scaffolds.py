@@ -33,7 +33,8 @@ def build(folder, kind, name, lang="rust"):
 
 class Server:
     def __init__(self, process, folder):
-        self.process, self.folder = process, folder
+        self.process = process
+        self.folder = folder
         self.url = process.stdout.readline().strip().removeprefix("MOCK_ANTHROPIC_BASE_URL=")
         assert self.url.startswith("http://127.0.0.1:"), "the server did not start"
 
@@ -57,7 +58,8 @@ class Server:
 @pytest.fixture
 def folder(tmp_path):
     assert ROOT not in tmp_path.parents
-    (folder := tmp_path / "with a space").mkdir()
+    folder = tmp_path / "with a space"
+    folder.mkdir()
     yield folder
     # pytest keeps its folders, and a toolchain is hundreds of megabytes.
     shutil.rmtree(folder)
@@ -88,7 +90,8 @@ def test_scenario(folder, server, lang, name):
     assert json.loads(body)["content"][0]["text"] == f"Hello from {name}."
 
     ran = parity(folder, "run", name, "--scenarios", name)
-    assert (ran.returncode, "1 of 1 passed" in ran.stdout) == (0, True), ran.stdout + ran.stderr
+    assert ran.returncode == 0, ran.stdout + ran.stderr
+    assert "1 of 1 passed" in ran.stdout
 
     # An agent that spoils the note before reading it must fail both of the scaffold's checks.
     agent = folder / "spoiler"

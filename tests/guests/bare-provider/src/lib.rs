@@ -1,4 +1,6 @@
 //! A provider that knows nothing of outlines, unless a request's body asks for a false one.
+//!
+//! Tests drop it in to see how the host delivers a stream that it has been told nothing about.
 
 use parity_sdk::model::{Outline, Reply};
 use parity_sdk::provider::{
@@ -6,13 +8,20 @@ use parity_sdk::provider::{
 };
 use parity_sdk::{Result, json};
 
+/// The index of a frame that no stream in the tests has.
+const NO_SUCH_FRAME: usize = 99;
+
+/// The provider.
 pub struct Bare;
+
+parity_sdk::provider!(Bare);
 
 impl Provider for Bare {
     fn describe() -> Description {
-        let mut description = Description::default();
-        description.routes.push(Route::new("POST", "/bare"));
-        description
+        Description {
+            routes: vec![Route::new("POST", "/bare")],
+            ..Description::default()
+        }
     }
 
     fn decode(_: &Head, body: &[u8]) -> Result<Decoded, ApiError> {
@@ -20,38 +29,35 @@ impl Provider for Bare {
             stream: true,
             ..Conversation::default()
         };
+        let wants_false_outline = body == b"false outline";
         Ok(Decoded::Turn {
             conversation,
-            context: json!(body == b"false outline"),
+            context: json!(wants_false_outline),
         })
     }
 
     fn reply(order: &Order, reply: &Reply) -> Result<Response> {
-        let words = reply
-            .parts
-            .iter()
-            .flat_map(|part| part.chunks())
-            .map(|word| json!({ "word": word }));
-        let frames = words
-            .chain([json!({ "done": true })])
-            .map(|data| event(None, &data))
-            .collect();
-        let outline = (order.context == true).then(|| Outline {
-            deltas: vec![(99, 1)],
-            ..Outline::default()
-        });
-        Ok(Response {
-            outline,
-            ..Response::events(frames)
-        })
+        let mut frames = Vec::new();
+        for part in &reply.parts {
+            for word in part.chunks() {
+                frames.push(event(None, &json!({ "word": word })));
+            }
+        }
+        frames.push(event(None, &json!({ "done": true })));
+        let mut response = Response::events(frames);
+
+        let wants_false_outline: bool = order.read_context()?;
+        if wants_false_outline {
+            response.outline = Some(Outline {
+                deltas: vec![(NO_SUCH_FRAME, 1)],
+                ..Outline::default()
+            });
+        }
+        Ok(response)
     }
 
     fn error(_: &Order, error: &ApiError) -> Response {
-        Response::json(
-            error.status,
-            &json!({ "error": { "message": error.message } }),
-        )
+        let body = json!({ "error": { "message": error.message } });
+        Response::json(error.status, &body)
     }
 }
-
-parity_sdk::provider!(Bare);

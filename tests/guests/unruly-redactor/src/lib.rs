@@ -1,8 +1,11 @@
-//! A redactor that hides nothing, and misbehaves in the way that its input names.
+//! A redactor that hides nothing, and misbehaves in the way that its input names after `DO:`.
+//!
+//! Tests drop it in to see that the host stores nothing that a broken redactor returns.
 
 use parity_sdk::Result;
 use parity_sdk::redactor::{Mode, Redactor};
 
+/// The redactor.
 pub struct Unruly;
 
 parity_sdk::redactor!(Unruly);
@@ -12,10 +15,7 @@ impl Redactor for Unruly {
     const ALGORITHM: &str = "unruly-1";
 
     fn redact(_: Mode, json: &str) -> Result<String> {
-        match json
-            .split_once("DO:")
-            .and_then(|(_, rest)| rest.split(' ').next())
-        {
+        match misbehaviour(json) {
             Some("trap") => panic!("{json}"),
             Some("spin") => loop {
                 std::hint::spin_loop();
@@ -25,13 +25,24 @@ impl Redactor for Unruly {
             Some("scalar") => Ok("1".into()),
             Some("nan") => Ok("[NaN]".into()),
             Some("sprawl") => Ok("{ \"b\": 1E1,\n \"a\": 0, \"a\": \"é\" }".into()),
-            Some("list") => {
-                let entries = std::fs::read_dir("/data").into_iter().flatten().flatten();
-                let mut names: Vec<_> = entries.map(|entry| entry.file_name()).collect();
-                names.sort();
-                Ok(format!("{names:?}"))
-            }
+            Some("list") => Ok(data_folder_listing()),
             _ => Ok(json.into()),
         }
     }
+}
+
+/// The word that follows `DO:` in the input.
+fn misbehaviour(json: &str) -> Option<&str> {
+    let (_, rest) = json.split_once("DO:")?;
+    rest.split(' ').next()
+}
+
+/// The names that the redactor can see in `/data`, as a JSON list.
+fn data_folder_listing() -> String {
+    let mut names = Vec::new();
+    if let Ok(entries) = std::fs::read_dir("/data") {
+        names.extend(entries.flatten().map(|entry| entry.file_name()));
+    }
+    names.sort();
+    format!("{names:?}")
 }
