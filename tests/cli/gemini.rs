@@ -85,7 +85,8 @@ fn responses_go_with_their_calls_by_id_or_else_by_name() {
     for (n, id) in ["a", "b"].into_iter().enumerate() {
         body["contents"][1]["parts"][n]["functionCall"] = json!({ "name": "same", "id": id });
         let function = &mut body["contents"][2]["parts"][1 - n]["functionResponse"];
-        (function["name"], function["id"]) = (json!("same"), json!(id));
+        function["name"] = json!("same");
+        function["id"] = json!(id);
     }
     assert_eq!(said(&body), BOTH_RESULTS);
 }
@@ -275,11 +276,9 @@ fn counts_tokens_and_lists_models_without_a_scenario() {
 #[test]
 fn embeds_a_text_alike_by_every_route() {
     let server = Room::new().serve(&[]);
-    let (one, many, predict) = (
-        "/v1/models/e:embedContent",
-        "/v1/models/e:batchEmbedContents",
-        format!("{VERTEX}/e:predict"),
-    );
+    let one = "/v1/models/e:embedContent";
+    let many = "/v1/models/e:batchEmbedContents";
+    let predict = format!("{VERTEX}/e:predict");
     let single = json!({ "content": user("red fox"), "outputDimensionality": 8 });
     let batch = json!({ "requests": vec![&single; 100] });
     let instance = json!({ "content": "red fox" });

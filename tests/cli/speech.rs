@@ -22,7 +22,7 @@ const BYTES_PER_MS: usize = 16;
 /// All of the example scenario `dictation`, which takes two seconds.
 const DICTATION: &str = "Hello, world. Good morning.";
 
-/// Serves `dictation` and these scripts. A loaded machine must not make a session idle.
+/// Serves `dictation` and these scripts. A loaded machine must not make a live stream idle.
 fn serve(scripts: &[(&str, &str)], flags: &[&str]) -> (Room, Serving) {
     let room = Room::new();
     room.write(
@@ -53,7 +53,8 @@ fn samples(ms: usize) -> Vec<u8> {
 
 /// With a chunk of odd length before the samples, as some encoders write.
 fn wav(ms: usize) -> Vec<u8> {
-    let (samples, number) = (samples(ms), |number: usize| (number as u32).to_le_bytes());
+    let samples = samples(ms);
+    let number = |number: usize| (number as u32).to_le_bytes();
     let format = [[1, 0, 1, 0], number(8000), number(16_000), [2, 0, 16, 0]].concat();
     let chunks = [
         b"WAVEfmt ",
@@ -122,7 +123,7 @@ fn transcription(server: &Serving, fields: &[(&str, &str)], file: Option<&[u8]>)
 
 struct Live(WebSocket<TcpStream>);
 
-/// What a session sent, and how it was closed, if it was.
+/// What a live stream sent, and how it was closed, if it was.
 #[derive(Debug, PartialEq)]
 struct Ended {
     messages: Vec<Value>,
@@ -143,9 +144,9 @@ impl Live {
             request.headers_mut().insert(*name, value.parse().unwrap());
         }
         let stream = server.connect();
+        stream.set_nodelay(true).unwrap();
         stream
-            .set_nodelay(true)
-            .and_then(|()| stream.set_read_timeout(Some(Duration::from_secs(90))))
+            .set_read_timeout(Some(Duration::from_secs(90)))
             .unwrap();
         match tungstenite::client(request, stream) {
             Ok((socket, response)) => Ok((Self(socket), response)),
@@ -193,7 +194,7 @@ impl Live {
                         .push(serde_json::from_str(&text).unwrap_or_else(|_| json!(text.as_str())));
                 }
                 Ok(Message::Close(frame)) => {
-                    ended.close = frame.map(|it| (it.code.into(), it.reason.to_string()))
+                    ended.close = frame.map(|frame| (frame.code.into(), frame.reason.to_string()))
                 }
                 Ok(_) => {}
                 Err(Error::Io(error)) if error.kind() == std::io::ErrorKind::WouldBlock => {

@@ -1,4 +1,6 @@
-//! What the tests of the three providers share.
+//! What the tests of the three chat providers share, and what holds for every provider.
+
+mod versions;
 
 use serde_json::Value;
 

@@ -1,6 +1,7 @@
 """Starts the built binary for tests with real clients. `scripts/clients` installs the clients."""
 
 import os
+import shutil
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,16 +20,29 @@ def parity() -> Path:
     return binary
 
 
-@contextmanager
-def serving(parity: Path, home: Path, flags: list[str | Path]) -> Iterator[str]:
-    """Runs `parity serve`, and yields its address."""
-    env = {
+def environment(home: Path) -> dict[str, str]:
+    """All that the binary is given. Tests share one compile cache, under the build folder."""
+    return {
         "PATH": os.defpath,
         "HOME": str(home),
         "XDG_CACHE_HOME": str(ROOT / "target/tmp"),
     }
+
+
+def node_command(script: str, folder: Path) -> list[str]:
+    """Copies one of the scripts here into an empty folder, and returns the command that runs it."""
+    node = shutil.which("node")
+    assert node, "node is not on PATH"
+    # Node looks for packages beside the script that imports them.
+    (folder / "node_modules").symlink_to(ROOT / ".clients/node/node_modules")
+    return [node, str(shutil.copy(HERE / script, folder))]
+
+
+@contextmanager
+def serving(parity: Path, home: Path, flags: list[str | Path]) -> Iterator[str]:
+    """Runs `parity serve`, and yields its address."""
     command = [parity, "serve", "--bind", "127.0.0.1:0", *flags]
-    with subprocess.Popen(command, cwd=home, env=env, stdout=subprocess.PIPE, text=True) as server:
+    with subprocess.Popen(command, cwd=home, env=environment(home), stdout=subprocess.PIPE, text=True) as server:
         try:
             name, _, address = server.stdout.readline().strip().partition("=")
             assert name == "MOCK_ANTHROPIC_BASE_URL", "the server did not start"

@@ -32,7 +32,8 @@ file = io.BytesIO()
 with wave.open(file, "wb") as writer:
     writer.setparams((1, 2, 16000, 0, "NONE", ""))
     writer.writeframes(b"".join(struct.pack("<h", int(9000 * math.sin(n / int(sys.argv[1])))) for n in range(48000)))
-audio, url = file.getvalue(), os.environ["PARITY_URL"]
+audio = file.getvalue()
+url = os.environ["PARITY_URL"]
 socket_url = url.replace("http", "ws")
 environment = DeepgramClientEnvironment(base=url, production=socket_url, agent=socket_url, agent_rest=url)
 client = DeepgramClient(environment=environment)
@@ -106,7 +107,8 @@ def test_an_agent_replays_elsewhere_and_fails_when_its_file_has_changed(parity, 
     assert "alpha" in stored(tmp_path)
     assert KEY not in stored(tmp_path) + live.stdout + live.stderr
     # What would differ tomorrow has been taken out.
-    requests = [json.loads(file.read_text())["redacted_request"] for file in tmp_path.glob("pack/cassettes/*")]
+    cassettes = [json.loads(file.read_text()) for file in tmp_path.glob("pack/cassettes/*")]
+    requests = [cassette.get("redacted_request") or cassette["parity_request_delta"] for cassette in cassettes]
     assert not re.findall(r".{20}(?:date|Date).{0,30}\b20\d\d\b", json.dumps(requests))
     assert os.uname().release not in json.dumps(requests)
 
@@ -170,16 +172,8 @@ def test_an_https_upstream_must_have_a_trusted_certificate(tool, tmp_path):
         server.socket = context.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, daemon=True).start()
         upstream = f"https://127.0.0.1:{server.server_port}"
-        refused, live = (
-            tool(
-                "record",
-                "a",
-                *client,
-                upstream=upstream,
-                SSL_CERT_FILE=str(tmp_path / name),
-            )
-            for name in ["other.pem", "own.pem"]
-        )
+        refused = tool("record", "a", *client, upstream=upstream, SSL_CERT_FILE=str(tmp_path / "other.pem"))
+        live = tool("record", "a", *client, upstream=upstream, SSL_CERT_FILE=str(tmp_path / "own.pem"))
         server.shutdown()
     assert refused.returncode == 1
     assert "invalid peer certificate" in refused.stderr

@@ -1,9 +1,8 @@
 import json
-import shutil
 import subprocess
 
 import pytest
-from conftest import HERE, ROOT
+from conftest import node_command
 from round_trip import CALLS, FINAL, PROMPT, RESULTS, THINKS, both_ways
 
 pytestmark = pytest.mark.parametrize("api", ["messages", "chat", "responses"])
@@ -11,14 +10,10 @@ pytestmark = pytest.mark.parametrize("api", ["messages", "chat", "responses"])
 
 @pytest.fixture
 def round_trip(tmp_path, url, api):
-    # Node looks for packages beside the script that imports them.
-    (tmp_path / "node_modules").symlink_to(ROOT / ".clients/node/node_modules")
-    script = shutil.copy(HERE / "round_trip.mjs", tmp_path)
-    node = shutil.which("node")
-    assert node, "node is not on PATH"
+    client = node_command("round_trip.mjs", tmp_path)
 
     def run(stream, prompt):
-        command = [node, script, api, url, "streamed" if stream else "whole", prompt, json.dumps(RESULTS)]
+        command = [*client, api, url, "streamed" if stream else "whole", prompt, json.dumps(RESULTS)]
         return json.loads(subprocess.run(command, env={}, stdout=subprocess.PIPE, check=True, timeout=120).stdout)
 
     return run

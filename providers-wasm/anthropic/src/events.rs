@@ -1,10 +1,13 @@
-//! Messages and events. They are types because building JSON trees for them is slow.
+//! The messages and events that `encode` writes.
+//!
+//! They are types, and not `json!` values, because building a tree for each event is slow.
 
 use parity_sdk::Value;
 use parity_sdk::model::Usage;
-use parity_sdk::provider::UNKNOWN_EVENT;
+use parity_sdk::provider::{UNKNOWN_EVENT, event};
 use serde::Serialize;
 
+/// The model's message. A stream opens with one that has no content and no ending.
 #[derive(Clone, Serialize)]
 pub struct Message<'a> {
     pub id: &'a str,
@@ -17,12 +20,15 @@ pub struct Message<'a> {
     pub usage: Tokens,
 }
 
+/// Why a message ended. The default says that it has not.
 #[derive(Clone, Copy, Default, Serialize)]
 pub struct Ending {
     pub stop_reason: Option<&'static str>,
+    /// Always null, since the mock never looks for a stop sequence.
     pub stop_sequence: (),
 }
 
+/// A message's `usage`. Nothing is ever cached.
 #[derive(Clone, Copy, Default, Serialize)]
 pub struct Tokens {
     input_tokens: u64,
@@ -32,20 +38,24 @@ pub struct Tokens {
 }
 
 impl From<Usage> for Tokens {
-    fn from(
-        Usage {
-            input_tokens,
-            output_tokens,
-        }: Usage,
-    ) -> Self {
+    fn from(usage: Usage) -> Self {
         Self {
-            input_tokens,
-            output_tokens,
+            input_tokens: usage.input_tokens,
+            output_tokens: usage.output_tokens,
             ..Self::default()
         }
     }
 }
 
+impl Tokens {
+    /// The counts as they stand before the model has said anything.
+    pub fn without_output(mut self) -> Self {
+        self.output_tokens = 0;
+        self
+    }
+}
+
+/// A content block of the model's message.
 #[derive(Clone, Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Block<'a> {
@@ -63,6 +73,7 @@ pub enum Block<'a> {
     },
 }
 
+/// A piece that a stream adds to a block.
 #[derive(Clone, Serialize)]
 #[serde(tag = "type")]
 pub enum Delta<'a> {
@@ -76,7 +87,7 @@ pub enum Delta<'a> {
     Input { partial_json: &'a str },
 }
 
-/// The members of an event, after its `type`.
+/// An event of a stream, without the `type` that [`Event::frame`] adds.
 #[derive(Clone, Serialize)]
 #[serde(untagged)]
 pub enum Event<'a> {
@@ -103,14 +114,16 @@ pub enum Event<'a> {
     Unknown {},
 }
 
+/// The data of an event: its `type`, and then its other members.
 #[derive(Serialize)]
-struct Typed<'a> {
+struct TypedEvent<'a> {
     r#type: &'static str,
     #[serde(flatten)]
     event: &'a Event<'a>,
 }
 
 impl Event<'_> {
+    /// The event as it is sent. Its name is also its `type`.
     pub fn frame(&self) -> Vec<u8> {
         let name = match self {
             Self::MessageStart { .. } => "message_start",
@@ -122,24 +135,23 @@ impl Event<'_> {
             Self::Ping {} => "ping",
             Self::Unknown {} => UNKNOWN_EVENT,
         };
-        parity_sdk::provider::event(
-            Some(name),
-            &Typed {
-                r#type: name,
-                event: self,
-            },
-        )
+        let data = TypedEvent {
+            r#type: name,
+            event: self,
+        };
+        event(Some(name), &data)
     }
 
-    /// The bytes of content in its delta, if it has any.
+    /// The bytes of content in the event's delta, if it has any.
     pub fn size(&self) -> Option<usize> {
-        use Delta::{Input, Text, Thinking};
-        match self {
-            Self::BlockDelta {
-                delta: Text { text } | Thinking { thinking: text } | Input { partial_json: text },
-                ..
-            } => Some(text.len()),
-            _ => None,
+        let Self::BlockDelta { delta, .. } = self else {
+            return None;
+        };
+        match delta {
+            Delta::Text { text } => Some(text.len()),
+            Delta::Thinking { thinking } => Some(thinking.len()),
+            Delta::Input { partial_json } => Some(partial_json.len()),
+            Delta::Signature { .. } => None,
         }
     }
 }

@@ -1,112 +1,118 @@
-//! The Anthropic Messages API.
+//! The Anthropic Messages API, also as Vertex serves it.
+//!
+//! On the way in, `routes` says which endpoint a path names, `request` reads the body, `validate`
+//! and `pairing` refuse what the real API would, and `decode` makes the neutral conversation.
+//! On the way out, `encode` writes the scenario's reply with the types in `events`.
 
 mod decode;
 mod encode;
 mod events;
 mod models;
+mod pairing;
 mod request;
+mod routes;
 mod validate;
 
 use parity_sdk::model::Reply;
 use parity_sdk::provider::{
-    ApiError, Decoded, Description, Fragments, Head, Order, Provider, Recording, Response, Route,
+    ApiError, Decoded, Description, Fragments, Head, Order, Provider, Recording, Response,
     checksum, parse,
 };
 use parity_sdk::{Result, Value, json};
 
-const COUNT_TOKENS: &str = "/v1/messages/count_tokens";
-const VERTEX: &str = "/v1/projects/*/locations/*/publishers/anthropic/models/*";
-/// Stands where the model does in a Vertex path.
-const VERTEX_COUNT_TOKENS: &str = "count-tokens";
+use encode::Context;
+use request::Request;
+use routes::Endpoint;
 
+/// The provider.
 pub struct Anthropic;
+
+parity_sdk::provider!(Anthropic);
 
 impl Provider for Anthropic {
     fn describe() -> Description {
-        let posts = [
-            "/v1/messages",
-            COUNT_TOKENS,
-            &format!("{VERTEX}:rawPredict"),
-            &format!("{VERTEX}:streamRawPredict"),
-        ]
-        .map(|path| Route::new("POST", path));
-        let gets = ["/v1/models", "/v1/models/*"]
-            .map(|path| Route::new("GET", path).with_header("anthropic-version"));
-        let texts = [
-            "$.body.content_block.text",
-            "$.body.content_block.thinking",
-            "$.body.delta.text",
-            "$.body.delta.thinking",
-            "$.body.delta.partial_json",
-        ];
-        let counts = [
-            "$.body.usage",
-            "$.body.message.usage",
-            "$.body.input_tokens",
-        ];
-        let recording = Recording::new(
-            [Fragments::new(&texts, &["index"])],
-            &counts,
-            &["$.body.metadata.user_id"],
-        );
         Description {
-            routes: posts.into_iter().chain(gets).collect(),
-            recording,
+            routes: routes::all(),
+            recording: recording(),
         }
     }
 
     fn decode(head: &Head, body: &[u8]) -> Result<Decoded, ApiError> {
-        let answer = |kind: &str, json: Value| {
-            Ok(Response::json(200, &json)
-                .with_header("request-id", format!("req_{}", checksum(body)))
-                .answer(kind))
-        };
         validate::key(head)?;
-        if head.method == "GET" {
-            validate::header_version(head)?;
-            return answer(
-                "models",
-                head.path
-                    .strip_prefix("/v1/models/")
-                    .map_or_else(models::list, models::one),
-            );
+
+        match Endpoint::of(head) {
+            Endpoint::Models { id } => {
+                validate::header_version(head)?;
+                let models = id.map_or_else(models::list, models::one);
+                Ok(own_answer("models", &models, body))
+            }
+            Endpoint::CountTokens { on_vertex } => {
+                let request: Request = parse(body)?;
+                validate::request(head, &request, on_vertex)?;
+                let count = json!({ "input_tokens": request.tokens() });
+                Ok(own_answer("count_tokens", &count, body))
+            }
+            Endpoint::Messages { vertex_model } => {
+                let mut request: Request = parse(body)?;
+                if let Some(model) = vertex_model {
+                    request.model = Some(model.into());
+                }
+                validate::request(head, &request, vertex_model.is_some())?;
+                turn(&request, head.whole)
+            }
         }
-        let mut request: request::Request = parse(body)?;
-        let on_vertex = vertex_model(&head.path);
-        let counts = head.path == COUNT_TOKENS || on_vertex == Some(VERTEX_COUNT_TOKENS);
-        if let Some(model) = on_vertex.filter(|_| !counts) {
-            request.model = Some(model.into());
-        }
-        let version = if on_vertex.is_some() {
-            validate::body_version(&request)
-        } else {
-            validate::header_version(head)
-        };
-        validate::request(&request, version?)?;
-        if counts {
-            return answer("count_tokens", json!({ "input_tokens": request.tokens() }));
-        }
-        let max_tokens = request
-            .max_tokens
-            .ok_or_else(|| ApiError::invalid("max_tokens: Field required"))?;
-        let context = Value::Bool(max_tokens == 0);
-        Ok(Decoded::Turn {
-            conversation: decode::conversation(&request, head.whole),
-            context,
-        })
     }
 
     fn reply(order: &Order, reply: &Reply) -> Result<Response> {
-        encode::reply(order, reply)
+        let response = encode::reply(order, reply)?;
+        Ok(with_request_id(response, &order.id))
     }
 
     fn error(order: &Order, error: &ApiError) -> Response {
-        encode::error(order, error)
+        let response = Response::json(error.status, &encode::error_body(order, error));
+        with_request_id(response, &order.id)
     }
 }
 
-parity_sdk::provider!(Anthropic);
+/// Hands a valid request for a message to a scenario.
+fn turn(request: &Request, whole: bool) -> Result<Decoded, ApiError> {
+    let Some(max_tokens) = request.max_tokens else {
+        return Err(ApiError::invalid("max_tokens: Field required"));
+    };
+    let context = Context {
+        wants_no_output: max_tokens == 0,
+    };
+    Ok(Decoded::Turn {
+        conversation: decode::conversation(request, whole),
+        context: json!(context),
+    })
+}
 
-fn vertex_model(path: &str) -> Option<&str> {
-    Some(path.rsplit_once("/models/")?.1.rsplit_once(':')?.0)
+/// An answer for which no scenario is needed. The journal lists the call as `kind`.
+fn own_answer(kind: &str, answer: &Value, request_body: &[u8]) -> Decoded {
+    let response = Response::json(200, answer);
+    with_request_id(response, &checksum(request_body)).answer(kind)
+}
+
+fn with_request_id(response: Response, id: &str) -> Response {
+    response.with_header("request-id", format!("req_{id}"))
+}
+
+/// What the recorder must know of this API.
+fn recording() -> Recording {
+    let streamed_texts = [
+        "$.body.content_block.text",
+        "$.body.content_block.thinking",
+        "$.body.delta.text",
+        "$.body.delta.thinking",
+        "$.body.delta.partial_json",
+    ];
+    let fragments = Fragments::new(&streamed_texts, &["index"]);
+    let token_counts = [
+        "$.body.usage",
+        "$.body.message.usage",
+        "$.body.input_tokens",
+    ];
+    let volatile_fields = ["$.body.metadata.user_id"];
+    Recording::new([fragments], &token_counts, &volatile_fields)
 }

@@ -1,4 +1,6 @@
-//! A request body, borrowed: long texts are neither unescaped nor copied until they are wanted.
+//! The body of a request, as `validate` and `decode` read it.
+//!
+//! It borrows from the body, so long texts are neither unescaped nor copied until they are wanted.
 
 use std::borrow::Cow;
 
@@ -6,13 +8,15 @@ use parity_sdk::model::{Role, estimate_tokens};
 use parity_sdk::provider::{Member, TextOr};
 use serde::Deserialize;
 
+/// The content of a message or of the system prompt: one text, or a list of blocks.
 pub type Content<'a> = TextOr<Block<'a>>;
 
 #[derive(Deserialize)]
 #[serde(expecting = "a JSON object")]
 pub struct Request<'a> {
-    /// On Vertex the model is in the path, and the version is here.
+    /// The model's name. On Vertex the path gives it instead.
     pub model: Option<String>,
+    /// The API's version, on Vertex. Elsewhere a header gives it.
     pub anthropic_version: Option<String>,
     #[serde(borrow)]
     pub messages: Vec<Message<'a>>,
@@ -53,7 +57,8 @@ pub struct Thinking {
     pub budget_tokens: Option<u64>,
 }
 
-/// Members stay untyped, because a block of an unknown type may use their names otherwise.
+/// A content block of any type. Its members stay untyped, because a block of an unknown type may
+/// use their names otherwise.
 #[derive(Deserialize)]
 #[serde(expecting = "a content block object")]
 pub struct Block<'a> {
@@ -88,33 +93,30 @@ impl Request<'_> {
 
     /// The size of what a model would read: the system prompt, the tools and the messages.
     pub fn tokens(&self) -> u64 {
-        let tool = |tool: &Tool| {
-            tool.name.as_ref().map_or(0, String::len)
-                + tool.description.json().len()
-                + tool.input_schema.json().len()
-        };
-        let contents = self
-            .messages
-            .iter()
-            .map(|message| &message.content)
-            .chain(&self.system);
-        estimate_tokens(
-            contents
-                .map(bytes)
-                .chain(self.tools().iter().map(tool))
-                .sum(),
-        )
+        let messages = self.messages.iter().map(|message| &message.content);
+        let content_bytes: usize = messages.chain(&self.system).map(content_bytes).sum();
+        let tool_bytes: usize = self.tools().iter().map(Tool::bytes).sum();
+        estimate_tokens(content_bytes + tool_bytes)
     }
 }
 
-fn bytes(content: &Content) -> usize {
+impl Tool<'_> {
+    fn bytes(&self) -> usize {
+        let name_bytes = self.name.as_ref().map_or(0, String::len);
+        name_bytes + self.description.json().len() + self.input_schema.json().len()
+    }
+}
+
+impl Block<'_> {
+    fn bytes(&self) -> usize {
+        let members = [self.text, self.input, self.content, self.thinking];
+        members.iter().map(|member| member.json().len()).sum()
+    }
+}
+
+fn content_bytes(content: &Content) -> usize {
     match content {
         Content::Text(text) => text.len(),
-        Content::List(blocks) => {
-            let members = blocks
-                .iter()
-                .flat_map(|block| [block.text, block.input, block.content, block.thinking]);
-            members.map(|member| member.json().len()).sum()
-        }
+        Content::List(blocks) => blocks.iter().map(Block::bytes).sum(),
     }
 }

@@ -1,65 +1,62 @@
 //! Deepgram's `/v1/listen`: prerecorded audio by POST, and live audio over a WebSocket.
+//!
+//! On the way in, `options` reads the query, and the host is told how the audio arrives. On the
+//! way out, `results` writes the transcript of a file, `live` answers each event of a live stream,
+//! and `errors` words a refusal.
 
+mod errors;
+mod ids;
 mod live;
 mod options;
 mod results;
 
 use parity_sdk::model::{Arrival, LiveEvent, Reply, Speech, Transcript};
 use parity_sdk::provider::{
-    ApiError, Decoded, Description, Head, Order, Provider, Recording, Response, Route,
+    ApiError, Decoded, Description, Head, Order, Provider, Recording, Response, Route, Verdict,
 };
 use parity_sdk::{Result, Value, json, require};
 
 use options::Options;
 
-const PATH: &str = "/v1/listen";
-const REQUEST_ID: &str = "dg-request-id";
+/// The second path is for a client that takes the version to be part of its base URL.
+const PATHS: [&str; 2] = ["/v1/listen", "/listen"];
 
+/// The provider.
 pub struct Deepgram;
+
+parity_sdk::provider!(Deepgram);
 
 impl Provider for Deepgram {
     fn describe() -> Description {
-        // Each result holds whole words, and an interim one is repeated by the next.
-        let mut recording = Recording {
-            self_contained: true,
-            ..Recording::default()
-        };
-        recording
-            .volatile
-            .messages
-            .push(json!({ "type": "KeepAlive" }));
+        let mut routes = Vec::new();
+        for path in PATHS {
+            routes.push(Route::new("GET", path));
+            routes.push(Route::new("POST", path));
+        }
         Description {
-            routes: ["GET", "POST"]
-                .map(|method| Route::new(method, PATH))
-                .into(),
-            recording,
+            routes,
+            recording: recording(),
         }
     }
 
     fn decode(head: &Head, body: &[u8]) -> Result<Decoded, ApiError> {
-        // A browser cannot set headers on a WebSocket, and sends its key as a subprotocol.
-        if !head.has_any(&["authorization", "sec-websocket-protocol"]) {
-            return Err(ApiError::new(
-                401,
-                "Invalid credentials. Send `Authorization: Token KEY`; any key will do.",
-            ));
-        }
+        check_key(head)?;
         let options = Options::read(head)?;
+
         let arrival = if head.method == "GET" {
-            options::live(head, &options)?
+            options::live_arrival(head, &options)?
         } else {
             file_or_link(head, body)?
         };
-        let audio = if arrival == Arrival::File {
-            body.to_vec()
-        } else {
-            Vec::new()
+        let audio = match arrival {
+            Arrival::File => body.to_vec(),
+            Arrival::Link | Arrival::Live { .. } => Vec::new(),
         };
-        let raw = options::raw_format(head)?;
+
         let speech = Speech {
             model: options.model.clone(),
             arrival,
-            raw,
+            raw: options::raw_format(head)?,
             audio,
             ..Speech::default()
         };
@@ -74,63 +71,55 @@ impl Provider for Deepgram {
     }
 
     fn transcript(order: &Order, transcript: &Transcript) -> Result<Response> {
-        let body = results::prerecorded(order, &order.read_context()?, transcript);
-        Ok(Response::json(200, &body).with_header(REQUEST_ID, uuid(order, 0)))
+        let options: Options = order.read_context()?;
+        let body = results::prerecorded(order, &options, transcript);
+        Ok(ids::with_request_id(Response::json(200, &body), order))
     }
 
     fn live(order: &Order, event: &LiveEvent) -> Result<Response> {
-        Ok(live::answer(order, &order.read_context()?, event))
+        let options: Options = order.read_context()?;
+        Ok(live::answer(order, &options, event))
     }
 
     fn error(order: &Order, error: &ApiError) -> Response {
-        let body = json!({ "err_code": error_code(error), "err_msg": error.message, "request_id": uuid(order, 0) });
-        // Most WebSocket clients show the headers of a refusal, but not its body.
-        let printable = |c: char| if c.is_ascii_graphic() { c } else { ' ' };
-        let summary: String = error.message.chars().take(1000).map(printable).collect();
-        Response::json(error.status, &body)
-            .with_header(REQUEST_ID, uuid(order, 0))
-            .with_header("dg-error", summary)
+        errors::response(order, error)
     }
 }
 
-parity_sdk::provider!(Deepgram);
+/// What the recorder must know of this API.
+fn recording() -> Recording {
+    // Each result holds whole words, and an interim one is repeated by the next.
+    let mut recording = Recording {
+        self_contained: true,
+        ..Recording::default()
+    };
+    recording.volatile.messages = vec![json!({ "type": "KeepAlive" })];
+    recording
+}
 
+fn check_key(head: &Head) -> Verdict {
+    // A browser cannot set headers on a WebSocket, and sends its key as a subprotocol.
+    if head.has_any(&["authorization", "sec-websocket-protocol"]) {
+        return Ok(());
+    }
+    let message = "Invalid credentials. Send `Authorization: Token KEY`; any key will do.";
+    Err(ApiError::new(401, message))
+}
+
+/// The body of a POST is the audio itself, or else JSON that says where the audio is.
 fn file_or_link(head: &Head, body: &[u8]) -> Result<Arrival, ApiError> {
-    if !head
-        .header("content-type")
-        .is_some_and(|kind| kind.to_ascii_lowercase().starts_with("application/json"))
-    {
+    let content_type = head.header("content-type").unwrap_or_default();
+    let content_type = content_type.to_ascii_lowercase();
+    if !content_type.starts_with("application/json") {
         return Ok(Arrival::File);
     }
+
     let body: Value = serde_json::from_slice(body).unwrap_or_default();
+    let url = body["url"].as_str().unwrap_or_default();
     require!(
-        body["url"].as_str().is_some_and(|url| url.contains("://")),
-        "Content-type was application/json, but the body is not a JSON object with the `url` of the audio."
+        url.contains("://"),
+        "Content-type was application/json, \
+         but the body is not a JSON object with the `url` of the audio."
     );
     Ok(Arrival::Link)
-}
-
-fn error_code(error: &ApiError) -> &'static str {
-    match error.status {
-        401 => "INVALID_AUTH",
-        402 => "ASR_PAYMENT_REQUIRED",
-        403 => "INSUFFICIENT_PERMISSIONS",
-        413 => "PAYLOAD_TOO_LARGE",
-        429 => "TOO_MANY_REQUESTS",
-        500.. => "INTERNAL_SERVER_ERROR",
-        _ => "Bad Request",
-    }
-}
-
-/// The request's own at index 0.
-fn uuid(order: &Order, index: usize) -> String {
-    let id = &order.id;
-    format!(
-        "{}-{}-4{}-8{}-{}{index:06x}",
-        &id[..8],
-        &id[8..12],
-        &id[12..15],
-        &id[15..18],
-        &id[18..24]
-    )
 }

@@ -1,17 +1,23 @@
-//! The messages of a live session.
+//! The messages of a live stream. The host measures the audio and says what has happened in it;
+//! this module words each such event, and reads the client's control messages.
 
-use parity_sdk::model::{LiveEvent, NOT_AUDIO, Span, Step, seconds};
+use parity_sdk::model::{Audio, LiveEvent, NOT_AUDIO, Span, Step, seconds};
 use parity_sdk::provider::{ApiError, Order, Response};
 use parity_sdk::{Value, json};
 use serde::Deserialize;
 
 use crate::options::Options;
-use crate::results::{self, MODEL_UUID};
-use crate::{REQUEST_ID, error_code, uuid};
+use crate::{errors, ids, results};
 
-const IDLE: &str = "NET-0001: Deepgram did not receive audio data or a text message within the timeout window. \
-                    See https://dpgr.am/net0001";
+const CLOSE_NORMAL: u16 = 1000;
+const CLOSE_POLICY_VIOLATION: u16 = 1008;
+const CLOSE_TOO_BIG: u16 = 1009;
+const CLOSE_INTERNAL_ERROR: u16 = 1011;
 
+const IDLE_REASON: &str = "NET-0001: Deepgram did not receive audio data or a text message \
+                           within the timeout window. See https://dpgr.am/net0001";
+
+/// A text message from the client.
 #[derive(Deserialize)]
 #[serde(tag = "type")]
 enum Control {
@@ -21,89 +27,128 @@ enum Control {
     Configure { keyterms: Option<Vec<String>> },
 }
 
+/// How settled the text of a `Results` message is.
+#[derive(PartialEq)]
+enum Finality {
+    /// The text is a guess, and more of the utterance is to come.
+    Interim,
+    /// The utterance has come to its end.
+    Final,
+    /// The client has ended the utterance early.
+    Flushed,
+}
+
 pub fn answer(order: &Order, options: &Options, event: &LiveEvent) -> Response {
-    let channel = [
-        0,
-        if options.multichannel {
-            options.channels
-        } else {
-            1
-        },
-    ];
-    let result = |span: &Span, is_final: bool, from_finalize: bool| {
-        json!({
-            "type": "Results", "channel_index": channel,
-            "duration": seconds(span.end_ms - span.start_ms), "start": seconds(span.start_ms),
-            "is_final": is_final, "speech_final": is_final && !span.text.is_empty(),
-            "channel": results::channel(options, &span.text, std::slice::from_ref(span)),
-            "metadata": {
-                "request_id": uuid(order, 0), "model_info": results::model_info(options), "model_uuid": MODEL_UUID,
-            },
-            "from_finalize": from_finalize,
-        })
-    };
+    let send_results = |span, finality| send(results_message(order, options, span, finality));
     match event {
-        LiveEvent::Opened => nothing().with_header(REQUEST_ID, uuid(order, 0)),
+        LiveEvent::Opened => ids::with_request_id(nothing(), order),
         LiveEvent::Message(text) => control(order, text),
-        LiveEvent::Started(at) if options.vad_events => {
-            send(json!({ "type": "SpeechStarted", "channel": channel, "timestamp": seconds(*at) }))
+        LiveEvent::Started(at) if options.vad_events => send(json!({
+            "type": "SpeechStarted",
+            "channel": channel_index(options),
+            "timestamp": seconds(*at),
+        })),
+        LiveEvent::Interim(span) if options.interim_results => {
+            send_results(span, Finality::Interim)
         }
-        LiveEvent::Interim(span) if options.interim_results => send(result(span, false, false)),
         LiveEvent::Started(_) | LiveEvent::Interim(_) => nothing(),
-        LiveEvent::Final(span) => send(result(span, true, false)),
-        LiveEvent::Flushed(span) => send(result(span, true, true)),
-        LiveEvent::Paused(since) => send(
-            json!({ "type": "UtteranceEnd", "channel": channel, "last_word_end": seconds(*since) }),
-        ),
-        LiveEvent::Finished(audio) => {
-            let mut metadata = results::metadata(order, options, audio);
-            metadata["type"] = json!("Metadata");
-            send(metadata).closing(1000, "")
-        }
-        LiveEvent::Idle => nothing().closing(1011, IDLE),
-        LiveEvent::Failed(error) => failure(error),
+        LiveEvent::Final(span) => send_results(span, Finality::Final),
+        LiveEvent::Flushed(span) => send_results(span, Finality::Flushed),
+        LiveEvent::Paused(since) => send(json!({
+            "type": "UtteranceEnd",
+            "channel": channel_index(options),
+            "last_word_end": seconds(*since),
+        })),
+        LiveEvent::Finished(audio) => finished(order, options, audio),
+        LiveEvent::Idle => nothing().closing(CLOSE_INTERNAL_ERROR, IDLE_REASON),
+        LiveEvent::Failed(error) => failed(error),
     }
 }
 
+/// The channel that a message is about, which is always the first, and how many there are.
+fn channel_index(options: &Options) -> [u16; 2] {
+    if options.multichannel {
+        [0, options.channels]
+    } else {
+        [0, 1]
+    }
+}
+
+fn results_message(order: &Order, options: &Options, span: &Span, finality: Finality) -> Value {
+    let is_final = finality != Finality::Interim;
+    json!({
+        "type": "Results",
+        "channel_index": channel_index(options),
+        "duration": seconds(span.end_ms - span.start_ms),
+        "start": seconds(span.start_ms),
+        "is_final": is_final,
+        "speech_final": is_final && !span.text.is_empty(),
+        "channel": results::channel(options, &span.text, std::slice::from_ref(span)),
+        "metadata": {
+            "request_id": ids::request_id(order),
+            "model_info": results::model_info(options),
+            "model_uuid": ids::MODEL_UUID,
+        },
+        "from_finalize": finality == Finality::Flushed,
+    })
+}
+
+/// Answers a text message from the client.
 fn control(order: &Order, text: &str) -> Response {
     // Older clients end a stream with an empty message.
-    let control = if text.is_empty() {
-        Ok(Control::CloseStream)
-    } else {
-        serde_json::from_str(text)
-    };
-    match control {
+    if text.is_empty() {
+        return nothing().then(Step::Finish);
+    }
+
+    match serde_json::from_str(text) {
         Ok(Control::KeepAlive) => nothing(),
         Ok(Control::Finalize) => nothing().then(Step::Flush),
         Ok(Control::CloseStream) => nothing().then(Step::Finish),
-        Ok(Control::Configure { keyterms }) => {
-            let mut success = json!({ "type": "ConfigureSuccess", "request_id": uuid(order, 0) });
-            if let Some(keyterms) = keyterms {
-                success["keyterms"] = json!(keyterms);
-            }
-            send(success)
-        }
-        Err(error) => {
-            let description = format!("Could not deserialize last text message: {error}");
-            send(
-                json!({ "type": "Error", "variant": "SchemaError", "description": description, "message": text }),
-            )
-        }
+        Ok(Control::Configure { keyterms }) => configured(order, keyterms),
+        Err(error) => send(json!({
+            "type": "Error",
+            "variant": "SchemaError",
+            "description": format!("Could not deserialize last text message: {error}"),
+            "message": text,
+        })),
     }
 }
 
-fn failure(error: &ApiError) -> Response {
-    let (code, reason) = match error.status {
-        _ if error.code.as_deref() == Some(NOT_AUDIO) => {
-            (1008, format!("DATA-0000: {}", error.message))
-        }
-        413 => (1009, error.message.clone()),
-        500.. => (1011, error.message.clone()),
-        _ => (1008, error.message.clone()),
+fn configured(order: &Order, keyterms: Option<Vec<String>>) -> Response {
+    let mut success = json!({
+        "type": "ConfigureSuccess",
+        "request_id": ids::request_id(order),
+    });
+    if let Some(keyterms) = keyterms {
+        success["keyterms"] = json!(keyterms);
+    }
+    send(success)
+}
+
+fn finished(order: &Order, options: &Options, audio: &Audio) -> Response {
+    let mut metadata = results::metadata(order, options, audio);
+    metadata["type"] = json!("Metadata");
+    send(metadata).closing(CLOSE_NORMAL, "")
+}
+
+fn failed(error: &ApiError) -> Response {
+    // The reason of a close is cut at 123 bytes, so a message comes first and has the whole.
+    let response = send(json!({
+        "type": "Error",
+        "variant": errors::code(error),
+        "description": error.message,
+    }));
+
+    if error.code.as_deref() == Some(NOT_AUDIO) {
+        let reason = format!("DATA-0000: {}", error.message);
+        return response.closing(CLOSE_POLICY_VIOLATION, &reason);
+    }
+    let code = match error.status {
+        413 => CLOSE_TOO_BIG,
+        500.. => CLOSE_INTERNAL_ERROR,
+        _ => CLOSE_POLICY_VIOLATION,
     };
-    // The reason of a close is cut at 123 bytes, so a message has the whole.
-    send(json!({ "type": "Error", "variant": error_code(error), "description": error.message }))
-        .closing(code, &reason)
+    response.closing(code, &error.message)
 }
 
 fn send(message: Value) -> Response {

@@ -1,113 +1,154 @@
-//! From a valid request to a neutral conversation.
+//! From a valid request to the neutral conversation that a scenario is shown.
+//!
+//! A neutral result names its tool call by id, but here ids are optional on both sides. So a first
+//! pass over the whole history pairs them, before the end of it is converted.
 
+use parity_sdk::Value;
 use parity_sdk::model::{Conversation, Part, ToolCall, ToolResult};
-use parity_sdk::provider::Member;
-use parity_sdk::{Value, json};
+use parity_sdk::provider::{Member, Speaker};
 use serde_json::Map;
 
 use crate::request::{self, Content, Function, Request};
 
-/// A content, and the id of each call or response in it.
-type Entry<'a> = (&'a Content<'a>, Vec<String>);
+/// The members in which clients wrap a tool's text, since a response must be an object.
+const WRAPPERS: [&str; 3] = ["output", "result", "error"];
 
+/// A content, with the ids that the first pass found for it.
+struct Entry<'a> {
+    content: &'a Content<'a>,
+    /// The id of each function call or response in the content, in order.
+    ids: Vec<String>,
+}
+
+/// A tool call that has no response yet.
+struct OpenToolCall<'a> {
+    id: String,
+    name: &'a str,
+}
+
+/// Unless `whole` is set, only the contents from the latest prompt on are converted.
 pub fn conversation(request: &Request, model: &str, stream: bool, whole: bool) -> Conversation {
-    let system = || {
-        request
-            .system_instruction
-            .as_ref()
-            .map(Content::text)
-            .unwrap_or_default()
-    };
-    let parts = |(content, ids): &Entry| {
-        let mut ids = ids.iter().cloned();
-        content
-            .parts
-            .iter()
-            .map(|each| part(each, &mut ids))
-            .collect()
-    };
+    let entries = identify(&request.contents);
+    let instruction = request.system_instruction.as_ref();
+    let system = || instruction.map(Content::text).unwrap_or_default();
+    let gathered = Conversation::gather(&entries, whole, system, speaker, parts);
+    let tool_names = request.functions().map(|function| function.name.clone());
+
     Conversation {
         model: model.to_owned(),
         stream,
-        tools: request
-            .functions()
-            .map(|function| function.name.clone())
-            .collect(),
+        tools: tool_names.collect(),
         input_tokens: request.tokens(),
-        ..Conversation::gather(
-            &identify(&request.contents),
-            whole,
-            system,
-            |(content, _)| content.speaker(),
-            parts,
-        )
+        ..gathered
     }
 }
 
-/// Ids are optional on both sides. A call without one is named by its place, and a response goes
-/// with the open call of its id, or else the first of its name, or else the first.
+/// Gives each tool call an id, and each response the id of its tool call.
 fn identify<'a>(contents: &'a [Content<'a>]) -> Vec<Entry<'a>> {
-    let mut open: Vec<(String, &str)> = Vec::new();
-    let entry = |(n, content): (usize, &'a Content<'a>)| {
+    let mut entries = Vec::with_capacity(contents.len());
+    let mut open = Vec::new();
+
+    for (index, content) in contents.iter().enumerate() {
         let mut ids = Vec::new();
-        for (m, part) in content.parts.iter().enumerate() {
+        for (part_index, part) in content.parts.iter().enumerate() {
             if let Some(call) = &part.function_call {
-                let id = call
-                    .id
-                    .clone()
-                    .filter(|id| !id.is_empty())
-                    .unwrap_or_else(|| format!("call_{n}_{m}"));
-                open.push((id.clone(), &call.name));
-                ids.push(id);
-            } else if let Some(Function { id, name, .. }) =
-                part.function_response.as_ref().filter(|_| !open.is_empty())
+                // A tool call without an id is named by its place.
+                let id = match &call.id {
+                    Some(id) if !id.is_empty() => id.clone(),
+                    _ => format!("call_{index}_{part_index}"),
+                };
+                ids.push(id.clone());
+                open.push(OpenToolCall {
+                    id,
+                    name: &call.name,
+                });
+            } else if let Some(response) = &part.function_response
+                && let Some(answered) = take_answered(&mut open, response)
             {
-                let by_id = open.iter().position(|call| Some(&call.0) == id.as_ref());
-                let at = by_id.or_else(|| open.iter().position(|call| call.1 == name));
-                ids.push(open.remove(at.unwrap_or(0)).0);
+                ids.push(answered.id);
             }
         }
-        (content, ids)
-    };
-    contents.iter().enumerate().map(entry).collect()
+        entries.push(Entry { content, ids });
+    }
+    entries
 }
 
-fn part(part: &request::Part, ids: &mut impl Iterator<Item = String>) -> Part {
-    if let Some(call) = &part.function_call {
-        let input = json!(call.args.get::<Map<String, Value>>());
-        return Part::ToolCall(ToolCall {
-            id: ids.next().unwrap_or_default(),
-            name: call.name.clone(),
-            input,
-        });
+/// Takes out the tool call that a response answers: the one of its id, or else the first of its
+/// name, or else the first of all.
+fn take_answered<'a>(
+    open: &mut Vec<OpenToolCall<'a>>,
+    response: &Function,
+) -> Option<OpenToolCall<'a>> {
+    if open.is_empty() {
+        return None;
     }
-    if let Some(function) = &part.function_response {
-        return Part::ToolResult(result(ids.next().unwrap_or_default(), function.response));
+    let has_its_id = |call: &OpenToolCall| response.id.as_ref() == Some(&call.id);
+    let has_its_name = |call: &OpenToolCall| response.name == call.name;
+
+    let by_id = open.iter().position(has_its_id);
+    let position = by_id.or_else(|| open.iter().position(has_its_name));
+    Some(open.remove(position.unwrap_or(0)))
+}
+
+fn speaker(entry: &Entry) -> Speaker {
+    entry.content.speaker()
+}
+
+fn parts(entry: &Entry) -> Vec<Part> {
+    let mut ids = entry.ids.iter().cloned();
+    let mut parts = Vec::new();
+    for part in &entry.content.parts {
+        if let Some(call) = &part.function_call {
+            let id = ids.next().unwrap_or_default();
+            parts.push(Part::ToolCall(tool_call(id, call)));
+        } else if let Some(function) = &part.function_response {
+            let id = ids.next().unwrap_or_default();
+            parts.push(Part::ToolResult(tool_result(id, function.response)));
+        } else {
+            parts.push(text_or_media(part));
+        }
     }
-    match part.text.is_string() {
-        true if part.thought == Some(true) => Part::Thinking(part.text.get()),
-        true => Part::Text(part.text.get()),
-        false if !part.inline_data.is_absent() => Part::Other("inlineData".into()),
-        false if !part.file_data.is_absent() => Part::Other("fileData".into()),
-        false => Part::Other("unknown".into()),
+    parts
+}
+
+fn tool_call(id: String, call: &Function) -> ToolCall {
+    ToolCall {
+        id,
+        name: call.name.clone(),
+        input: Value::Object(call.args.get()),
     }
 }
 
-/// A response must be an object, so clients wrap a tool's text in one member; this unwraps it.
-fn result(id: String, response: Member) -> ToolResult {
+fn tool_result(id: String, response: Member) -> ToolResult {
     let members: Map<String, Value> = response.get();
-    let wrapped = ["output", "result", "error"]
-        .iter()
-        .find_map(|name| members.get(*name))
-        .filter(|_| members.len() == 1);
-    let text = match wrapped {
+    let is_error = members.get("error").is_some_and(|error| !error.is_null());
+    let text = match unwrapped(&members) {
         Some(Value::String(text)) => text.clone(),
         Some(other) => other.to_string(),
-        None => json!(members).to_string(),
+        None => Value::Object(members).to_string(),
     };
-    ToolResult {
-        id,
-        text,
-        is_error: members.get("error").is_some_and(|error| !error.is_null()),
+    ToolResult { id, text, is_error }
+}
+
+/// The value of a response's only member, if that member is a mere wrapper.
+fn unwrapped(members: &Map<String, Value>) -> Option<&Value> {
+    if members.len() != 1 {
+        return None;
+    }
+    WRAPPERS.iter().find_map(|name| members.get(*name))
+}
+
+/// Converts a part that is neither a function call nor a response.
+fn text_or_media(part: &request::Part) -> Part {
+    if part.text.is_string() && part.thought == Some(true) {
+        Part::Thinking(part.text.get())
+    } else if part.text.is_string() {
+        Part::Text(part.text.get())
+    } else if !part.inline_data.is_absent() {
+        Part::Other("inlineData".into())
+    } else if !part.file_data.is_absent() {
+        Part::Other("fileData".into())
+    } else {
+        Part::Other("unknown".into())
     }
 }

@@ -1,7 +1,7 @@
-//! Embeddings: `embedContent`, `batchEmbedContents` and Vertex's `predict`.
+//! The answers to `embedContent`, `batchEmbedContents` and Vertex's `predict`. No scenario is asked.
 
 use parity_sdk::model::estimate_tokens;
-use parity_sdk::provider::{ApiError, Response, embedding, parse};
+use parity_sdk::provider::{ApiError, embedding, parse};
 use parity_sdk::{Value, json, require};
 use serde::Deserialize;
 
@@ -11,6 +11,7 @@ const MAX_DIMENSIONS: usize = 3072;
 const MAX_BATCH: usize = 100;
 const MAX_INSTANCES: usize = 250;
 
+/// The body of `embedContent`, and an entry of a batch. Its settings may stand in either place.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase", expecting = "a JSON object")]
 struct Single<'a> {
@@ -29,6 +30,7 @@ struct Settings {
     output_dimensionality: Option<usize>,
 }
 
+/// The body of `batchEmbedContents`.
 #[derive(Deserialize)]
 #[serde(expecting = "a JSON object")]
 struct Batch<'a> {
@@ -36,6 +38,7 @@ struct Batch<'a> {
     requests: Vec<Single<'a>>,
 }
 
+/// The body of `predict`.
 #[derive(Deserialize)]
 #[serde(expecting = "a JSON object")]
 struct Predict {
@@ -49,52 +52,55 @@ struct Instance {
     content: String,
 }
 
-pub fn answer(action: &str, body: &[u8]) -> Result<Response, ApiError> {
-    let json = match action {
-        "embedContent" => json!({ "embedding": single(&parse(body)?)? }),
-        "predict" => json!({ "predictions": predict(&parse(body)?)? }),
-        _ => {
-            let Batch { requests } = parse(body)?;
-            require!(
-                (1..=MAX_BATCH).contains(&requests.len()),
-                "requests: a batch holds 1 to {MAX_BATCH} requests"
-            );
-            json!({ "embeddings": requests.iter().map(single).collect::<Result<Value, _>>()? })
-        }
-    };
-    Ok(Response::json(200, &json))
+/// Answers `embedContent`.
+pub fn single(body: &[u8]) -> Result<Value, ApiError> {
+    let request: Single = parse(body)?;
+    Ok(json!({ "embedding": embed(&request)? }))
 }
 
-fn single(request: &Single) -> Result<Value, ApiError> {
+/// Answers `batchEmbedContents`.
+pub fn batch(body: &[u8]) -> Result<Value, ApiError> {
+    let batch: Batch = parse(body)?;
+    require!(
+        (1..=MAX_BATCH).contains(&batch.requests.len()),
+        "requests: a batch holds 1 to {MAX_BATCH} requests"
+    );
+
+    let mut embeddings = Vec::new();
+    for request in &batch.requests {
+        embeddings.push(embed(request)?);
+    }
+    Ok(json!({ "embeddings": embeddings }))
+}
+
+/// Answers Vertex's `predict`.
+pub fn predict(body: &[u8]) -> Result<Value, ApiError> {
+    let request: Predict = parse(body)?;
+    require!(
+        (1..=MAX_INSTANCES).contains(&request.instances.len()),
+        "instances: a request holds 1 to {MAX_INSTANCES} instances"
+    );
+
+    let mut predictions = Vec::new();
+    for instance in &request.instances {
+        let mut embeddings = vector(&instance.content, request.parameters.output_dimensionality)?;
+        embeddings["statistics"] = json!({
+            "truncated": false,
+            "token_count": estimate_tokens(instance.content.len()),
+        });
+        predictions.push(json!({ "embeddings": embeddings }));
+    }
+    Ok(json!({ "predictions": predictions }))
+}
+
+fn embed(request: &Single) -> Result<Value, ApiError> {
     require!(
         !request.content.parts.is_empty(),
         "content.parts: contents.parts must not be empty."
     );
-    vector(
-        &request.content.text(),
-        request
-            .output_dimensionality
-            .or(request.embed_content_config.output_dimensionality),
-    )
-}
-
-fn predict(
-    Predict {
-        instances,
-        parameters,
-    }: &Predict,
-) -> Result<Value, ApiError> {
-    require!(
-        (1..=MAX_INSTANCES).contains(&instances.len()),
-        "instances: a request holds 1 to {MAX_INSTANCES} instances"
-    );
-    let prediction = |Instance { content }: &Instance| {
-        let mut embeddings = vector(content, parameters.output_dimensionality)?;
-        embeddings["statistics"] =
-            json!({ "truncated": false, "token_count": estimate_tokens(content.len()) });
-        Ok(json!({ "embeddings": embeddings }))
-    };
-    instances.iter().map(prediction).collect()
+    let configured = request.embed_content_config.output_dimensionality;
+    let dimensions = request.output_dimensionality.or(configured);
+    vector(&request.content.text(), dimensions)
 }
 
 fn vector(text: &str, dimensions: Option<usize>) -> Result<Value, ApiError> {

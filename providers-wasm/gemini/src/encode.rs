@@ -1,132 +1,172 @@
-//! Replies and errors, as the API writes them.
+//! From a scenario's reply, or an error, to what the API would send: one response, or a stream of
+//! them as server-sent events or as a JSON array.
 
-use parity_sdk::model::{Outline, Output, Reply, Stop, Usage, Variant};
+use parity_sdk::model::{Outline, Output, Reply, Stop, Variant};
 use parity_sdk::provider::{ApiError, Order, Response, signature};
 use parity_sdk::{Result, Value, json};
 use serde::{Deserialize, Serialize};
 
-const JSON: &str = "application/json";
-
 /// What a reply needs to know of its request.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub struct Context {
+    /// The model gives its tool calls ids and thought signatures.
     pub signs: bool,
+    /// A stream is to be server-sent events, and not a JSON array.
     pub sse: bool,
+    /// The request came by one of Vertex's paths.
     pub on_vertex: bool,
 }
 
 pub fn reply(order: &Order, reply: &Reply) -> Result<Response> {
-    let context = Context::deserialize(&order.context).unwrap_or_default();
-    let Usage {
-        input_tokens,
-        output_tokens,
-    } = reply.usage.unwrap_or_default();
-    let response = |parts: &[Value], last: bool| {
-        let mut candidate = json!({ "content": { "role": "model", "parts": parts }, "index": 0 });
-        let mut usage =
-            json!({ "promptTokenCount": input_tokens, "totalTokenCount": input_tokens });
-        if last {
-            candidate["finishReason"] = json!(finish_reason(reply.stop_reason()));
-            usage["candidatesTokenCount"] = json!(output_tokens);
-            usage["totalTokenCount"] = json!(input_tokens.saturating_add(output_tokens));
-        }
-        json!({ "candidates": [candidate], "usageMetadata": usage, "modelVersion": reply.model, "responseId": order.id })
-    };
+    let context: Context = order.read_context()?;
     let mut parts = parts(order, reply, context.signs)?;
     if !order.stream {
-        return Ok(Response::json(200, &response(&parts, true)));
+        let whole = content_response(order, reply, &parts, true);
+        return Ok(Response::json(200, &whole));
     }
+
     if order.wants(Variant::UsageOnly) {
         // An event without a candidate would mean a blocked prompt, so this one has an empty text.
         parts.push(json!({ "text": "" }));
     }
-    let ending = parts.len() - 1;
-    let events: Vec<_> = parts
-        .chunks(1)
-        .enumerate()
-        .map(|(n, part)| response(part, n == ending))
-        .collect();
-    let outline = || {
-        let size = |part: &Value| {
-            part["text"]
-                .as_str()
-                .map_or_else(|| part["functionCall"].to_string().len(), str::len)
-        };
-        // Google's Python SDK takes a comment for an error, and its JavaScript one reads a single `data` line.
-        let own = [Variant::Crlf, Variant::Cr, Variant::UsageOnly];
-        Outline::new(
-            parts.iter().map(size).map(Some),
-            ending,
-            &[&own, &Variant::DELTAS],
-        )
-    };
-    if context.sse {
-        let end = if context.on_vertex {
-            "\r\n\r\n"
-        } else {
-            "\n\n"
-        };
-        let frames = events
-            .iter()
-            .map(|data| format!("data: {data}{end}").into())
-            .collect();
-        // An error is bare JSON, and no event.
-        return Ok(
-            Response::events(frames).outlined(order, outline, |error, _| {
-                format!("{}\n", error_body(error)).into()
-            }),
-        );
+
+    // Each event is a response of one part.
+    let mut events = Vec::with_capacity(parts.len());
+    for (index, part) in parts.chunks(1).enumerate() {
+        let is_last = index + 1 == parts.len();
+        events.push(content_response(order, reply, part, is_last));
     }
-    let element = |n: usize, data: &Value| format!("{}{data}", if n == 0 { "[" } else { ",\r\n" });
-    let frames = events
-        .iter()
-        .enumerate()
-        .map(|(n, data)| element(n, data).into())
-        .chain([b"]".to_vec()])
-        .collect();
-    Ok(
-        Response::new(200, JSON, frames).outlined(order, outline, |error, n| {
-            (element(n, &error_body(error)) + "]").into()
-        }),
-    )
+
+    if context.sse {
+        let response = server_sent_events(&events, context.on_vertex);
+        // An error comes as bare JSON, and not as an event.
+        let error_frame = |error: &ApiError, _| format!("{}\n", error_body(error)).into_bytes();
+        Ok(response.outlined(order, || outline(&parts), error_frame))
+    } else {
+        let response = json_array(&events);
+        Ok(response.outlined(order, || outline(&parts), error_element))
+    }
 }
 
-/// At least one part; in a stream, one for each delta. Arguments always come whole.
+/// A `GenerateContentResponse`. Only the last of a reply says why it ended, and counts the output.
+fn content_response(order: &Order, reply: &Reply, parts: &[Value], is_last: bool) -> Value {
+    let tokens = reply.usage.unwrap_or_default();
+    let mut candidate = json!({
+        "content": { "role": "model", "parts": parts },
+        "index": 0,
+    });
+    let mut usage = json!({
+        "promptTokenCount": tokens.input_tokens,
+        "totalTokenCount": tokens.input_tokens,
+    });
+
+    if is_last {
+        candidate["finishReason"] = json!(finish_reason(reply.stop_reason()));
+        usage["candidatesTokenCount"] = json!(tokens.output_tokens);
+        usage["totalTokenCount"] = json!(tokens.input_tokens.saturating_add(tokens.output_tokens));
+    }
+
+    json!({
+        "candidates": [candidate],
+        "usageMetadata": usage,
+        "modelVersion": reply.model,
+        "responseId": order.id,
+    })
+}
+
+fn server_sent_events(events: &[Value], on_vertex: bool) -> Response {
+    let blank_line = if on_vertex { "\r\n\r\n" } else { "\n\n" };
+    let frame = |event: &Value| format!("data: {event}{blank_line}").into_bytes();
+    Response::events(events.iter().map(frame).collect())
+}
+
+/// One JSON array, with a frame for each element and a last one for the closing bracket.
+fn json_array(events: &[Value]) -> Response {
+    let mut frames = Vec::with_capacity(events.len() + 1);
+    for (index, event) in events.iter().enumerate() {
+        frames.push(array_element(index, event));
+    }
+    frames.push(b"]".to_vec());
+    Response::new(200, "application/json", frames)
+}
+
+/// An element of the array, after the bracket or the comma that comes before it.
+fn array_element(index: usize, element: &Value) -> Vec<u8> {
+    let separator = if index == 0 { "[" } else { ",\r\n" };
+    format!("{separator}{element}").into_bytes()
+}
+
+/// An error as the last element of the array, which it closes.
+fn error_element(error: &ApiError, index: usize) -> Vec<u8> {
+    let mut frame = array_element(index, &error_body(error));
+    frame.push(b']');
+    frame
+}
+
+/// Outlines a stream that has one frame for each part.
+fn outline(parts: &[Value]) -> Outline {
+    let sizes = parts.iter().map(|part| Some(content_bytes(part)));
+    let ending = parts.len() - 1;
+    // Not all variants of server-sent events are legal: Google's Python SDK takes a comment for an
+    // error, and its JavaScript SDK reads a single `data` line.
+    let accepted = [Variant::Crlf, Variant::Cr, Variant::UsageOnly];
+    Outline::new(sizes, ending, &[&accepted, &Variant::DELTAS])
+}
+
+fn content_bytes(part: &Value) -> usize {
+    match part["text"].as_str() {
+        Some(text) => text.len(),
+        None => part["functionCall"].to_string().len(),
+    }
+}
+
+/// The parts of a reply, of which there is at least one. In a stream each delta of a text is a
+/// part, but the arguments of a tool call always come whole.
 fn parts(order: &Order, reply: &Reply, signs: bool) -> Result<Vec<Value>> {
     let mut parts = Vec::new();
-    let mut unsigned = signs;
+    let mut is_first_tool_call = true;
+
     for (index, output) in reply.parts.iter().enumerate() {
-        let texts = || {
-            if order.stream {
-                output.chunks().to_vec()
-            } else {
-                vec![output.chunks().concat()]
-            }
-        };
         match output {
-            Output::Text(_) => parts.extend(texts().iter().map(|text| json!({ "text": text }))),
-            Output::Thinking(_) => parts.extend(
-                texts()
-                    .iter()
-                    .map(|text| json!({ "text": text, "thought": true })),
-            ),
+            Output::Text(chunks) => {
+                for text in texts(order, chunks) {
+                    parts.push(json!({ "text": text }));
+                }
+            }
+            Output::Thinking(chunks) => {
+                for text in texts(order, chunks) {
+                    parts.push(json!({ "text": text, "thought": true }));
+                }
+            }
             Output::ToolCall(call) => {
-                let mut part =
-                    json!({ "functionCall": { "name": call.name, "args": call.object()? } });
+                let mut part = json!({
+                    "functionCall": { "name": call.name, "args": call.object()? },
+                });
                 if signs || call.id.is_some() {
                     part["functionCall"]["id"] = json!(order.call_id("call", index, call));
                 }
-                if std::mem::take(&mut unsigned) {
+                if signs && is_first_tool_call {
                     part["thoughtSignature"] = json!(signature::sign(0, &call.name));
                 }
                 parts.push(part);
+                is_first_tool_call = false;
             }
         }
     }
+
     if parts.is_empty() {
         parts.push(json!({ "text": "" }));
     }
     Ok(parts)
+}
+
+/// A text's deltas for a stream, or else the whole text.
+fn texts(order: &Order, chunks: &[String]) -> Vec<String> {
+    if order.stream {
+        chunks.to_vec()
+    } else {
+        vec![chunks.concat()]
+    }
 }
 
 fn finish_reason(stop: Stop) -> &'static str {
@@ -137,12 +177,17 @@ fn finish_reason(stop: Stop) -> &'static str {
     }
 }
 
-pub fn error(error: &ApiError) -> Response {
-    Response::json(error.status, &error_body(error))
+/// An error, as a whole body and within a stream.
+pub fn error_body(error: &ApiError) -> Value {
+    let status = error.code.as_deref().unwrap_or(status_name(error.status));
+    json!({
+        "error": { "code": error.status, "message": error.message, "status": status },
+    })
 }
 
-fn error_body(error: &ApiError) -> Value {
-    let status = error.code.as_deref().unwrap_or(match error.status {
+/// Google's name for an HTTP status.
+fn status_name(status: u16) -> &'static str {
+    match status {
         401 => "UNAUTHENTICATED",
         403 => "PERMISSION_DENIED",
         404 => "NOT_FOUND",
@@ -154,6 +199,5 @@ fn error_body(error: &ApiError) -> Value {
         504 => "DEADLINE_EXCEEDED",
         500.. => "INTERNAL",
         _ => "INVALID_ARGUMENT",
-    });
-    json!({ "error": { "code": error.status, "message": error.message, "status": status } })
+    }
 }

@@ -1,103 +1,52 @@
 //! The Gemini API, also as Vertex serves it.
+//!
+//! On the way in, `routes` says which endpoint a path names, `request` reads the body, `validate`
+//! refuses what the real API would, and `decode` makes the neutral conversation. On the way out,
+//! `encode` writes the scenario's reply. `embeddings` and `models` answer without a scenario.
 
 mod decode;
 mod embeddings;
 mod encode;
+mod models;
 mod request;
+mod routes;
 mod validate;
 
 use parity_sdk::model::Reply;
 use parity_sdk::provider::{
-    ApiError, Decoded, Description, Fragments, Head, Order, Provider, Recording, Response, Route,
-    Verdict, parse,
+    ApiError, Decoded, Description, Fragments, Head, Order, Provider, Recording, Response, parse,
 };
 use parity_sdk::{Result, Value, json};
 
 use encode::Context;
 use request::Request;
+use routes::Endpoint;
 
-const VERTEX: &str = "publishers/google";
-const STREAM: &str = "streamGenerateContent";
-const GENERATING: [&str; 3] = ["generateContent", STREAM, "countTokens"];
-const EMBEDDING: [&str; 2] = ["embedContent", "batchEmbedContents"];
-/// A sample: every name is accepted, here and in requests.
-const LISTED_MODELS: [&str; 3] = ["gemini-3.8-flash", "gemini-2.5-pro", "gemini-embedding-001"];
-
+/// The provider.
 pub struct Gemini;
+
+parity_sdk::provider!(Gemini);
 
 impl Provider for Gemini {
     fn describe() -> Description {
-        let post =
-            |root: &str, action: &str| Route::new("POST", &format!("{root}/models/*:{action}"));
-        let vertex = ["/v1", "/v1beta1"].map(|version| format!("{version}/*{VERTEX}"));
-        let mut routes: Vec<Route> = vertex.iter().map(|root| post(root, "predict")).collect();
-        for root in ["/v1", "/v1beta", &vertex[0], &vertex[1]] {
-            routes.extend(
-                GENERATING
-                    .iter()
-                    .chain(&EMBEDDING)
-                    .map(|action| post(root, action)),
-            );
-        }
-        for path in ["models", "models/*"] {
-            routes.push(Route::new("GET", &format!("/v1beta/{path}")));
-            routes.push(Route::new("GET", &format!("/v1/{path}")).with_header("x-goog-api-key"));
-        }
-        let text = Fragments::new(
-            &["$.body.candidates[*].content.parts[*].text"],
-            &["index", "thought"],
-        );
-        let counts = [
-            "$.body.usageMetadata",
-            "$.body[*].usageMetadata",
-            "$.body.totalTokens",
-        ];
         Description {
-            routes,
-            recording: Recording::new([text], &counts, &[]),
+            routes: routes::all(),
+            recording: recording(),
         }
     }
 
     fn decode(head: &Head, body: &[u8]) -> Result<Decoded, ApiError> {
-        let on_vertex = head.path.contains(VERTEX);
-        key(head, on_vertex)?;
-        let Some((_, name)) = head.path.rsplit_once("/models/") else {
-            return Ok(
-                Response::json(200, &json!({ "models": LISTED_MODELS.map(model) }))
-                    .answer("models"),
-            );
-        };
-        if head.method == "GET" {
-            return Ok(Response::json(200, &model(name)).answer("models"));
+        validate::key(head, routes::is_on_vertex(head))?;
+
+        match Endpoint::of(head) {
+            Endpoint::Generate { model, stream } => turn(head, body, model, stream),
+            Endpoint::CountTokens => Ok(own_answer("count_tokens", &count_tokens(body)?)),
+            Endpoint::Embed => Ok(own_answer("embeddings", &embeddings::single(body)?)),
+            Endpoint::EmbedBatch => Ok(own_answer("embeddings", &embeddings::batch(body)?)),
+            Endpoint::Predict => Ok(own_answer("embeddings", &embeddings::predict(body)?)),
+            Endpoint::ListModels => Ok(own_answer("models", &models::list())),
+            Endpoint::Model { id } => Ok(own_answer("models", &models::one(id))),
         }
-        let (model, action) = name.rsplit_once(':').unwrap_or_default();
-        if !GENERATING.contains(&action) {
-            return Ok(embeddings::answer(action, body)?.answer("embeddings"));
-        }
-        let request: Request = parse(body)?;
-        if action == "countTokens" {
-            let request = request
-                .generate_content_request
-                .as_deref()
-                .unwrap_or(&request);
-            validate::shape(request)?;
-            return Ok(
-                Response::json(200, &json!({ "totalTokens": request.tokens() }))
-                    .answer("count_tokens"),
-            );
-        }
-        let context = Context {
-            signs: signs(model),
-            sse: head.parameter("alt") == Some("sse"),
-            on_vertex,
-        };
-        validate::shape(&request)?;
-        validate::history(&request.contents, context.signs)?;
-        let conversation = decode::conversation(&request, model, action == STREAM, head.whole);
-        Ok(Decoded::Turn {
-            conversation,
-            context: json!(context),
-        })
     }
 
     fn reply(order: &Order, reply: &Reply) -> Result<Response> {
@@ -105,38 +54,47 @@ impl Provider for Gemini {
     }
 
     fn error(_: &Order, error: &ApiError) -> Response {
-        encode::error(error)
+        Response::json(error.status, &encode::error_body(error))
     }
 }
 
-parity_sdk::provider!(Gemini);
-
-fn key(head: &Head, on_vertex: bool) -> Verdict {
-    if head.has_any(&["x-goog-api-key", "authorization"])
-        || head.parameter("key").is_some_and(|key| !key.is_empty())
-    {
-        return Ok(());
-    }
-    let message = "Method doesn't allow unregistered callers. Send `x-goog-api-key`, `?key=` or a bearer token; any will do.";
-    Err(ApiError::new(if on_vertex { 401 } else { 403 }, message))
-}
-
-/// Whether the model is Gemini 3 or later, which gives its calls ids and thought signatures.
-fn signs(model: &str) -> bool {
-    let major = model
-        .strip_prefix("gemini-")
-        .and_then(|rest| rest.split(['.', '-']).next()?.parse::<u32>().ok());
-    major.is_some_and(|major| major >= 3)
-}
-
-fn model(id: &str) -> Value {
-    let actions = if id.contains("embedding") {
-        &EMBEDDING[..]
-    } else {
-        &GENERATING
+/// Checks a request for content, and hands it to a scenario.
+fn turn(head: &Head, body: &[u8], model: &str, stream: bool) -> Result<Decoded, ApiError> {
+    let request: Request = parse(body)?;
+    let context = Context {
+        signs: models::signs_tool_calls(model),
+        sse: head.parameter("alt") == Some("sse"),
+        on_vertex: routes::is_on_vertex(head),
     };
-    json!({
-        "name": format!("models/{id}"), "version": "001", "displayName": id,
-        "inputTokenLimit": 1_048_576, "outputTokenLimit": 65_536, "supportedGenerationMethods": actions,
+    validate::shape(&request)?;
+    validate::history(&request.contents, context.signs)?;
+
+    Ok(Decoded::Turn {
+        conversation: decode::conversation(&request, model, stream, head.whole),
+        context: json!(context),
     })
+}
+
+fn count_tokens(body: &[u8]) -> Result<Value, ApiError> {
+    let outer: Request = parse(body)?;
+    let request = outer.generate_content_request.as_deref().unwrap_or(&outer);
+    validate::shape(request)?;
+    Ok(json!({ "totalTokens": request.tokens() }))
+}
+
+/// An answer for which no scenario is needed. The journal lists the call as `kind`.
+fn own_answer(kind: &str, answer: &Value) -> Decoded {
+    Response::json(200, answer).answer(kind)
+}
+
+/// What the recorder must know of this API.
+fn recording() -> Recording {
+    let streamed_texts = ["$.body.candidates[*].content.parts[*].text"];
+    let fragments = Fragments::new(&streamed_texts, &["index", "thought"]);
+    let token_counts = [
+        "$.body.usageMetadata",
+        "$.body[*].usageMetadata",
+        "$.body.totalTokens",
+    ];
+    Recording::new([fragments], &token_counts, &[])
 }

@@ -1,5 +1,7 @@
-//! A request body, borrowed. As in any Google API, a member may be named in either case, and a
-//! list of one may be written without its brackets.
+//! The body of a request, as `validate` and `decode` read it. It borrows from the body.
+//!
+//! As in any Google API, a member may be named in camel case or in snake case, and a list of one
+//! may be written without its brackets.
 
 use std::fmt;
 use std::marker::PhantomData;
@@ -19,11 +21,12 @@ pub struct Request<'a> {
     pub system_instruction: Option<Content<'a>>,
     #[serde(deserialize_with = "repeated")]
     pub tools: Vec<Tool<'a>>,
-    /// How `countTokens` is given more than contents.
+    /// A whole request to be counted. `countTokens` takes it in place of bare contents.
     #[serde(alias = "generate_content_request")]
     pub generate_content_request: Option<Box<Request<'a>>>,
 }
 
+/// What other APIs call a message.
 #[derive(Default, Deserialize)]
 #[serde(default, expecting = "a content object")]
 pub struct Content<'a> {
@@ -32,6 +35,7 @@ pub struct Content<'a> {
     pub parts: Vec<Part<'a>>,
 }
 
+/// A piece of a content. Its kind shows in which member it has.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", expecting = "a part object")]
 pub struct Part<'a> {
@@ -50,7 +54,7 @@ pub struct Part<'a> {
     pub file_data: Member<'a>,
 }
 
-/// A declaration, a call or a response.
+/// A function, as a tool declares it, as the model calls it or as the client responds to it.
 #[derive(Deserialize)]
 #[serde(expecting = "a function object")]
 pub struct Function<'a> {
@@ -86,92 +90,104 @@ pub struct Tool<'a> {
 }
 
 impl Request<'_> {
+    /// The functions that the client offers.
     pub fn functions(&self) -> impl Iterator<Item = &Function<'_>> {
         self.tools.iter().flat_map(|tool| &tool.functions)
     }
 
     /// The size of what a model would read: the system instruction, the tools and the contents.
     pub fn tokens(&self) -> u64 {
-        let parts = || {
-            self.contents
-                .iter()
-                .chain(&self.system_instruction)
-                .flat_map(|content| &content.parts)
-        };
-        let used =
-            parts().flat_map(|part| part.function_call.iter().chain(&part.function_response));
-        let functions = used
-            .chain(self.functions())
-            .flat_map(|f| [f.args, f.response, f.description, f.parameters, f.schema]);
-        estimate_tokens(
-            parts()
-                .map(|part| part.text)
-                .chain(functions)
-                .map(|member| member.json().len())
-                .sum(),
-        )
+        let contents = self.contents.iter().chain(&self.system_instruction);
+        let parts = contents.flat_map(|content| &content.parts);
+        let part_bytes: usize = parts.map(Part::bytes).sum();
+        let tool_bytes: usize = self.functions().map(Function::bytes).sum();
+        estimate_tokens(part_bytes + tool_bytes)
     }
 }
 
 impl Content<'_> {
-    pub fn calls(&self) -> impl Iterator<Item = &Function<'_>> {
+    pub fn function_calls(&self) -> impl Iterator<Item = &Function<'_>> {
         self.parts
             .iter()
             .filter_map(|part| part.function_call.as_ref())
     }
 
-    pub fn responses(&self) -> impl Iterator<Item = &Function<'_>> {
+    pub fn function_responses(&self) -> impl Iterator<Item = &Function<'_>> {
         self.parts
             .iter()
             .filter_map(|part| part.function_response.as_ref())
     }
 
-    pub fn is_model(&self) -> bool {
-        self.role
-            .as_ref()
-            .is_some_and(|role| role.eq_ignore_ascii_case("model"))
+    pub fn is_from_model(&self) -> bool {
+        let role = self.role.as_deref().unwrap_or_default();
+        role.eq_ignore_ascii_case("model")
     }
 
     pub fn speaker(&self) -> Speaker {
-        match self.responses().next() {
-            _ if self.is_model() => Speaker::Assistant,
-            Some(_) => Speaker::Tool,
-            None => Speaker::User,
+        if self.is_from_model() {
+            Speaker::Assistant
+        } else if self.function_responses().next().is_some() {
+            Speaker::Tool
+        } else {
+            Speaker::User
         }
     }
 
+    /// The content's texts, a line apart.
     pub fn text(&self) -> String {
-        let texts = self
-            .parts
-            .iter()
-            .filter(|part| part.text.is_string())
-            .map(|part| part.text.get());
-        texts.collect::<Vec<String>>().join("\n")
+        let text_parts = self.parts.iter().filter(|part| part.text.is_string());
+        let texts: Vec<String> = text_parts.map(|part| part.text.get()).collect();
+        texts.join("\n")
     }
 }
 
+impl Part<'_> {
+    fn bytes(&self) -> usize {
+        let functions = self.function_call.iter().chain(&self.function_response);
+        let function_bytes: usize = functions.map(Function::bytes).sum();
+        self.text.json().len() + function_bytes
+    }
+}
+
+impl Function<'_> {
+    fn bytes(&self) -> usize {
+        let members = [
+            self.args,
+            self.response,
+            self.description,
+            self.parameters,
+            self.schema,
+        ];
+        members.iter().map(|member| member.json().len()).sum()
+    }
+}
+
+/// Reads a list of objects, which may also be written as null or as its only object.
 fn repeated<'de, T: Deserialize<'de>, D: Deserializer<'de>>(
     deserializer: D,
 ) -> Result<Vec<T>, D::Error> {
-    struct Repeated<T>(PhantomData<T>);
-    impl<'de, T: Deserialize<'de>> Visitor<'de> for Repeated<T> {
-        type Value = Vec<T>;
+    deserializer.deserialize_any(RepeatedVisitor(PhantomData))
+}
 
-        fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-            f.write_str("a list of objects")
-        }
+struct RepeatedVisitor<T>(PhantomData<T>);
 
-        fn visit_unit<E: Error>(self) -> Result<Vec<T>, E> {
-            Ok(Vec::new())
-        }
+impl<'de, T: Deserialize<'de>> Visitor<'de> for RepeatedVisitor<T> {
+    type Value = Vec<T>;
 
-        fn visit_map<A: MapAccess<'de>>(self, only: A) -> Result<Vec<T>, A::Error> {
-            Ok(vec![T::deserialize(MapAccessDeserializer::new(only))?])
-        }
-
-        fn visit_seq<A: SeqAccess<'de>>(self, list: A) -> Result<Vec<T>, A::Error> {
-            Vec::deserialize(SeqAccessDeserializer::new(list))
-        }
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a list of objects")
     }
-    deserializer.deserialize_any(Repeated(PhantomData))
+
+    fn visit_unit<E: Error>(self) -> Result<Vec<T>, E> {
+        Ok(Vec::new())
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, object: A) -> Result<Vec<T>, A::Error> {
+        let only = T::deserialize(MapAccessDeserializer::new(object))?;
+        Ok(vec![only])
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, list: A) -> Result<Vec<T>, A::Error> {
+        Vec::deserialize(SeqAccessDeserializer::new(list))
+    }
 }

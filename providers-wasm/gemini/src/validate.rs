@@ -1,14 +1,16 @@
-//! What the real API refuses. Unknown members and kinds of part pass, so that newer clients work.
+//! What the real API refuses, which is checked before a request is decoded.
+//!
+//! Unknown members and kinds of part pass, so that newer clients work.
 
 use std::collections::BTreeSet;
 
-use parity_sdk::provider::{Member, Speaker, Verdict, signature};
+use parity_sdk::provider::{ApiError, Head, Member, Speaker, Verdict, signature};
 use parity_sdk::require;
 
 use crate::request::{Content, Request};
 
-/// What a client may send for a call that Gemini did not make: as it is, and in base64, which is
-/// how an SDK that takes the signature as bytes sends it.
+/// What a client may send as the signature of a tool call that Gemini did not make. Each is
+/// followed by its base64, which is how an SDK that takes the signature as bytes sends it.
 const PLACEHOLDERS: [&str; 4] = [
     "skip_thought_signature_validator",
     "c2tpcF90aG91Z2h0X3NpZ25hdHVyZV92YWxpZGF0b3I=",
@@ -16,117 +18,148 @@ const PLACEHOLDERS: [&str; 4] = [
     "Y29udGV4dF9lbmdpbmVlcmluZ19pc190aGVfd2F5X3RvX2dv",
 ];
 
+pub fn key(head: &Head, on_vertex: bool) -> Verdict {
+    let in_header = head.has_any(&["x-goog-api-key", "authorization"]);
+    let in_query = head.parameter("key").is_some_and(|key| !key.is_empty());
+    if in_header || in_query {
+        return Ok(());
+    }
+
+    let status = if on_vertex { 401 } else { 403 };
+    let message = "Method doesn't allow unregistered callers. \
+                   Send `x-goog-api-key`, `?key=` or a bearer token; any will do.";
+    Err(ApiError::new(status, message))
+}
+
+/// Checks the tools, and each content by itself.
 pub fn shape(request: &Request) -> Verdict {
     require!(
         !request.contents.is_empty(),
         "GenerateContentRequest.contents: contents is not specified"
     );
+
     let mut names = BTreeSet::new();
     for function in request.functions() {
-        require!(
-            names.insert(&function.name),
-            "Duplicate function declaration found: {}",
-            function.name
-        );
+        let name = &function.name;
+        let is_new = names.insert(name);
+        require!(is_new, "Duplicate function declaration found: {name}");
     }
-    request
-        .contents
-        .iter()
-        .enumerate()
-        .try_for_each(|(n, each)| content(n, each))
+
+    for (index, content) in request.contents.iter().enumerate() {
+        role(index, content)?;
+        parts(index, content)?;
+    }
+    Ok(())
 }
 
-fn content(n: usize, content: &Content) -> Verdict {
-    let role = content
-        .role
-        .as_deref()
-        .unwrap_or_default()
-        .to_ascii_lowercase();
+fn role(index: usize, content: &Content) -> Verdict {
+    let role = content.role.as_deref().unwrap_or_default();
+    let is_valid = match role.to_ascii_lowercase().as_str() {
+        "" | "user" | "model" => true,
+        "function" | "tool" => content.speaker() == Speaker::Tool,
+        _ => false,
+    };
     require!(
-        matches!(&*role, "" | "user" | "model")
-            || matches!(&*role, "function" | "tool") && content.speaker() == Speaker::Tool,
-        "contents[{n}].role: Please use a valid role: user, model."
+        is_valid,
+        "contents[{index}].role: Please use a valid role: user, model."
     );
+    Ok(())
+}
+
+fn parts(index: usize, content: &Content) -> Verdict {
     require!(
         !content.parts.is_empty(),
-        "contents[{n}].parts: contents.parts must not be empty."
+        "contents[{index}].parts: contents.parts must not be empty."
     );
-    let is_object = |member: Member| member.is_absent() || member.json().starts_with('{');
-    for (m, part) in content.parts.iter().enumerate() {
-        require!(
-            part.text.is_absent() || part.text.is_string(),
-            "Invalid value at 'contents[{n}].parts[{m}].text': expected a string"
-        );
-        require!(
-            part.function_call
-                .as_ref()
-                .is_none_or(|call| is_object(call.args)),
-            "Invalid value at 'contents[{n}].parts[{m}].function_call.args': expected an object"
-        );
-        require!(
-            part.function_response
-                .as_ref()
-                .is_none_or(|response| is_object(response.response)),
-            "Invalid value at 'contents[{n}].parts[{m}].function_response.response': expected an object"
-        );
-    }
-    Ok(())
-}
 
-/// Neighbouring contents of the model are one step, since clients keep a content for each chunk.
-pub fn history(contents: &[Content], signs: bool) -> Verdict {
-    let current_turn = contents
-        .iter()
-        .rposition(|content| content.speaker() == Speaker::User)
-        .unwrap_or(0);
-    let (mut n, mut open) = (0, 0);
-    for step in contents.chunk_by(|a, b| a.is_model() && b.is_model()) {
-        answered(n, open, step.iter().flat_map(Content::responses).count())?;
-        open = step.iter().flat_map(Content::calls).count();
-        if signs && n >= current_turn {
-            signed(n, step)?;
+    for (part_index, part) in content.parts.iter().enumerate() {
+        let invalid = |member: &str, expected: &str| {
+            let path = format!("contents[{index}].parts[{part_index}].{member}");
+            ApiError::invalid(format!("Invalid value at '{path}': expected {expected}"))
+        };
+
+        if !part.text.is_absent() && !part.text.is_string() {
+            return Err(invalid("text", "a string"));
         }
-        n += step.len();
+        if let Some(call) = &part.function_call
+            && !is_object_or_absent(call.args)
+        {
+            return Err(invalid("function_call.args", "an object"));
+        }
+        if let Some(function) = &part.function_response
+            && !is_object_or_absent(function.response)
+        {
+            return Err(invalid("function_response.response", "an object"));
+        }
     }
-    answered(n, open, 0)
+    Ok(())
 }
 
-fn answered(n: usize, calls: usize, responses: usize) -> Verdict {
+fn is_object_or_absent(member: Member) -> bool {
+    member.is_absent() || member.json().starts_with('{')
+}
+
+/// Checks that tool calls and responses pair up. If the model `signs`, it also checks the
+/// signatures since the user last spoke.
+pub fn history(contents: &[Content], signs: bool) -> Verdict {
+    let is_prompt = |content: &Content| content.speaker() == Speaker::User;
+    let latest_prompt = contents.iter().rposition(is_prompt).unwrap_or(0);
+
+    // Neighbouring contents of the model are one step, since clients keep a content for each chunk.
+    let steps = contents.chunk_by(|one, next| one.is_from_model() && next.is_from_model());
+    let mut start = 0;
+    let mut open_tool_calls = 0;
+    for step in steps {
+        let responses = step.iter().flat_map(Content::function_responses).count();
+        answered(start, open_tool_calls, responses)?;
+        if signs && start >= latest_prompt {
+            first_tool_call_is_signed(start, step)?;
+        }
+
+        open_tool_calls = step.iter().flat_map(Content::function_calls).count();
+        start += step.len();
+    }
+    answered(start, open_tool_calls, 0)
+}
+
+/// Checks that the content at `index` has one response for each tool call of the step before it.
+fn answered(index: usize, tool_calls: usize, responses: usize) -> Verdict {
     require!(
-        calls > 0 || responses == 0,
-        "contents[{n}]: Please ensure that function response turn comes immediately after a function call turn."
+        tool_calls > 0 || responses == 0,
+        "contents[{index}]: Please ensure that function response turn comes immediately after a \
+         function call turn."
     );
     require!(
-        calls == responses,
-        "contents[{n}]: Please ensure that the number of function response parts is equal to the number of \
-         function call parts of the function call turn. Found {responses} for {calls}."
+        tool_calls == responses,
+        "contents[{index}]: Please ensure that the number of function response parts is equal to \
+         the number of function call parts of the function call turn. \
+         Found {responses} for {tool_calls}."
     );
     Ok(())
 }
 
-/// Only a step's first call has a signature.
-fn signed(start: usize, step: &[Content]) -> Verdict {
-    let mut parts = (start..)
-        .zip(step)
-        .flat_map(|(n, content)| content.parts.iter().map(move |part| (n, part)));
-    let first = parts.find_map(|(n, part)| {
-        Some((
-            n,
-            &part.function_call.as_ref()?.name,
-            &part.thought_signature,
-        ))
-    });
-    let Some((n, name, found)) = first else {
-        return Ok(());
-    };
-    let found = found.as_deref().unwrap_or_default();
+/// Only a step's first tool call has a signature. `start` is the index of the step's first content.
+fn first_tool_call_is_signed(start: usize, step: &[Content]) -> Verdict {
+    for (offset, content) in step.iter().enumerate() {
+        for part in &content.parts {
+            if let Some(call) = &part.function_call {
+                let found = part.thought_signature.as_deref().unwrap_or_default();
+                return thought_signature(start + offset, &call.name, found);
+            }
+        }
+    }
+    Ok(())
+}
+
+fn thought_signature(index: usize, name: &str, found: &str) -> Verdict {
     require!(
         !found.is_empty(),
-        "contents[{n}]: Function call `{name}` is missing a thought_signature. Send the part back as it was received."
+        "contents[{index}]: Function call `{name}` is missing a thought_signature. \
+         Send the part back as it was received."
     );
     require!(
         PLACEHOLDERS.contains(&found) || signature::holds(found, 0, name),
-        "contents[{n}]: Corrupted thought signature on function call `{name}`."
+        "contents[{index}]: Corrupted thought signature on function call `{name}`."
     );
     Ok(())
 }

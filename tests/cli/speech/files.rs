@@ -176,7 +176,8 @@ fn openai_refuses_a_form_for_one_change() {
         &[],
         &["--scenario", "dictation", "--component-timeout", "60"],
     );
-    let (audio, verbose) = (wav(100), ("response_format", "verbose_json"));
+    let audio = wav(100);
+    let verbose = ("response_format", "verbose_json");
     transcription(
         &server,
         &[MODEL, verbose, (WORDS, "segment"), ("stream", "false")],

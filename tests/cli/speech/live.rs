@@ -10,7 +10,7 @@ use super::*;
 const EVERYTHING: &str = "interim_results=true&vad_events=true&utterance_end_ms=1000";
 
 #[test]
-fn a_session_tells_of_each_utterance_and_ends_with_the_audios_hash() {
+fn a_live_stream_tells_of_each_utterance_and_ends_with_the_audios_hash() {
     let (_room, server) = dictation();
     let audio = wav(3000);
     let ended = Live::open(
@@ -85,7 +85,7 @@ fn a_result_comes_as_soon_as_its_audio_has() {
     assert_eq!(
         journal(&server)[0]["audio"]["duration_ms"],
         600,
-        "an open session is in the journal"
+        "an open live stream is in the journal"
     );
 }
 
@@ -94,10 +94,10 @@ fn results_do_not_depend_on_the_sizes_of_frames() {
     let (_room, server) = dictation();
     for seed in 0..24 {
         let mut random = StdRng::seed_from_u64(seed);
-        let (audio, format) = match random.random_range(1..3500) {
-            ms if seed % 2 == 0 => (wav(ms), "model=any"),
-            ms => (samples(ms), RAW),
-        };
+        let ms = random.random_range(1..3500);
+        let is_wav = seed % 2 == 0;
+        let audio = if is_wav { wav(ms) } else { samples(ms) };
+        let format = if is_wav { "model=any" } else { RAW };
         let (before, after) = audio.split_at(random.random_range(1..audio.len()));
         let play = |size: &mut dyn FnMut() -> usize| {
             let mut live = Live::open(&server, &format!("{format}&{EVERYTHING}"));
@@ -202,7 +202,8 @@ fn the_length_of_bare_samples_follows_from_the_query() {
 #[test]
 fn a_silent_client_is_closed_and_one_that_sends_keep_alive_is_not() {
     let (_room, server) = serve(&[], &["--scenario", "dictation", "--speech-idle", "3"]);
-    let (mut kept, mut silent) = (Live::open(&server, RAW), Live::open(&server, RAW));
+    let mut kept = Live::open(&server, RAW);
+    let mut silent = Live::open(&server, RAW);
     // `kept` is the older, so without KeepAlive it would be closed first.
     silent
         .0
@@ -213,7 +214,7 @@ fn a_silent_client_is_closed_and_one_that_sends_keep_alive_is_not() {
     let close = loop {
         assert!(
             Instant::now() < deadline,
-            "the silent session was never closed"
+            "the silent live stream was never closed"
         );
         kept = kept.control("KeepAlive");
         silent = silent.send(Message::Ping("a ping is not a KeepAlive".into()));
@@ -291,7 +292,7 @@ fn a_handshake_is_refused_for_one_change() {
 }
 
 #[test]
-fn an_unknown_control_is_an_error_that_the_session_survives() {
+fn an_unknown_control_is_an_error_that_the_live_stream_survives() {
     let (_room, server) = dictation();
     let ended = Live::open(&server, RAW)
         .control("Keepalive")
@@ -305,7 +306,7 @@ fn an_unknown_control_is_an_error_that_the_session_survives() {
 }
 
 #[test]
-fn samples_without_an_encoding_close_the_session() {
+fn samples_without_an_encoding_close_the_live_stream() {
     let (_room, server) = dictation();
     assert_eq!(
         Live::open(&server, "")
@@ -322,7 +323,7 @@ fn samples_without_an_encoding_close_the_session() {
 }
 
 #[test]
-fn a_session_is_bounded() {
+fn a_live_stream_is_bounded() {
     let (_room, server) = dictation();
     Live::open(&server, RAW)
         .audio(&vec![0; 32_000_000])
@@ -376,7 +377,9 @@ fn a_fault_strikes_when_the_audio_reaches_its_turn() {
     let play = |kind: &str, ms| {
         Live::open(&server, &format!("{RAW}&tag=PARITY_SCENARIO:{kind}")).audio(&samples(ms))
     };
-    let (one, two, end) = ("final 0.0+0.4 one", "final 0.4+0.4 two", "metadata 0.8");
+    let one = "final 0.0+0.4 one";
+    let two = "final 0.4+0.4 two";
+    let end = "metadata 0.8";
     assert_eq!(
         play("cut", 400).finish().closed(1000, "").outline(),
         [one, "metadata 0.4"]

@@ -12,7 +12,8 @@ fn speech_picks_its_scenario_by_word_header_or_model() {
         )],
         &[],
     );
-    let (audio, word) = (wav(100), "PARITY_SCENARIO:dictation");
+    let audio = wav(100);
+    let word = "PARITY_SCENARIO:dictation";
     assert!(
         prerecorded(&server, "model=nova-3-medical", &audio)
             .ok()
@@ -54,10 +55,8 @@ fn speech_picks_its_scenario_by_word_header_or_model() {
 #[test]
 fn chat_and_speech_do_not_answer_for_each_other() {
     let (_room, server) = serve(&[], &[]);
-    let (query, words) = (
-        format!("tag={TEXT}"),
-        "was sent audio, but answers with a chat reply",
-    );
+    let query = format!("tag={TEXT}");
+    let words = "was sent audio, but answers with a chat reply";
     let (status, message) = Live::handshake(&server, &query, &[KEY]).err().unwrap();
     assert!(
         status == 400 && message.contains(words),

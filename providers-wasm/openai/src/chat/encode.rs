@@ -1,163 +1,257 @@
-//! Replies, whole and as chunks.
+//! From a scenario's reply to what the API would send: one completion, or a stream of chunks.
 
-use parity_sdk::model::{Call, Outline, Output, Reply, Stop, Usage, Variant};
-use parity_sdk::provider::{Order, Response, alternate, event};
+use parity_sdk::model::{Call, Outline, Output, Reply, Stop, Variant};
+use parity_sdk::provider::{ApiError, Order, Response, alternate, event};
 use parity_sdk::{Value, json};
+use serde::{Deserialize, Serialize};
 
-use super::Context;
-use crate::common::{CREATED, Cut, error_body, fragments, interleaving};
+use crate::common::replies::{Incomplete, fragments, interleaving, is_custom};
+use crate::common::{CREATED, errors};
+
+/// What a reply needs to know of its request.
+#[derive(Serialize, Deserialize)]
+pub struct Context {
+    /// A stream is to end with a chunk that has the token counts.
+    pub include_usage: bool,
+    /// How many times the reply is repeated, as one choice each.
+    pub choices: usize,
+}
+
+/// What one chunk adds to the message.
+struct Delta {
+    members: Value,
+    /// The bytes of content, unless the delta only opens the message or a tool call.
+    size: Option<usize>,
+}
+
+/// How the API spells a tool call, which differs between a function and a custom tool.
+struct Spelling {
+    /// The tool call's type, and also the name of the member that has its details.
+    kind: &'static str,
+    /// The member of those details that has the input.
+    input: &'static str,
+}
+
+impl Spelling {
+    fn of(call: &Call) -> Self {
+        if is_custom(call) {
+            Self {
+                kind: "custom",
+                input: "input",
+            }
+        } else {
+            Self {
+                kind: "function",
+                input: "arguments",
+            }
+        }
+    }
+}
 
 pub fn encode(order: &Order, reply: &Reply, context: &Context) -> Response {
-    let completion = |object: &str, choices: Vec<Value>| {
-        let id = format!("chatcmpl-{}", order.id);
-        json!({ "id": id, "object": object, "created": CREATED, "model": reply.model, "choices": choices })
-    };
-    let choice = |index: usize, member: &str, value: &Value, finish: Option<&str>| json!({ "index": index, member: value, "logprobs": null, "finish_reason": finish });
-    let (usage, finish) = (
-        usage(reply.usage.unwrap_or_default()),
-        finish_reason(reply.stop_reason()),
-    );
-    if !order.stream {
-        let message = message(order, reply);
-        let choices =
-            (0..context.choices).map(|index| choice(index, "message", &message, Some(finish)));
-        let mut body = completion("chat.completion", choices.collect());
-        body["usage"] = usage;
-        return Response::json(200, &body);
+    if order.stream {
+        streamed(order, reply, context)
+    } else {
+        whole(order, reply, context)
     }
+}
+
+fn whole(order: &Order, reply: &Reply, context: &Context) -> Response {
+    let message = message(order, reply);
+    let finish = Some(finish_reason(reply));
+    let choices = (0..context.choices).map(|index| choice(index, "message", &message, finish));
+
+    let mut body = completion(order, reply, "chat.completion", choices.collect());
+    body["usage"] = usage(reply);
+    Response::json(200, &body)
+}
+
+fn streamed(order: &Order, reply: &Reply, context: &Context) -> Response {
     let chunk = |choices: Vec<Value>, usage: Value| {
-        let mut chunk = completion("chat.completion.chunk", choices);
+        let mut chunk = completion(order, reply, "chat.completion.chunk", choices);
         if context.include_usage {
             chunk["usage"] = usage;
         }
         event(None, &chunk)
     };
-    let (mut frames, deltas) = (Vec::new(), deltas(order, reply));
-    for (delta, finish) in deltas
-        .iter()
-        .map(|(delta, _)| (delta, None))
-        .chain([(&json!({}), Some(finish))])
-    {
-        frames.extend(
-            (0..context.choices)
-                .map(|index| chunk(vec![choice(index, "delta", delta, finish)], Value::Null)),
-        );
-    }
-    frames.extend(context.include_usage.then(|| chunk(Vec::new(), usage)));
-    frames.push(b"data: [DONE]\n\n".to_vec());
-    let outline = || {
-        let sizes = deltas
-            .iter()
-            .flat_map(|(_, size)| std::iter::repeat_n(*size, context.choices));
-        Outline::new(
-            sizes,
-            deltas.len() * context.choices,
-            &[&Variant::SSE, &Variant::DELTAS, interleaving(reply)],
-        )
-    };
-    Response::events(frames).outlined(order, outline, |error, _| event(None, &error_body(error)))
-}
 
-fn message(order: &Order, reply: &Reply) -> Value {
-    let mut message =
-        json!({ "role": "assistant", "content": opening_content(reply), "refusal": null });
-    for part in &reply.parts {
-        if let Some(member) = text_member(part) {
-            message[member] = json!(
-                message[member].as_str().unwrap_or_default().to_owned() + &part.chunks().concat()
-            );
+    // Each choice gets a chunk of its own for each delta, and then one that says why it ended.
+    let deltas = deltas(order, reply);
+    let mut frames = Vec::new();
+    for delta in &deltas {
+        for index in 0..context.choices {
+            let choice = choice(index, "delta", &delta.members, None);
+            frames.push(chunk(vec![choice], Value::Null));
         }
     }
-    let whole = |(index, call)| tool_call(order, index, call, &fragments(call).concat());
-    if reply.calls().next().is_some() {
-        message["tool_calls"] = reply.calls().enumerate().map(whole).collect();
+    for index in 0..context.choices {
+        let choice = choice(index, "delta", &json!({}), Some(finish_reason(reply)));
+        frames.push(chunk(vec![choice], Value::Null));
+    }
+
+    if context.include_usage {
+        frames.push(chunk(Vec::new(), usage(reply)));
+    }
+    frames.push(b"data: [DONE]\n\n".to_vec());
+
+    let outline = || outline(reply, &deltas, context.choices);
+    let error_frame = |error: &ApiError, _| event(None, &errors::body(error));
+    Response::events(frames).outlined(order, outline, error_frame)
+}
+
+fn outline(reply: &Reply, deltas: &[Delta], choices: usize) -> Outline {
+    let sizes = deltas
+        .iter()
+        .flat_map(|delta| std::iter::repeat_n(delta.size, choices));
+    let ending = deltas.len() * choices;
+    let variants = [&Variant::SSE, &Variant::DELTAS[..], interleaving(reply)];
+    Outline::new(sizes, ending, &variants)
+}
+
+/// What a whole completion and a chunk have in common. `object` says which of them this is.
+fn completion(order: &Order, reply: &Reply, object: &str, choices: Vec<Value>) -> Value {
+    json!({
+        "id": format!("chatcmpl-{}", order.id),
+        "object": object,
+        "created": CREATED,
+        "model": reply.model,
+        "choices": choices,
+    })
+}
+
+/// `member` is `message` in a whole completion, and `delta` in a chunk.
+fn choice(index: usize, member: &str, value: &Value, finish_reason: Option<&str>) -> Value {
+    json!({
+        "index": index,
+        member: value,
+        "logprobs": null,
+        "finish_reason": finish_reason,
+    })
+}
+
+/// The message before anything is said in it.
+fn empty_message(reply: &Reply) -> Value {
+    // Content is null only beside tool calls, since a client cannot send back a message of neither.
+    let content = if has_tool_calls(reply) {
+        None
+    } else {
+        Some("")
+    };
+    json!({ "role": "assistant", "content": content, "refusal": null })
+}
+
+fn has_tool_calls(reply: &Reply) -> bool {
+    reply.calls().next().is_some()
+}
+
+/// The whole message. All the reply's texts join into one, and so does its reasoning.
+fn message(order: &Order, reply: &Reply) -> Value {
+    let mut message = empty_message(reply);
+    for part in &reply.parts {
+        if let Some(member) = text_member(part) {
+            let so_far = message[member].as_str().unwrap_or_default();
+            let joined = so_far.to_owned() + &part.chunks().concat();
+            message[member] = Value::String(joined);
+        }
+    }
+
+    if has_tool_calls(reply) {
+        let mut tool_calls = Vec::new();
+        for (index, call) in reply.calls().enumerate() {
+            let input = fragments(call).concat();
+            tool_calls.push(tool_call(order, index, call, &input));
+        }
+        message["tool_calls"] = Value::Array(tool_calls);
     }
     message
 }
 
-/// Each with the size of its content, unless it only opens the message or a call.
-fn deltas(order: &Order, reply: &Reply) -> Vec<(Value, Option<usize>)> {
-    let mut deltas = vec![(
-        json!({ "role": "assistant", "content": opening_content(reply), "refusal": null }),
-        None,
-    )];
-    let (mut index, mut interleaved) = (0, Vec::new());
+/// The message as a stream builds it. Interleaved tool calls come after all the texts.
+fn deltas(order: &Order, reply: &Reply) -> Vec<Delta> {
+    let mut deltas = vec![Delta {
+        members: empty_message(reply),
+        size: None,
+    }];
+    let mut interleaved = Vec::new();
+    let mut tool_call_index = 0;
+
     for part in &reply.parts {
         if let Some(member) = text_member(part) {
-            deltas.extend(
-                part.chunks()
-                    .iter()
-                    .map(|chunk| (json!({ member: chunk }), Some(chunk.len()))),
-            );
-        } else if let Output::ToolCall(call) = part {
-            let (kind, member) = call_members(call);
-            let pieces = fragments(call)
-                .into_iter()
-                .map(|it| (json!({ kind: { member: it } }), Some(it.len())));
-            let pieces = [(tool_call(order, index, call, ""), None)]
-                .into_iter()
-                .chain(pieces)
-                .map(|(mut piece, size)| {
-                    piece["index"] = json!(index);
-                    (json!({ "tool_calls": [piece] }), size)
+            for chunk in part.chunks() {
+                deltas.push(Delta {
+                    members: json!({ member: chunk }),
+                    size: Some(chunk.len()),
                 });
-            match order.wants(Variant::Interleave) {
-                true => interleaved.push(pieces.collect()),
-                false => deltas.extend(pieces),
             }
-            index += 1;
+        } else if let Output::ToolCall(call) = part {
+            let of_call = tool_call_deltas(order, tool_call_index, call);
+            if order.wants(Variant::Interleave) {
+                interleaved.push(of_call);
+            } else {
+                deltas.extend(of_call);
+            }
+            tool_call_index += 1;
         }
     }
+
     deltas.extend(alternate(interleaved));
     deltas
 }
 
-/// Null only beside tool calls, since a client could not send back a message with neither.
-fn opening_content(reply: &Reply) -> Option<&'static str> {
-    reply.calls().next().is_none().then_some("")
+/// A delta that opens the tool call, and one for each fragment of its input.
+fn tool_call_deltas(order: &Order, index: usize, call: &Call) -> Vec<Delta> {
+    let delta = |mut piece: Value, size: Option<usize>| {
+        piece["index"] = json!(index);
+        Delta {
+            members: json!({ "tool_calls": [piece] }),
+            size,
+        }
+    };
+
+    let spelling = Spelling::of(call);
+    let mut deltas = vec![delta(tool_call(order, index, call, ""), None)];
+    for fragment in fragments(call) {
+        let piece = json!({ spelling.kind: { spelling.input: fragment } });
+        deltas.push(delta(piece, Some(fragment.len())));
+    }
+    deltas
 }
 
-/// OpenAI itself shows no reasoning here; `reasoning_content` is where compatible servers put it.
+fn tool_call(order: &Order, index: usize, call: &Call, input: &str) -> Value {
+    let spelling = Spelling::of(call);
+    json!({
+        "id": order.call_id("call", index, call),
+        "type": spelling.kind,
+        spelling.kind: { "name": call.name, spelling.input: input },
+    })
+}
+
+/// The member of the message that has this part's text, unless the part is a tool call.
 fn text_member(part: &Output) -> Option<&'static str> {
     match part {
         Output::Text(_) => Some("content"),
+        // OpenAI itself shows no reasoning in this API. This is where compatible servers put it.
         Output::Thinking(_) => Some("reasoning_content"),
         Output::ToolCall(_) => None,
     }
 }
 
-/// The call's type, and the member that holds its input.
-fn call_members(call: &Call) -> (&'static str, &'static str) {
-    if call.input.is_string() {
-        ("custom", "input")
-    } else {
-        ("function", "arguments")
-    }
-}
-
-fn tool_call(order: &Order, index: usize, call: &Call, input: &str) -> Value {
-    let (kind, member) = call_members(call);
-    json!({ "id": order.call_id("call", index, call), "type": kind, kind: { "name": call.name, member: input } })
-}
-
-fn finish_reason(stop: Stop) -> &'static str {
-    match Cut::of(stop) {
-        Some(Cut::Length) => "length",
-        Some(Cut::Filter) => "content_filter",
-        None if stop == Stop::ToolUse => "tool_calls",
+fn finish_reason(reply: &Reply) -> &'static str {
+    match Incomplete::of(reply) {
+        Some(Incomplete::Length) => "length",
+        Some(Incomplete::ContentFilter) => "content_filter",
+        None if reply.stop_reason() == Stop::ToolUse => "tool_calls",
         None => "stop",
     }
 }
 
-fn usage(
-    Usage {
-        input_tokens,
-        output_tokens,
-    }: Usage,
-) -> Value {
+fn usage(reply: &Reply) -> Value {
+    let usage = reply.usage.unwrap_or_default();
     json!({
-        "prompt_tokens": input_tokens, "completion_tokens": output_tokens,
-        "total_tokens": input_tokens.saturating_add(output_tokens),
-        "prompt_tokens_details": { "cached_tokens": 0 }, "completion_tokens_details": { "reasoning_tokens": 0 },
+        "prompt_tokens": usage.input_tokens,
+        "completion_tokens": usage.output_tokens,
+        "total_tokens": usage.input_tokens.saturating_add(usage.output_tokens),
+        "prompt_tokens_details": { "cached_tokens": 0 },
+        "completion_tokens_details": { "reasoning_tokens": 0 },
     })
 }

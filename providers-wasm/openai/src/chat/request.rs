@@ -1,4 +1,6 @@
-//! A request body, borrowed.
+//! The body of a request, as `validate` and `decode` read it.
+//!
+//! It borrows from the body, so long texts are neither unescaped nor copied until they are wanted.
 
 use std::borrow::Cow;
 
@@ -15,6 +17,7 @@ pub struct Request<'a> {
     pub tools: Option<Vec<Tool<'a>>>,
     pub stream: Option<bool>,
     pub stream_options: Option<StreamOptions>,
+    /// How many choices the client wants.
     pub n: Option<usize>,
     pub temperature: Option<f64>,
     pub top_p: Option<f64>,
@@ -35,7 +38,7 @@ pub struct Message<'a> {
     pub content: Member<'a>,
     #[serde(default)]
     pub reasoning_content: Member<'a>,
-    pub tool_calls: Option<Vec<Call<'a>>>,
+    pub tool_calls: Option<Vec<ToolCall<'a>>>,
     pub tool_call_id: Option<String>,
     #[serde(default)]
     pub function_call: Member<'a>,
@@ -45,20 +48,22 @@ pub struct Message<'a> {
     pub audio: Member<'a>,
 }
 
+/// A tool call, as the client repeats it. Its details are in the member that its type names.
 #[derive(Deserialize)]
 #[serde(expecting = "a tool call object")]
-pub struct Call<'a> {
+pub struct ToolCall<'a> {
     pub id: String,
     #[serde(rename = "type")]
     pub kind: String,
     #[serde(borrow)]
-    pub function: Option<Invocation<'a>>,
-    pub custom: Option<Invocation<'a>>,
+    pub function: Option<ToolCallDetails<'a>>,
+    pub custom: Option<ToolCallDetails<'a>>,
 }
 
+/// The tool that is called, with the `arguments` of a function or the `input` of a custom tool.
 #[derive(Deserialize)]
 #[serde(expecting = "an object")]
-pub struct Invocation<'a> {
+pub struct ToolCallDetails<'a> {
     pub name: String,
     #[serde(borrow, default)]
     pub arguments: Member<'a>,
@@ -66,6 +71,7 @@ pub struct Invocation<'a> {
     pub input: Member<'a>,
 }
 
+/// A tool that the client offers. Its definition is in the member that its type names.
 #[derive(Deserialize)]
 #[serde(expecting = "a tool object")]
 pub struct Tool<'a> {
@@ -78,8 +84,8 @@ pub struct Tool<'a> {
 
 #[derive(Deserialize)]
 #[serde(expecting = "an object")]
-pub struct Definition<'a> {
-    pub name: Option<String>,
+struct Definition<'a> {
+    name: Option<String>,
     #[serde(borrow, default)]
     description: Member<'a>,
     #[serde(default)]
@@ -91,37 +97,53 @@ impl Request<'_> {
         self.tools.as_deref().unwrap_or_default()
     }
 
+    pub fn choices(&self) -> usize {
+        self.n.unwrap_or(1)
+    }
+
+    /// Whether a stream is to end with the token counts.
+    pub fn includes_usage(&self) -> bool {
+        let options = self.stream_options.as_ref();
+        options.is_some_and(|options| options.include_usage == Some(true))
+    }
+
     /// The size of what a model would read: the tools and the messages.
     pub fn tokens(&self) -> u64 {
-        let tools = self
-            .tools()
-            .iter()
-            .filter_map(Tool::definition)
-            .flat_map(|tool| [tool.description, tool.parameters]);
-        let calls = self
-            .messages
-            .iter()
-            .flat_map(Message::calls)
-            .flat_map(|call| call.function.iter().chain(&call.custom));
-        let inputs = calls.flat_map(|call| [call.arguments, call.input]);
-        let members = self
-            .messages
-            .iter()
-            .map(|message| message.content)
-            .chain(inputs)
-            .chain(tools);
-        estimate_tokens(members.map(|member| member.json().len()).sum())
+        let tool_bytes: usize = self.tools().iter().map(Tool::bytes).sum();
+        let message_bytes: usize = self.messages.iter().map(Message::bytes).sum();
+        estimate_tokens(tool_bytes + message_bytes)
     }
 }
 
 impl Message<'_> {
-    pub fn calls(&self) -> &[Call<'_>] {
+    pub fn tool_calls(&self) -> &[ToolCall<'_>] {
         self.tool_calls.as_deref().unwrap_or_default()
+    }
+
+    fn bytes(&self) -> usize {
+        let mut bytes = self.content.json().len();
+        for call in self.tool_calls() {
+            for details in call.function.iter().chain(&call.custom) {
+                bytes += details.arguments.json().len() + details.input.json().len();
+            }
+        }
+        bytes
     }
 }
 
 impl Tool<'_> {
-    pub fn definition(&self) -> Option<&Definition<'_>> {
+    pub fn name(&self) -> Option<&str> {
+        self.definition()?.name.as_deref()
+    }
+
+    fn definition(&self) -> Option<&Definition<'_>> {
         self.function.as_ref().or(self.custom.as_ref())
+    }
+
+    fn bytes(&self) -> usize {
+        let Some(definition) = self.definition() else {
+            return 0;
+        };
+        definition.description.json().len() + definition.parameters.json().len()
     }
 }

@@ -1,261 +1,204 @@
-//! Replies, whole and as events.
+//! From a scenario's reply to what the API would send: one response, or the events that build it.
 
-use parity_sdk::model::{Call, Outline, Output, Reply, Usage, Variant};
+use parity_sdk::model::{Outline, Output, Reply, Variant};
 use parity_sdk::provider::{
-    ApiError, Order, Response, UNKNOWN_EVENT, alternate, checksum, event, signature, sprinkle,
+    ApiError, Order, Response, UNKNOWN_EVENT, alternate, checksum, event, sprinkle,
 };
 use parity_sdk::{Value, json};
+use serde::{Deserialize, Serialize};
 
-use super::Context;
-use super::request::{CUSTOM_ITEM, FUNCTION_ITEM};
-use crate::common::{CREATED, Cut, error_body, fragments, interleaving};
+use super::items::{Event, OutputItem, merged};
+use crate::common::replies::{Incomplete, interleaving};
+use crate::common::{CREATED, errors};
 
-/// An event's type without the `response.` prefix, and its own members.
-type Event = (String, Value);
-
-/// An output item: as it opens in a stream, the events that fill it, and whole.
-struct Item {
-    start: Value,
-    events: Vec<Event>,
-    whole: Value,
+/// What a reply needs to know of its request.
+#[derive(Serialize, Deserialize)]
+pub struct Context {
+    /// The members that a response repeats from its request.
+    pub echo: Value,
+    /// The JSON of every item so far, if the response is to be stored.
+    pub history: Option<Vec<String>>,
+    /// Reasoning items are to have `encrypted_content`.
+    pub encrypts_reasoning: bool,
 }
 
 pub fn encode(order: &Order, reply: &Reply, context: &Context) -> Response {
-    let item = |(index, part): (usize, &Output)| match part {
-        Output::Text(chunks) => message(&order.part_id("msg", index), chunks),
-        Output::Thinking(chunks) => reasoning(
-            &order.part_id("rs", index),
-            chunks,
-            context.encrypts_reasoning,
-        ),
-        Output::ToolCall(call) => tool_call(&order.call_id("call", index, call), call),
-    };
-    let items: Vec<Item> = reply.parts.iter().enumerate().map(item).collect();
-    let output: Vec<&Value> = items.iter().map(|item| &item.whole).collect();
-    let stored = context.history.as_ref().map(|history| {
-        let items = history
-            .iter()
-            .cloned()
-            .chain(output.iter().map(ToString::to_string));
-        format!("[{}]", items.collect::<Vec<_>>().join(","))
-    });
+    let items = output_items(order, reply, context);
+    let history = context.history.as_deref();
+    let stored = history.map(|history| stored_items(history, &items));
+
     // Requests that differ only before the scenario began share an order id, but not a history.
-    let id = format!(
-        "resp_{}{}",
-        order.id,
-        checksum(stored.as_deref().unwrap_or_default().as_bytes())
-    );
-    let opening = json!({
-        "id": id, "object": "response", "created_at": CREATED, "status": "in_progress", "model": reply.model,
-        "output": [], "error": null, "incomplete_details": null, "usage": null,
-    });
-    let opening = merged(opening, context.echo.clone());
-    let (status, details) = match Cut::of(reply.stop_reason()) {
-        Some(Cut::Length) => ("incomplete", json!({ "reason": "max_output_tokens" })),
-        Some(Cut::Filter) => ("incomplete", json!({ "reason": "content_filter" })),
-        None => ("completed", Value::Null),
-    };
-    let usage = usage(reply.usage.unwrap_or_default());
-    let ending = json!({ "status": status, "output": output, "incomplete_details": details, "usage": usage });
-    let whole = merged(opening.clone(), ending);
-    let response = if order.stream {
-        stream(
-            order,
-            reply,
-            opening,
-            items,
-            (status.into(), json!({ "response": whole })),
-        )
+    let history_sum = checksum(stored.as_deref().unwrap_or_default().as_bytes());
+    let id = format!("resp_{}{history_sum}", order.id);
+    let opening = opening(&id, reply, context);
+    let whole = merged(opening.clone(), ending(reply, &items));
+
+    let mut response = if order.stream {
+        let events = events(order, reply, &opening, items, whole);
+        stream(order, reply, opening, events)
     } else {
         Response::json(200, &whole)
     };
-    Response {
-        remember: stored.map(|items| (id, items)),
-        ..response
+    response.remember = stored.map(|items| (id, items));
+    response
+}
+
+/// An output item for each part of the reply.
+fn output_items(order: &Order, reply: &Reply, context: &Context) -> Vec<OutputItem> {
+    let mut items = Vec::with_capacity(reply.parts.len());
+    for (index, part) in reply.parts.iter().enumerate() {
+        let item = match part {
+            Output::Text(chunks) => {
+                let id = order.part_id("msg", index);
+                OutputItem::message(&id, chunks)
+            }
+            Output::Thinking(chunks) => {
+                let id = order.part_id("rs", index);
+                OutputItem::reasoning(&id, chunks, context.encrypts_reasoning)
+            }
+            Output::ToolCall(call) => {
+                let call_id = order.call_id("call", index, call);
+                OutputItem::tool_call(&call_id, call)
+            }
+        };
+        items.push(item);
+    }
+    items
+}
+
+/// The JSON list of the items that a request which continues this response starts from.
+fn stored_items(history: &[String], output: &[OutputItem]) -> String {
+    let mut items = history.to_vec();
+    items.extend(output.iter().map(|item| item.whole.to_string()));
+    format!("[{}]", items.join(","))
+}
+
+/// The response as it stands before the model has said anything.
+fn opening(id: &str, reply: &Reply, context: &Context) -> Value {
+    let opening = json!({
+        "id": id,
+        "object": "response",
+        "created_at": CREATED,
+        "status": "in_progress",
+        "model": reply.model,
+        "output": [],
+        "error": null,
+        "incomplete_details": null,
+        "usage": null,
+    });
+    merged(opening, context.echo.clone())
+}
+
+/// The members of the response that change once the model has finished.
+fn ending(reply: &Reply, items: &[OutputItem]) -> Value {
+    let output: Vec<&Value> = items.iter().map(|item| &item.whole).collect();
+    let incomplete_details = match Incomplete::of(reply) {
+        Some(Incomplete::Length) => json!({ "reason": "max_output_tokens" }),
+        Some(Incomplete::ContentFilter) => json!({ "reason": "content_filter" }),
+        None => Value::Null,
+    };
+    json!({
+        "status": final_status(reply),
+        "output": output,
+        "incomplete_details": incomplete_details,
+        "usage": usage(reply),
+    })
+}
+
+/// The status of the finished response, which is also the type of a stream's last event.
+fn final_status(reply: &Reply) -> &'static str {
+    match Incomplete::of(reply) {
+        Some(_) => "incomplete",
+        None => "completed",
     }
 }
 
-fn stream(order: &Order, reply: &Reply, opening: Value, items: Vec<Item>, last: Event) -> Response {
-    let mut events: Vec<Event> = ["created", "in_progress"]
-        .map(|kind| (kind.into(), json!({ "response": opening })))
-        .into();
-    let items: Vec<_> = items
-        .into_iter()
-        .enumerate()
-        .map(|(index, item)| item_events(index, item))
-        .collect();
-    let mut items = items.into_iter();
-    let together = |a: &Output, b: &Output| {
-        order.wants(Variant::Interleave)
-            && matches!((a, b), (Output::ToolCall(_), Output::ToolCall(_)))
-    };
-    for run in reply.parts.chunk_by(together) {
-        events.extend(alternate(items.by_ref().take(run.len())));
+fn usage(reply: &Reply) -> Value {
+    let usage = reply.usage.unwrap_or_default();
+    json!({
+        "input_tokens": usage.input_tokens,
+        "input_tokens_details": { "cached_tokens": 0, "cache_write_tokens": 0 },
+        "output_tokens": usage.output_tokens,
+        "output_tokens_details": { "reasoning_tokens": 0 },
+        "total_tokens": usage.input_tokens.saturating_add(usage.output_tokens),
+    })
+}
+
+/// The events that lead from the `opening` response to the `whole` one, in the variants that the
+/// host asks for.
+fn events(
+    order: &Order,
+    reply: &Reply,
+    opening: &Value,
+    items: Vec<OutputItem>,
+    whole: Value,
+) -> Vec<Event> {
+    let mut events = vec![
+        Event::new("created", json!({ "response": opening })),
+        Event::new("in_progress", json!({ "response": opening })),
+    ];
+
+    // The items of a group take turns. Only neighbouring tool calls are ever grouped.
+    let is_tool_call = |part: &Output| matches!(part, Output::ToolCall(_));
+    let interleaves = order.wants(Variant::Interleave);
+    let groups = reply
+        .parts
+        .chunk_by(|one, next| interleaves && is_tool_call(one) && is_tool_call(next));
+    let mut remaining = items.into_iter().enumerate();
+    for group in groups {
+        let grouped_items = remaining.by_ref().take(group.len());
+        let lists = grouped_items.map(|(index, item)| item.into_events(index));
+        events.extend(alternate(lists));
     }
-    events.push(last);
+
+    let finished = json!({ "response": whole });
+    events.push(Event::new(final_status(reply), finished));
+
     if order.wants(Variant::UnknownEvents) {
-        events = sprinkle(events, &(UNKNOWN_EVENT.into(), json!({})));
+        events = sprinkle(events, &Event::new(UNKNOWN_EVENT, json!({})));
     }
-    let sizes: Vec<_> = events
-        .iter()
-        .map(|(_, members)| members["delta"].as_str().map(str::len))
-        .collect();
+    events
+}
+
+fn stream(order: &Order, reply: &Reply, opening: Value, events: Vec<Event>) -> Response {
+    let mut sizes = Vec::with_capacity(events.len());
+    let mut frames = Vec::with_capacity(events.len());
+    for (number, event) in events.into_iter().enumerate() {
+        sizes.push(event.members["delta"].as_str().map(str::len));
+        frames.push(frame(number, event));
+    }
+
+    let error_frame = |error: &ApiError, number| frame(number, failed(opening, error));
+    Response::events(frames).outlined(order, || outline(reply, sizes), error_frame)
+}
+
+/// `sizes` has an item for each frame: the bytes in its delta, if it has one.
+fn outline(reply: &Reply, sizes: Vec<Option<usize>>) -> Outline {
+    let ending = sizes.len() - 1;
     let variants = [
         &Variant::SSE,
         &Variant::DELTAS[..],
         &[Variant::UnknownEvents],
         interleaving(reply),
     ];
-    let outline = || Outline::new(sizes.iter().copied(), sizes.len() - 1, &variants);
-    let frames = events
-        .into_iter()
-        .enumerate()
-        .map(|(number, event)| frame(number, event))
-        .collect();
-    Response::events(frames).outlined(order, outline, |error, number| {
-        frame(number, failed(opening, error))
-    })
+    Outline::new(sizes, ending, &variants)
 }
 
-fn item_events(index: usize, item: Item) -> Vec<Event> {
-    let place = json!({ "item_id": item.whole["id"], "output_index": index });
-    let mut events = vec![(
-        "output_item.added".into(),
-        json!({ "output_index": index, "item": item.start }),
-    )];
-    events.extend(
-        item.events
-            .into_iter()
-            .map(|(kind, members)| (kind, merged(place.clone(), members))),
-    );
-    events.push((
-        "output_item.done".into(),
-        json!({ "output_index": index, "item": item.whole }),
-    ));
-    events
-}
-
-fn frame(number: usize, (kind, members): Event) -> Vec<u8> {
+/// An event as it is sent. `number` is its place in the stream.
+fn frame(number: usize, Event { kind, members }: Event) -> Vec<u8> {
     let kind = format!("response.{kind}");
-    event(
-        Some(&kind),
-        &merged(json!({ "type": kind, "sequence_number": number }), members),
-    )
+    let envelope = json!({ "type": kind, "sequence_number": number });
+    event(Some(&kind), &merged(envelope, members))
 }
 
+/// The event that ends a stream which an error has broken off.
 fn failed(opening: Value, error: &ApiError) -> Event {
-    let worded = &error_body(error)["error"];
-    let error = json!({ "code": worded["code"].as_str().unwrap_or("server_error"), "message": error.message });
-    (
-        "failed".into(),
-        json!({ "response": merged(opening, json!({ "status": "failed", "error": error })) }),
-    )
-}
-
-fn message(id: &str, chunks: &[String]) -> Item {
-    let part = |text: &str| json!({ "type": "output_text", "text": text, "annotations": [], "logprobs": [] });
-    let item = |status, content| json!({ "id": id, "type": "message", "status": status, "role": "assistant", "content": content });
-    let text = filling(
-        "output_text",
-        "text",
-        chunks,
-        json!({ "content_index": 0, "logprobs": [] }),
-    );
-    let whole = part(&chunks.concat());
-    Item {
-        start: item("in_progress", json!([])),
-        events: in_part("content_part", "content_index", part(""), text, &whole),
-        whole: item("completed", json!([whole])),
-    }
-}
-
-fn reasoning(id: &str, chunks: &[String], encrypts: bool) -> Item {
-    let part = |text: &str| json!({ "type": "summary_text", "text": text });
-    let item = |summary| json!({ "id": id, "type": "reasoning", "summary": summary });
-    let text = filling(
-        "reasoning_summary_text",
-        "text",
-        chunks,
-        json!({ "summary_index": 0 }),
-    );
-    let summary = part(&chunks.concat());
-    let mut whole = item(json!([summary]));
-    if encrypts {
-        whole["encrypted_content"] = json!(signature::sign(0, &chunks.concat()));
-    }
-    Item {
-        start: item(json!([])),
-        events: in_part(
-            "reasoning_summary_part",
-            "summary_index",
-            part(""),
-            text,
-            &summary,
-        ),
-        whole,
-    }
-}
-
-fn tool_call(call_id: &str, call: &Call) -> Item {
-    let (kind, member, prefix) = match call.input.is_string() {
-        true => ("custom_tool_call", "input", CUSTOM_ITEM),
-        false => ("function_call", "arguments", FUNCTION_ITEM),
-    };
-    let item = |status: &str, input: &str| {
-        let id = format!("{prefix}{call_id}");
-        json!({ "id": id, "type": kind, "status": status, "call_id": call_id, "name": call.name, member: input })
-    };
-    let chunks: Vec<String> = fragments(call).into_iter().map(String::from).collect();
-    Item {
-        start: item("in_progress", ""),
-        events: filling(&format!("{kind}_{member}"), member, &chunks, json!({})),
-        whole: item("completed", &chunks.concat()),
-    }
-}
-
-/// A delta for each chunk, then the whole text as `member`. Each event also has `shared`.
-fn filling(kind: &str, member: &str, chunks: &[String], shared: Value) -> Vec<Event> {
-    let deltas = chunks
-        .iter()
-        .map(|chunk| ("delta", json!({ "delta": chunk })));
-    let steps = deltas.chain([("done", json!({ member: chunks.concat() }))]);
-    steps
-        .map(|(step, members)| (format!("{kind}.{step}"), merged(shared.clone(), members)))
-        .collect()
-}
-
-/// Puts events between those that open and close an item's only part.
-fn in_part(
-    kind: &str,
-    index: &str,
-    start: Value,
-    mut events: Vec<Event>,
-    whole: &Value,
-) -> Vec<Event> {
-    events.insert(
-        0,
-        (format!("{kind}.added"), json!({ index: 0, "part": start })),
-    );
-    events.push((format!("{kind}.done"), json!({ index: 0, "part": whole })));
-    events
-}
-
-fn merged(mut object: Value, more: Value) -> Value {
-    if let (Value::Object(object), Value::Object(more)) = (&mut object, more) {
-        object.extend(more);
-    }
-    object
-}
-
-fn usage(
-    Usage {
-        input_tokens,
-        output_tokens,
-    }: Usage,
-) -> Value {
-    json!({
-        "input_tokens": input_tokens, "input_tokens_details": { "cached_tokens": 0, "cache_write_tokens": 0 },
-        "output_tokens": output_tokens, "output_tokens_details": { "reasoning_tokens": 0 },
-        "total_tokens": input_tokens.saturating_add(output_tokens),
-    })
+    let failure = json!({
+        "status": "failed",
+        "error": {
+            "code": errors::code(error).unwrap_or("server_error"),
+            "message": error.message,
+        },
+    });
+    Event::new("failed", json!({ "response": merged(opening, failure) }))
 }

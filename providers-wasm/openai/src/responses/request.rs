@@ -1,15 +1,18 @@
-//! A request body, borrowed.
+//! The body of a request, as `validate` and `decode` read it.
+//!
+//! It borrows from the body, so long texts are neither unescaped nor copied until they are wanted.
 
 use parity_sdk::provider::{Member, Speaker, TextOr};
 use parity_sdk::{Value, json};
 use serde::Deserialize;
 
-use crate::common;
+use crate::common::content;
 
-/// The item of a call is named by one of these and the call's id, so that a reference to the item
-/// tells which call it is.
-pub const FUNCTION_ITEM: &str = "fc_";
-pub const CUSTOM_ITEM: &str = "ctc_";
+/// The item of a function call has this and the tool call's id as its own id, so that a reference
+/// to the item tells which tool call it is.
+pub const FUNCTION_ITEM_PREFIX: &str = "fc_";
+/// What comes before the tool call's id in the id of a custom tool call's item.
+pub const CUSTOM_ITEM_PREFIX: &str = "ctc_";
 
 #[derive(Deserialize)]
 #[serde(expecting = "a JSON object")]
@@ -22,9 +25,9 @@ pub struct Request<'a> {
     #[serde(default)]
     pub tools: Member<'a>,
     pub stream: Option<bool>,
-    pub store: Option<bool>,
+    store: Option<bool>,
     pub previous_response_id: Option<String>,
-    pub include: Option<Vec<String>>,
+    include: Option<Vec<String>>,
     pub temperature: Option<f64>,
     pub top_p: Option<f64>,
     #[serde(default)]
@@ -35,7 +38,8 @@ pub struct Request<'a> {
     metadata: Option<Value>,
 }
 
-/// Members stay untyped, because an item of an unknown type may use their names otherwise.
+/// An input item of any type. Its members stay untyped, because an item of an unknown type may use
+/// their names otherwise.
 #[derive(Default, Deserialize)]
 #[serde(default, expecting = "an input item object")]
 pub struct Item<'a> {
@@ -54,71 +58,105 @@ pub struct Item<'a> {
     pub tools: Member<'a>,
 }
 
+/// A tool that the client offers, or a namespace of them.
 #[derive(Deserialize)]
 #[serde(expecting = "a tool object")]
 pub struct Tool {
     #[serde(rename = "type")]
     pub kind: String,
     pub name: Option<String>,
-    /// The members of a namespace.
+    /// The tools in a namespace.
     tools: Option<Vec<Tool>>,
 }
 
 impl Request<'_> {
+    /// Whether a later request may continue the response to this one.
+    pub fn is_stored(&self) -> bool {
+        self.store.unwrap_or(true)
+    }
+
+    /// Whether the client has asked for this optional piece of output.
+    pub fn includes(&self, name: &str) -> bool {
+        let included = self.include.as_deref().unwrap_or_default();
+        included.iter().any(|included| included == name)
+    }
+
+    /// The members that a response repeats from its request, with their defaults filled in.
     pub fn echo(&self) -> Value {
         json!({
-            "instructions": self.instructions.get::<Value>(), "tools": self.tools.get::<Vec<Value>>(),
+            "instructions": self.instructions.get::<Value>(),
+            "tools": self.tools.get::<Vec<Value>>(),
             "tool_choice": self.tool_choice.as_ref().unwrap_or(&json!("auto")),
             "parallel_tool_calls": self.parallel_tool_calls.unwrap_or(true),
-            "previous_response_id": self.previous_response_id, "store": self.store.unwrap_or(true),
-            "temperature": self.temperature.unwrap_or(1.0), "top_p": self.top_p.unwrap_or(1.0),
-            "max_output_tokens": self.max_output_tokens, "metadata": self.metadata.as_ref().unwrap_or(&json!({})),
+            "previous_response_id": self.previous_response_id,
+            "store": self.is_stored(),
+            "temperature": self.temperature.unwrap_or(1.0),
+            "top_p": self.top_p.unwrap_or(1.0),
+            "max_output_tokens": self.max_output_tokens,
+            "metadata": self.metadata.as_ref().unwrap_or(&json!({})),
         })
     }
 }
 
 impl Item<'_> {
-    /// Messages and references may leave their type out.
+    /// The item's type, which messages and references may leave out.
     pub fn kind(&self) -> &str {
-        let refers = self.role.is_none() && !self.id.is_absent();
-        self.kind
-            .as_deref()
-            .unwrap_or(if refers { "item_reference" } else { "message" })
+        match &self.kind {
+            Some(kind) => kind,
+            None if self.role.is_none() && !self.id.is_absent() => "item_reference",
+            None => "message",
+        }
     }
 
+    /// Whether the item is the result of a tool call, of any kind.
     pub fn is_output(&self) -> bool {
         self.kind().ends_with("_output")
     }
 
-    /// The id of the call that this item makes, answers or refers to.
+    /// The id of the tool call that this item makes, answers or refers to.
     pub fn call_id(&self) -> Option<String> {
         if self.kind() != "item_reference" {
             return self.call_id.is_string().then(|| self.call_id.get());
         }
-        let id: String = self.id.get();
-        [FUNCTION_ITEM, CUSTOM_ITEM]
+
+        let item_id: String = self.id.get();
+        let prefixes = [FUNCTION_ITEM_PREFIX, CUSTOM_ITEM_PREFIX];
+        let call_id = prefixes
             .iter()
-            .find_map(|prefix| id.strip_prefix(prefix))
-            .map(str::to_owned)
+            .find_map(|prefix| item_id.strip_prefix(prefix));
+        call_id.map(String::from)
     }
 
-    /// An unknown item is neither a prompt nor a turn, unless its name shows it to be a call.
+    /// Whom the item comes from. An item of an unknown type counts as the system's, and so as
+    /// neither a prompt nor a turn, unless its type shows it to be a tool call or a result.
     pub fn speaker(&self) -> Speaker {
         match self.kind() {
-            "message" => self
-                .role
-                .as_deref()
-                .and_then(common::speaker)
-                .unwrap_or(Speaker::User),
+            "message" => {
+                let role = self.role.as_deref().unwrap_or_default();
+                content::speaker(role).unwrap_or(Speaker::User)
+            }
             "reasoning" | "item_reference" => Speaker::Assistant,
             kind if kind.ends_with("_call") => Speaker::Assistant,
             _ if self.is_output() && self.call_id.is_string() => Speaker::Tool,
             _ => Speaker::System,
         }
     }
+
+    /// The size of what a model would read of the item.
+    pub fn bytes(&self) -> usize {
+        let members = [
+            self.content,
+            self.arguments,
+            self.input,
+            self.output,
+            self.tools,
+        ];
+        members.iter().map(|member| member.json().len()).sum()
+    }
 }
 
 impl Tool {
+    /// The tool's name, or those of all the tools in a namespace.
     /// A hosted tool, such as `web_search`, goes by its type.
     pub fn names(self) -> Vec<String> {
         match self.tools {

@@ -1,130 +1,171 @@
-//! What the real API refuses. Unknown members and item types pass, so that newer clients work.
+//! What the real API refuses, which is checked before a request is decoded.
+//!
+//! Unknown members and item types pass, so that newer clients work.
 
 use std::collections::BTreeMap;
 
-use parity_sdk::provider::{ApiError, Member, Speaker, TextOr, Verdict, parse};
+use parity_sdk::provider::{ApiError, Member, Speaker, TextOr, Verdict};
 use parity_sdk::require;
 
 use super::request::{Item, Request, Tool};
-use crate::common::{self, missing};
+use crate::common::errors::missing;
+use crate::common::{checks, content};
 
-/// Types of content that belong to Chat Completions, or to the other side of the conversation.
-const NOT_INPUT: [&str; 3] = ["text", "image_url", "output_text"];
-const NOT_OUTPUT: [&str; 3] = ["text", "image_url", "input_text"];
+/// The types of content that only Chat Completions has, or that only the assistant may send.
+const FOREIGN_TO_INPUT: [&str; 3] = ["text", "image_url", "output_text"];
+/// The types of content that only Chat Completions has, or that the assistant may not send.
+const FOREIGN_TO_OUTPUT: [&str; 3] = ["text", "image_url", "input_text"];
 
+/// Checks the request by itself. [`pairing`] follows, once the stored items are known.
 pub fn request(request: &Request) -> Verdict {
-    common::sampling(request.temperature, request.top_p)?;
+    checks::sampling(request.temperature, request.top_p)?;
     require!(
         request.conversation.is_absent(),
-        at "conversation" => "This mock keeps no conversations: use 'previous_response_id', or send the history."
+        at "conversation" =>
+        "This mock keeps no conversations: use 'previous_response_id', or send the history."
     );
-    if request.previous_response_id.is_none() && request.input.as_ref().is_none_or(TextOr::is_empty)
-    {
+
+    let has_no_input = request.input.as_ref().is_none_or(TextOr::is_empty);
+    if has_no_input && request.previous_response_id.is_none() {
         return Err(missing("input"));
     }
     tools(request.tools, "tools")?;
-    request
-        .input
-        .iter()
-        .flat_map(TextOr::list)
-        .enumerate()
-        .try_for_each(|(n, each)| item(n, each))
+
+    let items = request.input.as_ref().map(TextOr::list).unwrap_or_default();
+    for (index, item) in items.iter().enumerate() {
+        input_item(index, item)?;
+    }
+    Ok(())
 }
 
-fn tools(list: Member, param: &str) -> Verdict {
+/// `path` is where the list of tools stands in the request.
+fn tools(list: Member, path: &str) -> Verdict {
     if list.is_absent() {
         return Ok(());
     }
-    let tools: Vec<Tool> = parse(list.json().as_bytes()).map_err(|error| {
-        ApiError::invalid(format!("Invalid '{param}': {}", error.message)).at(param)
-    })?;
-    let mut named = tools
-        .iter()
-        .enumerate()
-        .filter(|(_, tool)| matches!(&*tool.kind, "function" | "custom"));
-    named.try_for_each(|(n, tool)| {
-        common::tool_name(tool.name.as_deref(), || format!("{param}[{n}].name"))
-    })
+    let tools: Vec<Tool> = checks::list(list, || path.to_owned())?;
+    for (index, tool) in tools.iter().enumerate() {
+        if matches!(&*tool.kind, "function" | "custom") {
+            checks::tool_name(tool.name.as_deref(), || format!("{path}[{index}].name"))?;
+        }
+    }
+    Ok(())
 }
 
-fn item(n: usize, item: &Item) -> Verdict {
-    let param = |name: &str| format!("input[{n}].{name}");
-    let strings = |members: &[(&str, Member)]| {
-        members
-            .iter()
-            .try_for_each(|(name, member)| common::string(*member, || param(name)))
-    };
+fn input_item(index: usize, item: &Item) -> Verdict {
+    let path = |name: &str| format!("input[{index}].{name}");
+    let string = |name: &str, member: Member| checks::string(member, || path(name));
+
     match item.kind() {
-        "message" => {
-            let role = item
-                .role
-                .as_deref()
-                .ok_or_else(|| missing(&param("role")))?;
-            require!(
-                common::speaker(role).is_some(),
-                at param("role") =>
-                "Invalid value: '{role}'. Supported values are: 'assistant', 'system', 'developer', and 'user'."
-            );
-            let foreign = if item.speaker() == Speaker::Assistant {
-                NOT_OUTPUT
-            } else {
-                NOT_INPUT
-            };
-            common::content(item.content, &foreign, || param("content"))
+        "message" => message(item, path),
+        "function_call" => {
+            string("call_id", item.call_id)?;
+            string("name", item.name)?;
+            string("arguments", item.arguments)
         }
-        "function_call" => strings(&[
-            ("call_id", item.call_id),
-            ("name", item.name),
-            ("arguments", item.arguments),
-        ]),
-        "custom_tool_call" => strings(&[
-            ("call_id", item.call_id),
-            ("name", item.name),
-            ("input", item.input),
-        ]),
+        "custom_tool_call" => {
+            string("call_id", item.call_id)?;
+            string("name", item.name)?;
+            string("input", item.input)
+        }
         "function_call_output" | "custom_tool_call_output" => {
-            strings(&[("call_id", item.call_id)])?;
-            common::content(item.output, &NOT_INPUT, || param("output"))
+            string("call_id", item.call_id)?;
+            checks::content(item.output, &FOREIGN_TO_INPUT, || path("output"))
         }
-        "additional_tools" => tools(item.tools, &param("tools")),
+        "additional_tools" => tools(item.tools, &path("tools")),
         _ => Ok(()),
     }
 }
 
-/// Each call has an output of its own kind somewhere after it, and each output a call before it.
+/// `path` gives the path of one of the message's members.
+fn message(item: &Item, path: impl Fn(&str) -> String) -> Verdict {
+    let Some(role) = item.role.as_deref() else {
+        return Err(missing(&path("role")));
+    };
+    require!(
+        content::speaker(role).is_some(),
+        at path("role") =>
+        "Invalid value: '{role}'. \
+         Supported values are: 'assistant', 'system', 'developer', and 'user'."
+    );
+
+    let foreign = if item.speaker() == Speaker::Assistant {
+        FOREIGN_TO_OUTPUT
+    } else {
+        FOREIGN_TO_INPUT
+    };
+    checks::content(item.content, &foreign, || path("content"))
+}
+
+/// The kind of tool call that an item makes, answers or refers to.
+#[derive(Clone, Copy, PartialEq)]
+enum ToolCallKind {
+    Function,
+    Custom,
+    /// A reference does not say which kind it refers to, so an output of either kind answers it.
+    Either,
+}
+
+impl ToolCallKind {
+    fn of(item: &Item) -> Option<Self> {
+        match item.kind() {
+            "function_call" | "function_call_output" => Some(Self::Function),
+            "custom_tool_call" | "custom_tool_call_output" => Some(Self::Custom),
+            "item_reference" => Some(Self::Either),
+            _ => None,
+        }
+    }
+
+    /// What a refusal calls the kind.
+    fn name(self) -> &'static str {
+        match self {
+            Self::Function => "function call",
+            Self::Custom => "custom tool call",
+            Self::Either => "call",
+        }
+    }
+}
+
+/// A tool call that the history has made.
+struct MadeToolCall {
+    /// The index of its item.
+    index: usize,
+    kind: ToolCallKind,
+    answered: bool,
+}
+
+/// Each tool call must have an output of its own kind somewhere after it, and each output must
+/// have a tool call before it.
 pub fn pairing(items: &[Item]) -> Verdict {
-    // By id: the call's position, its kind, and whether it was answered.
-    let mut calls = BTreeMap::new();
-    for (n, item) in items.iter().enumerate() {
+    let mut calls_by_id = BTreeMap::new();
+    for (index, item) in items.iter().enumerate() {
         let Some(id) = item.call_id() else { continue };
-        let kind = match item.kind() {
-            "function_call" | "function_call_output" => "function call",
-            "custom_tool_call" | "custom_tool_call_output" => "custom tool call",
-            "item_reference" => "call",
-            _ => continue,
+        let Some(kind) = ToolCallKind::of(item) else {
+            continue;
         };
+
         if !item.is_output() {
-            calls.insert(id, (n, kind, false));
-        } else if let Some(call) = calls
-            .get_mut(&id)
-            .filter(|call| call.1 == kind || call.1 == "call")
+            let call = MadeToolCall {
+                index,
+                kind,
+                answered: false,
+            };
+            calls_by_id.insert(id, call);
+        } else if let Some(call) = calls_by_id.get_mut(&id)
+            && (call.kind == kind || call.kind == ToolCallKind::Either)
         {
-            call.2 = true;
+            call.answered = true;
         } else {
-            return Err(ApiError::invalid(format!(
-                "No tool call found for {kind} output with call_id {id}."
-            ))
-            .at("input"));
+            let kind = kind.name();
+            let message = format!("No tool call found for {kind} output with call_id {id}.");
+            return Err(ApiError::invalid(message).at("input"));
         }
     }
-    match calls
-        .iter()
-        .filter(|(_, (.., answered))| !answered)
-        .min_by_key(|(_, (n, ..))| n)
-    {
-        Some((id, (_, kind, _))) => {
-            Err(ApiError::invalid(format!("No tool output found for {kind} {id}.")).at("input"))
-        }
-        None => Ok(()),
+
+    let unanswered = calls_by_id.iter().filter(|(_, call)| !call.answered);
+    if let Some((id, first)) = unanswered.min_by_key(|(_, call)| call.index) {
+        let message = format!("No tool output found for {} {id}.", first.kind.name());
+        return Err(ApiError::invalid(message).at("input"));
     }
+    Ok(())
 }

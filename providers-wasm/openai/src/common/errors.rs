@@ -1,0 +1,42 @@
+//! Errors, in the shape that every endpoint gives them.
+
+use parity_sdk::provider::{ApiError, Response};
+use parity_sdk::{Value, json};
+
+/// The refusal of a request that lacks a parameter.
+pub fn missing(param: &str) -> ApiError {
+    ApiError::invalid(format!("Missing required parameter: '{param}'."))
+        .at(param)
+        .with_code("missing_required_parameter")
+}
+
+pub fn response(error: &ApiError) -> Response {
+    Response::json(error.status, &body(error))
+}
+
+/// An error, as a whole body and as an event of Chat Completions.
+pub fn body(error: &ApiError) -> Value {
+    let kind = match error.status {
+        429 => "rate_limit_error",
+        500.. => "server_error",
+        _ => "invalid_request_error",
+    };
+    json!({
+        "error": {
+            "message": error.message,
+            "type": kind,
+            "param": error.param,
+            "code": code(error),
+        },
+    })
+}
+
+/// The error's own code, or else the one that its status implies, if any does.
+pub fn code(error: &ApiError) -> Option<&str> {
+    let implied = match error.status {
+        401 => Some("invalid_api_key"),
+        429 => Some("rate_limit_exceeded"),
+        _ => None,
+    };
+    error.code.as_deref().or(implied)
+}

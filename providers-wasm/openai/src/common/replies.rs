@@ -1,0 +1,46 @@
+//! What Chat Completions and Responses both ask of a scenario's reply when they write it.
+
+use parity_sdk::model::{Call, Reply, Stop, Variant};
+
+/// Whether the tool call is for a custom tool, which takes free text, and not for a function.
+pub fn is_custom(call: &Call) -> bool {
+    call.input.is_string()
+}
+
+/// A tool call's input as it is streamed. A function without arguments still has `{}`.
+pub fn fragments(call: &Call) -> Vec<&str> {
+    let mut fragments: Vec<&str> = call.chunks.iter().map(String::as_str).collect();
+    let is_blank = fragments.iter().all(|fragment| fragment.trim().is_empty());
+    if is_blank && !is_custom(call) {
+        fragments.push("{}");
+    }
+    fragments
+}
+
+/// [`Variant::Interleave`], if the reply has tool calls to interleave.
+pub fn interleaving(reply: &Reply) -> &'static [Variant] {
+    if reply.calls().count() > 1 {
+        &[Variant::Interleave]
+    } else {
+        &[]
+    }
+}
+
+/// Why a reply is incomplete.
+pub enum Incomplete {
+    /// The model ran out of tokens.
+    Length,
+    /// The model refused to go on.
+    ContentFilter,
+}
+
+impl Incomplete {
+    /// `None` for a reply that is complete.
+    pub fn of(reply: &Reply) -> Option<Self> {
+        match reply.stop_reason() {
+            Stop::MaxTokens | Stop::ContextWindowExceeded => Some(Self::Length),
+            Stop::Refusal => Some(Self::ContentFilter),
+            Stop::EndTurn | Stop::ToolUse | Stop::StopSequence | Stop::PauseTurn => None,
+        }
+    }
+}
