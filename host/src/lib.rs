@@ -27,6 +27,7 @@ pub mod redact;
 mod report;
 mod runner;
 mod server;
+mod session;
 mod storage;
 mod text;
 mod tls;

@@ -1,6 +1,6 @@
 //! The flags that ask for faults, pacing and variants.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::Args;
 
 use crate::model::{Fault, Pacing};
@@ -39,23 +39,28 @@ pub struct VariantFlags {
 
 impl ConditionFlags {
     pub fn conditions(&self) -> Result<Conditions> {
-        let paced = self.first_token.is_some() || self.tokens_per_second.is_some();
-        anyhow::ensure!(
-            paced || self.jitter.is_none(),
-            "--jitter needs --first-token or --tokens-per-second"
-        );
-        let pacing = paced.then(|| Pacing {
+        Ok(Conditions {
+            faults: self.fault.clone(),
+            pacing: self.pacing()?,
+            variants: self.variants.variant.clone().unwrap_or_default(),
+            seed: self.variants.seed,
+        })
+    }
+
+    fn pacing(&self) -> Result<Option<Pacing>> {
+        if self.first_token.is_none() && self.tokens_per_second.is_none() {
+            ensure!(
+                self.jitter.is_none(),
+                "--jitter needs --first-token or --tokens-per-second"
+            );
+            return Ok(None);
+        }
+        let pacing = Pacing {
             first_token_ms: self.first_token.unwrap_or(0),
             tokens_per_second: self.tokens_per_second,
             jitter: self.jitter.unwrap_or(0.0),
-        });
-        pacing.iter().try_for_each(pacing::check)?;
-        let VariantFlags { variant, seed } = &self.variants;
-        Ok(Conditions {
-            faults: self.fault.clone(),
-            pacing,
-            variants: variant.clone().unwrap_or_default(),
-            seed: *seed,
-        })
+        };
+        pacing::check(&pacing)?;
+        Ok(Some(pacing))
     }
 }

@@ -11,6 +11,8 @@ use crate::capture::Root;
 use crate::recording::recorder::{Plan, Proxy, Upstream, Writer};
 use crate::recording::traffic::{Inputs, Paths, is_credential};
 use crate::redact::{Redactor, Redactors};
+use crate::server::{Browsers, Server};
+use crate::session::Session;
 use crate::storage::pack::Case;
 use crate::text::{printable, warn};
 
@@ -49,6 +51,10 @@ pub async fn main(args: Args) -> Result<ExitCode> {
     }
     let (volatile, key) = (args.subject.volatile()?, args.key()?);
     let (proxy, calls) = Proxy::new(Upstream::new(&args.upstream, key.clone())?);
+    let browsers = match key {
+        Some(_) => Browsers::KeptFromKey,
+        None => args.subject.origins.browsers(),
+    };
     let redactors = Redactors::load(&args.subject.redactor()).await?;
     let subject = args.subject.prepare(Purpose::Record).await?;
     let writing = match args.root() {
@@ -78,10 +84,12 @@ pub async fn main(args: Args) -> Result<ExitCode> {
             None
         }
     };
-    let serving = proxy.clone();
-    let code = subject
-        .run(move |request| serving.clone().handle(request), &proxy.busy)
-        .await;
+    let server = Server::for_recording(Session::new(proxy.clone())).browsers(browsers);
+    let code = subject.run(server).await.and_then(|served| {
+        let failures = served.verdict?.failures;
+        ensure!(failures.is_empty(), failures.join("\n"));
+        served.outcome
+    });
     // A failure is worth recording, but not in place of a case that may be sound.
     let is_whole = |code: &u8| {
         if args.replace {

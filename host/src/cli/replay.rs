@@ -5,12 +5,15 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
+use super::conditions::ConditionFlags;
 use super::subject::SubjectFlags;
 use super::wrap::Purpose;
 use crate::recording::replay::matrix::Verdict;
 use crate::recording::replay::{Order, Overlay, Recording, Replay, Settings};
 use crate::recording::traffic::{Paths, Rules};
 use crate::redact::Redactors;
+use crate::server::Server;
+use crate::session::Session;
 use crate::text::printable;
 
 #[derive(clap::Args)]
@@ -43,6 +46,8 @@ pub struct Args {
     harmless_host: Vec<String>,
     #[command(flatten)]
     subject: SubjectFlags,
+    #[command(flatten)]
+    conditions: ConditionFlags,
 }
 
 fn factor(text: &str) -> Result<f64, &'static str> {
@@ -73,21 +78,25 @@ pub async fn main(args: Args) -> Result<ExitCode> {
             overlay: args.overlay,
             speed,
             late,
+            conditions: args.conditions.conditions()?,
+            harmless_hosts: args.harmless_host.clone(),
         },
     );
     subject.watch(&replay.egress)?;
 
-    let serving = replay.clone();
-    let code = subject
-        .run(move |request| serving.clone().handle(request), &replay.busy)
-        .await?;
-    let failures = replay.failures(&args.harmless_host).await?;
+    let server = Server::for_recording(Session::new(replay.clone()))
+        .browsers(args.subject.origins.browsers())
+        .watching(replay.egress.clone());
+    let served = subject.run(server).await?;
+    let code = served.outcome?;
+    let failures = served.verdict?.failures;
+    let idle_request = replay.idle_request();
     let verdict = Verdict {
         exit_code: code,
         crash_signal: (code > 128).then(|| i32::from(code - 128)),
         failures,
         calls: replay.calls(),
-        idle: replay.overlaid.was_idle(),
+        idle: idle_request.is_some(),
     };
     if let Some(path) = &args.verdict {
         std::fs::write(path, serde_json::to_vec(&verdict)?)?;
@@ -99,11 +108,9 @@ pub async fn main(args: Args) -> Result<ExitCode> {
     if !verdict.failures.is_empty() {
         return Ok(super::FAILED.into());
     }
-    anyhow::ensure!(
-        !verdict.idle,
-        "the overlay {} changed nothing: the recording has no such stream",
-        args.overlay.name()
-    );
+    if let Some(idle_request) = idle_request {
+        anyhow::bail!(idle_request);
+    }
     eprintln!(
         "{}",
         printable(&format!(

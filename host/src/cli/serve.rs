@@ -1,22 +1,24 @@
-//! `parity serve`
+//! `parity serve`, and the flags of a mock, which `parity exec` shares.
 
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use rustix::process::{Resource, getrlimit, setrlimit};
 use tokio::net::TcpListener;
 
 use super::conditions::ConditionFlags;
 use super::flags::{SourceFlags, seconds};
 use super::redact::RedactorFlags;
 use crate::agents::profile::Profile;
-use crate::components::catalog::{Catalog, Change, Loader, Watcher};
-use crate::mock::{AllowedTools, CaptureAndPlay, Mock, SessionLimits, Settings};
+use crate::components::catalog::{Change, LiveCatalog, Loader};
+use crate::mock::{AllowedTools, Caller, CaptureAndPlay, LiveLimits, Mock, Settings};
 use crate::redact::Redactors;
 use crate::server::http::listener;
-use crate::text::printable;
+use crate::server::{AllowedOrigin, Browsers, Server};
+use crate::text::message;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -39,6 +41,8 @@ pub struct MockFlags {
     /// Tools that dropped-in compiled scenarios may have the client run
     #[arg(long, value_name = "NAMES|all")]
     allow_tools: Option<AllowedTools>,
+    #[command(flatten)]
+    origins: OriginFlags,
     /// The pack that /_parity/play/ reads [default: PARITY_PACK_ROOT]
     #[arg(long, value_name = "DIR")]
     pack: Option<PathBuf>,
@@ -56,43 +60,69 @@ pub struct MockFlags {
     pub sources: SourceFlags,
 }
 
+/// Which web pages may call a server.
+#[derive(clap::Args)]
+pub struct OriginFlags {
+    /// Let web pages on this origin in, besides those on loopback; `*` is any (repeatable)
+    #[arg(long, value_name = "ORIGIN")]
+    allow_origin: Vec<AllowedOrigin>,
+}
+
+impl OriginFlags {
+    pub fn browsers(&self) -> Browsers {
+        Browsers::Allowed(self.allow_origin.clone())
+    }
+}
+
 impl MockFlags {
-    pub async fn settings(&self, catalog: &Catalog) -> Result<Settings> {
+    /// The server that these flags describe.
+    pub async fn server(&self, catalog: Arc<LiveCatalog>) -> Result<Server> {
         if let Some(name) = &self.scenario {
-            catalog.find(name).await?;
+            catalog.current().await.find(name).await?;
         }
-        if let Some(pack) = &self.pack {
-            ensure!(pack.is_dir(), "--pack {} is not a folder", pack.display());
-        }
-        let redactors = Redactors::load(&self.redactor.choice(&self.sources.limits)).await?;
-        let calls = CaptureAndPlay::new(
-            super::flags::gate(),
-            redactors,
-            self.pack.clone(),
-            super::export::exporter(),
-        );
+        let capture_and_play = self.capture_and_play().await?;
+        let mock = Mock::new(catalog, self.settings()?);
+        let server = Server::for_mock(mock, Some(capture_and_play));
+        Ok(server.browsers(self.origins.browsers()))
+    }
+
+    fn settings(&self) -> Result<Settings> {
         Ok(Settings {
-            calls: Some(calls.into()),
+            caller: Caller::Command,
             default_scenario: self.scenario.clone(),
             agent: self.agent.as_deref().map(Profile::load).transpose()?,
             allowed_tools: self.allow_tools.clone().unwrap_or_default(),
             conditions: self.conditions.conditions()?,
-            sessions: SessionLimits {
+            live_limits: LiveLimits {
                 idle: self.speech_idle,
                 length: self.speech_length,
             },
-            control: true,
             ..Settings::default()
         })
+    }
+
+    async fn capture_and_play(&self) -> Result<CaptureAndPlay> {
+        if let Some(pack) = &self.pack {
+            ensure!(pack.is_dir(), "--pack {} is not a folder", pack.display());
+        }
+        let redactors = Redactors::load(&self.redactor.choice(&self.sources.limits)).await?;
+        Ok(CaptureAndPlay::new(
+            super::flags::gate(),
+            redactors,
+            self.pack.clone(),
+            super::export::exporter(),
+        ))
     }
 }
 
 pub async fn main(args: Args) -> Result<ExitCode> {
     let interruption = super::signals::interruption()?;
+    // Nobody waits for a verdict here, so a signal ends the server at once.
     tokio::select! {
-        () = interruption => Ok(ExitCode::SUCCESS),
-        ended = serve(args) => ended.map(|()| ExitCode::SUCCESS),
+        () = interruption => {}
+        served = serve(args) => served?,
     }
+    Ok(ExitCode::SUCCESS)
 }
 
 async fn serve(args: Args) -> Result<()> {
@@ -100,62 +130,30 @@ async fn serve(args: Args) -> Result<()> {
     for change in loader.refresh().await? {
         match change {
             Change::Clash(error) => return Err(error),
-            // It can be mended while the server runs.
-            broken @ Change::Broken(_) => tell(&broken),
+            // A broken file can be mended while the server runs.
+            Change::Broken(_) => tell(&change),
             Change::Loaded(_) | Change::Removed(_) => {}
         }
     }
-    let watcher = Watcher::new(&loader)?;
-    let catalog = loader.catalog();
-    let mock = Mock::new(catalog.clone(), args.mock.settings(&catalog).await?);
-    tokio::spawn(catalog.prepare());
+    tokio::spawn(loader.catalog().prepare());
+    let catalog = LiveCatalog::following(loader, tell);
+    let server = args.mock.server(catalog.clone()).await?;
     let listener = listener::bind(&args.bind).await?;
     announce(&listener)?;
-    tokio::join!(
-        mock.serve(listener, std::future::pending()),
-        reload(loader, watcher, &mock)
-    );
+    server.serve(listener, catalog.follow()).await;
     Ok(())
 }
 
 /// Gets ready for any number of clients, and prints the first line that claw's mock does.
 pub fn announce(listener: &TcpListener) -> Result<()> {
     // The usual 1,024 open files would cap the streams. A process that only serves passes this on to no program.
-    let most = getrlimit(Resource::Nofile).maximum;
-    let _ = setrlimit(
-        Resource::Nofile,
-        Rlimit {
-            current: most,
-            maximum: most,
-        },
-    );
-    Ok(say!(
-        "MOCK_ANTHROPIC_BASE_URL=http://{}",
-        listener.local_addr()?
-    )?)
-}
+    let mut open_files = getrlimit(Resource::Nofile);
+    open_files.current = open_files.maximum;
+    let _ = setrlimit(Resource::Nofile, open_files);
 
-async fn reload(mut loader: Loader, watcher: Option<Watcher>, mock: &Mock) {
-    let Some(watcher) = watcher else { return };
-    let mut last_error = None;
-    loop {
-        watcher.next().await;
-        let publish = |loader: &Loader, changes: Vec<Change>| {
-            if !changes.is_empty() {
-                mock.replace_catalog(loader.catalog());
-                changes.iter().for_each(tell);
-            }
-        };
-        let error = loader
-            .refresh_by_steps(publish)
-            .await
-            .err()
-            .map(|error| format!("{error:#}"));
-        if let Some(new) = error.as_ref().filter(|_| error != last_error) {
-            eprintln!("error: {}", printable(new));
-        }
-        last_error = error;
-    }
+    let address = listener.local_addr()?;
+    say!("MOCK_ANTHROPIC_BASE_URL=http://{address}")?;
+    Ok(())
 }
 
 fn tell(change: &Change) {
@@ -166,5 +164,5 @@ fn tell(change: &Change) {
             format!("error: {error:#}\n  any earlier version goes on serving")
         }
     };
-    eprintln!("{}", printable(&line));
+    eprintln!("{}", message(&line));
 }

@@ -7,9 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use futures_util::future::Either;
 use tokio::net::TcpListener;
-use tokio_util::sync::CancellationToken;
 
 use super::flags::{LimitFlags, seconds};
 use super::redact::RedactorFlags;
@@ -18,9 +16,10 @@ use crate::agents::profile::Profile;
 use crate::components::catalog::{Loader, Sources};
 use crate::model::{Permission, Scenario, Setup, Volatile};
 use crate::process::Egress;
-use crate::recording::traffic::{Busy, Lens, Paths, Rules};
+use crate::recording::traffic::{Lens, Paths, Rules};
 use crate::runner::{Agent, Cut, Folder, Prepared};
-use crate::server::http::listener::{self, Request, Response};
+use crate::server::http::listener;
+use crate::server::{Served, Server};
 use crate::text::printable;
 
 /// What `timeout` exits with.
@@ -38,6 +37,8 @@ pub struct SubjectFlags {
     bind: String,
     #[command(flatten)]
     wrap: WrapFlags,
+    #[command(flatten)]
+    pub origins: super::serve::OriginFlags,
     /// The agent to run with --prompt, or else the client's profile [default: by its User-Agent]
     #[arg(long, value_name = "NAME|FILE", help_heading = "An agent")]
     agent: Option<String>,
@@ -268,55 +269,25 @@ impl Subject {
         })
     }
 
-    /// Serves the client until it ends, and returns its exit code. No call is open afterwards.
-    pub async fn run<F>(
-        self,
-        handle: impl Fn(Request) -> F + Clone + Send + 'static,
-        busy: &Busy,
-    ) -> Result<u8>
-    where
-        F: Future<Output = Response> + Send + 'static,
-    {
-        let (
-            Self {
-                client, listener, ..
-            },
-            ended,
-        ) = (self, CancellationToken::new());
-        let handle = move |request| match crate::mock::reserved(&request) {
-            Some(response) => Either::Left(std::future::ready(response)),
-            None => Either::Right(handle(request)),
-        };
+    /// Serves the client until it ends. The outcome is its exit code.
+    pub async fn run(self, server: Server) -> Result<Served<Result<u8>>> {
         let interruption = super::signals::interruption()?;
-        let only_serves = matches!(client, Client::Anyone);
-        if only_serves {
-            super::serve::announce(&listener)?;
+        if matches!(self.client, Client::Anyone) {
+            super::serve::announce(&self.listener)?;
         }
         let run = async {
-            let _ended = ended.drop_guard_ref();
-            match client {
-                Client::Anyone => Ok((interruption.await, 0).1),
+            match self.client {
+                Client::Anyone => {
+                    interruption.await;
+                    Ok(0)
+                }
                 Client::Command(wrapped) => wrapped.run().await,
                 Client::Agent(prepared, _folder, timeout) => {
                     run_agent(prepared, timeout, interruption).await
                 }
             }
         };
-        // A program's connections end with it. Other clients may keep idle ones open for ever.
-        let settled = async {
-            ended.cancelled().await;
-            if only_serves {
-                busy.settle().await
-            } else {
-                std::future::pending().await
-            }
-        };
-        let serve = async {
-            tokio::select! { () = listener::serve(listener, handle, ended.cancelled()) => {}, () = settled => {} }
-        };
-        let (code, ()) = tokio::join!(run, serve);
-        busy.settle().await;
-        code
+        Ok(server.serve(self.listener, run).await)
     }
 }
 

@@ -4,7 +4,9 @@ use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
 
 use crate::agents::profile::Profile;
-use crate::model::{Call, Conversation, Output, Portable, Reply, Usage, estimate_tokens};
+use crate::model::{
+    Call as ToolCall, Conversation, Output, Portable, Reply, Usage, estimate_tokens,
+};
 use crate::server::delivery::fault::{self, MAX_FAULTS};
 use crate::server::delivery::pacing;
 use crate::text::excerpt;
@@ -25,6 +27,7 @@ impl Default for AllowedTools {
 }
 
 impl From<&str> for AllowedTools {
+    /// Reads `all`, or names between commas.
     fn from(names: &str) -> Self {
         if names == "all" {
             Self::All
@@ -34,12 +37,50 @@ impl From<&str> for AllowedTools {
     }
 }
 
+/// Checks a reply against the limits, and fills in its tool calls, its deltas, its usage and its model.
 pub fn complete(
     mut reply: Reply,
-    asked: &Conversation,
+    conversation: &Conversation,
     agent: Option<&Profile>,
     allowed: &AllowedTools,
 ) -> Result<Reply> {
+    check(&reply)?;
+    let mut deltas = 0;
+    let mut bytes = 0;
+    for part in &mut reply.parts {
+        let chunks = match part {
+            Output::Text(chunks) | Output::Thinking(chunks) => chunks,
+            Output::ToolCall(tool_call) => {
+                name_tool(tool_call, conversation, agent, allowed)?;
+                fill_input(tool_call)
+                    .with_context(|| format!("the call to {:?}", excerpt(&tool_call.name, 100)))?;
+                &mut tool_call.chunks
+            }
+        };
+        if let Some(chars) = reply.chunk_chars {
+            *chunks = cut_into_deltas(&chunks.concat(), chars);
+        }
+        deltas += chunks.len().max(1);
+        bytes += chunks.iter().map(String::len).sum::<usize>();
+        ensure!(
+            deltas <= MAX_DELTAS,
+            "event limit: the reply has over {MAX_DELTAS} deltas"
+        );
+    }
+
+    if reply.usage.is_none() {
+        reply.usage = Some(Usage {
+            input_tokens: conversation.input_tokens,
+            output_tokens: estimate_tokens(bytes),
+        });
+    }
+    if reply.model.is_none() {
+        reply.model = Some(conversation.model.clone());
+    }
+    Ok(reply)
+}
+
+fn check(reply: &Reply) -> Result<()> {
     ensure!(
         reply.utterance.is_none(),
         "it answers with a transcript, but the request is a chat and has no audio"
@@ -52,140 +93,155 @@ pub fn complete(
         reply.faults.len() <= MAX_FAULTS,
         "the reply has over {MAX_FAULTS} faults"
     );
-    reply.faults.iter().try_for_each(fault::check)?;
-    reply.pacing.iter().try_for_each(pacing::check)?;
-    let (mut deltas, mut bytes) = (0, 0);
-    for part in &mut reply.parts {
-        let chunks = match part {
-            Output::Text(chunks) | Output::Thinking(chunks) => chunks,
-            Output::ToolCall(call) => {
-                name_call(call, asked, agent, allowed)?;
-                fill_input(call)
-                    .with_context(|| format!("the call to {:?}", excerpt(&call.name, 100)))?;
-                &mut call.chunks
-            }
-        };
-        if let Some(chars) = reply.chunk_chars {
-            *chunks = split(&chunks.concat(), chars)
-                .take(MAX_DELTAS + 1)
-                .map(str::to_owned)
-                .collect();
-        }
-        deltas += chunks.len().max(1);
-        bytes += chunks.iter().map(String::len).sum::<usize>();
-        ensure!(
-            deltas <= MAX_DELTAS,
-            "event limit: the reply has over {MAX_DELTAS} deltas"
-        );
+    for fault in &reply.faults {
+        fault::check(fault)?;
     }
-    reply.usage.get_or_insert(Usage {
-        input_tokens: asked.input_tokens,
-        output_tokens: estimate_tokens(bytes),
-    });
-    reply.model.get_or_insert_with(|| asked.model.clone());
-    Ok(reply)
-}
-
-/// Translates a portable call, and refuses a tool that the user has not allowed.
-fn name_call(
-    call: &mut Call,
-    asked: &Conversation,
-    agent: Option<&Profile>,
-    allowed: &AllowedTools,
-) -> Result<()> {
-    ensure!(
-        call.name.is_empty() != call.portable.is_none(),
-        "a tool call must have either `name` or `use`"
-    );
-    let portable = call.portable.take();
-    if let Some(tool) = portable {
-        *call = Call {
-            id: call.id.take(),
-            ..translate(tool, call, asked, agent)?
-        };
-    }
-    if let AllowedTools::Only(names) = allowed
-        && !names
-            .iter()
-            .any(|name| *name == call.name || portable.is_some_and(|tool| tool.name() == name))
-    {
-        let name = excerpt(portable.map_or(&call.name, |tool| tool.name()), 100);
-        bail!(
-            "it calls the tool {name:?}, which the client would run with your rights; to permit that, pass --allow-tools {name}"
-        );
+    if let Some(pacing) = &reply.pacing {
+        pacing::check(pacing)?;
     }
     Ok(())
 }
 
+/// Translates a portable tool call, and refuses a tool that the user has not allowed.
+fn name_tool(
+    tool_call: &mut ToolCall,
+    conversation: &Conversation,
+    agent: Option<&Profile>,
+    allowed: &AllowedTools,
+) -> Result<()> {
+    let portable = tool_call.portable.take();
+    let has_name = !tool_call.name.is_empty();
+    ensure!(
+        has_name != portable.is_some(),
+        "a tool call must have either `name` or `use`"
+    );
+    if let Some(tool) = portable {
+        let translated = translate(tool, tool_call, conversation, agent)?;
+        *tool_call = ToolCall {
+            id: tool_call.id.take(),
+            ..translated
+        };
+    }
+
+    let AllowedTools::Only(names) = allowed else {
+        return Ok(());
+    };
+    // The user may allow a portable tool by its own name, or by the agent's name for it.
+    let written_name = portable.map_or(tool_call.name.as_str(), |tool| tool.name());
+    if names
+        .iter()
+        .any(|name| *name == tool_call.name || name == written_name)
+    {
+        return Ok(());
+    }
+    let name = excerpt(written_name, 100);
+    bail!(
+        "it calls the tool {name:?}, which the client would run with your rights; \
+         to permit that, pass --allow-tools {name}"
+    )
+}
+
 fn translate(
     tool: Portable,
-    call: &Call,
-    asked: &Conversation,
+    tool_call: &ToolCall,
+    conversation: &Conversation,
     agent: Option<&Profile>,
-) -> Result<Call> {
+) -> Result<ToolCall> {
+    let input = &tool_call.input;
     let wanted = tool.arguments();
-    let given = call.input.as_object().map_or(0, |input| input.len());
+    let given = input.as_object().map_or(0, |members| members.len());
+    let has_its_arguments =
+        given == wanted.len() && wanted.iter().all(|name| input[name].is_string());
     ensure!(
-        call.chunks.is_empty()
-            && given == wanted.len()
-            && wanted.iter().all(|name| call.input[name].is_string()),
+        tool_call.chunks.is_empty() && has_its_arguments,
         "the portable tool `{}` takes an `input` with exactly these strings: {}",
         tool.name(),
         wanted.join(", ")
     );
-    // An agent that has no User-Agent of its own is known only by the tools that it offers.
-    let offers = |profile: &&Profile| {
-        profile.user_agent.is_none()
-            && asked
-                .tools
-                .iter()
-                .any(|name| profile.tool_name(tool) == Some(name))
-    };
-    match agent.or_else(|| Profile::built_in().iter().map(AsRef::as_ref).find(offers)) {
-        Some(profile) => profile.translate(tool, &call.input),
-        None => Ok(Call::named(tool.name(), call.input.clone())),
+    match agent.or_else(|| profile_that_offers(tool, &conversation.tools)) {
+        Some(profile) => profile.translate(tool, input),
+        None => Ok(ToolCall::named(tool.name(), input.clone())),
     }
 }
 
+/// An agent that has no User-Agent of its own is known only by the tools that it offers.
+fn profile_that_offers(tool: Portable, offered: &[String]) -> Option<&'static Profile> {
+    let is_offered = |name: &str| offered.iter().any(|offered| offered == name);
+    Profile::built_in()
+        .iter()
+        .map(AsRef::as_ref)
+        .filter(|profile: &&Profile| profile.user_agent.is_none())
+        .find(|profile| profile.tool_name(tool).is_some_and(is_offered))
+}
+
 /// Makes `input` and `chunks` say the same.
-fn fill_input(call: &mut Call) -> Result<()> {
-    if !call.chunks.is_empty() {
-        let text = call.chunks.concat();
-        let streamed = match &call.input {
-            Value::String(_) => Value::String(text),
-            _ if text.is_empty() => json!({}),
-            _ => serde_json::from_str(&text).context("its fragments do not join into JSON")?,
-        };
-        ensure!(
-            call.input.is_null() || call.input == streamed,
-            "its `chunks` and its `input` differ"
-        );
-        call.input = streamed;
-    } else if let Value::String(text) = &call.input {
-        call.chunks = vec![text.clone()];
+fn fill_input(tool_call: &mut ToolCall) -> Result<()> {
+    if !tool_call.chunks.is_empty() {
+        tool_call.input = input_from_chunks(tool_call)?;
+    } else if let Value::String(text) = &tool_call.input {
+        tool_call.chunks = vec![text.clone()];
     } else {
-        call.input = if call.input.is_null() {
-            json!({})
-        } else {
-            call.input.take()
-        };
-        call.chunks = vec![call.input.to_string()];
+        if tool_call.input.is_null() {
+            tool_call.input = json!({});
+        }
+        tool_call.chunks = vec![tool_call.input.to_string()];
     }
     ensure!(
-        call.input.is_object() || call.input.is_string(),
+        tool_call.input.is_object() || tool_call.input.is_string(),
         "its input is neither an object nor free text"
     );
     Ok(())
 }
 
-fn split(mut text: &str, chars: usize) -> impl Iterator<Item = &str> {
-    std::iter::from_fn(move || {
-        let piece;
-        (piece, text) = text.split_at(
-            text.char_indices()
-                .nth(chars)
-                .map_or(text.len(), |(end, _)| end),
-        );
-        (!piece.is_empty()).then_some(piece)
-    })
+fn input_from_chunks(tool_call: &ToolCall) -> Result<Value> {
+    let text = tool_call.chunks.concat();
+    let streamed = if tool_call.input.is_string() {
+        Value::String(text)
+    } else if text.is_empty() {
+        json!({})
+    } else {
+        serde_json::from_str(&text).context("its fragments do not join into JSON")?
+    };
+    ensure!(
+        tool_call.input.is_null() || tool_call.input == streamed,
+        "its `chunks` and its `input` differ"
+    );
+    Ok(streamed)
+}
+
+/// Pieces of so many characters. It stops one past the limit on deltas, which the caller then names.
+fn cut_into_deltas(mut text: &str, chars: usize) -> Vec<String> {
+    let mut deltas = Vec::new();
+    while !text.is_empty() && deltas.len() <= MAX_DELTAS {
+        let end = match text.char_indices().nth(chars) {
+            Some((end, _)) => end,
+            None => text.len(),
+        };
+        deltas.push(text[..end].to_owned());
+        text = &text[end..];
+    }
+    deltas
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn deltas_are_cut_between_characters() {
+        assert_eq!(cut_into_deltas("héé!!", 2), ["hé", "é!", "!"]);
+        assert!(cut_into_deltas("", 2).is_empty());
+    }
+
+    #[test]
+    fn a_tool_calls_chunks_and_input_must_agree() {
+        let mut tool_call = ToolCall::named("add", Value::Null);
+        tool_call.chunks = vec!["{\"a\":".into(), "1}".into()];
+        fill_input(&mut tool_call).unwrap();
+        assert_eq!(tool_call.input, json!({ "a": 1 }));
+
+        tool_call.input = json!({ "a": 2 });
+        let error = fill_input(&mut tool_call).unwrap_err();
+        assert_eq!(error.to_string(), "its `chunks` and its `input` differ");
+    }
 }

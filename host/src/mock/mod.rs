@@ -1,22 +1,25 @@
-//! The mock provider server.
+//! The mock: the responder that answers from scenarios and inline replies.
 //!
-//! A request goes to a provider, `select`, scenario, `complete`, provider, and
-//! leaves an entry in the `journal`. `mock` drives it; `control` serves `/_parity/`.
+//! Start from [`Mock`], in `responder`. It routes a request to its provider, which decodes it as a
+//! `call`. For a `turn`, `select` picks the scenario and `attempt` counts the retries; `complete` fills in
+//! the scenario's reply, and `encode` has the provider write it. Audio goes to `speech`. Whatever cannot
+//! be answered becomes a `rejection`. Each request leaves an entry in its session's journal.
 
+mod attempt;
+mod call;
 mod capture_and_play;
 mod complete;
-mod control;
-mod journal;
-mod mock;
-mod recent;
+mod encode;
+mod rejection;
+mod responder;
 mod select;
+mod settings;
 mod speech;
 mod turn;
 
+pub use crate::session::{Entry, is_miss};
 pub use capture_and_play::CaptureAndPlay;
 pub use complete::AllowedTools;
-pub use control::reserved;
-pub use journal::{Entry, Journal};
-pub use mock::{Mock, Settings, is_miss};
+pub use responder::Mock;
 pub use select::TOKEN;
-pub use speech::SessionLimits;
+pub use settings::{Caller, LiveLimits, Settings};

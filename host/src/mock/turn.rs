@@ -1,187 +1,213 @@
-//! Has a scenario answer a decoded conversation.
+//! Has a decoded conversation answered: by an agent's profile, an inline reply or a scenario.
 
-use std::sync::atomic::Ordering;
+use anyhow::{Context, Result};
+use serde_json::Value;
 
-use anyhow::{Context, anyhow};
-
+use super::attempt::{self, derive_id, derive_id_from};
+use super::call::Call;
 use super::complete::{AllowedTools, complete};
-use super::mock::{Exchange, Mock, Rejection, derive_id};
+use super::encode;
+use super::rejection::Rejection;
 use super::select::{self, Choice};
-use crate::agents::profile::Profile;
-use crate::components::catalog::{Origin, Provider};
-use crate::model::{
-    Content, Conversation, Decoded, Head, Order, Received, Reply, Request, Response, Role,
-};
-use crate::server::delivery::Plan;
+use crate::components::catalog::{Origin, Scenario};
+use crate::model::{Content, Conversation, Message, Order, Received, Reply, Request, Role};
+use crate::server::delivery::{Answer, Wording};
+use crate::session::{CaseTurn, Entry, Taken};
 use crate::text::excerpt;
 
-impl Mock {
-    pub(super) async fn turn(
-        &self,
-        provider: &Provider,
-        exchange: &mut Exchange,
-        conversation: Conversation,
-    ) -> Result<Response, Rejection> {
-        let (stream, agent) = (conversation.stream, self.agent(&exchange.head));
-        (
-            exchange.entry.received.model,
-            exchange.entry.received.stream,
-        ) = (excerpt(&conversation.model, 200), stream);
-        let (id, reply) =
-            match agent.and_then(|agent| agent.side_reply(&conversation, &exchange.entry.body)) {
-                Some(text) => {
-                    exchange.entry.received.kind = Received::SIDE.into();
-                    // Agents differ on whether their totals count side requests, so these cost nothing.
-                    let reply = Reply::text(text).with_usage(0, 0);
-                    (
-                        derive_id(text.as_bytes()),
-                        complete(reply, &conversation, agent, &AllowedTools::All)?,
-                    )
-                }
-                None => {
-                    self.ask_scenario(provider, exchange, conversation, agent)
-                        .await?
-                }
-            };
-        let (received, traced) = (&mut exchange.entry.received, self.settings.case.is_some());
-        let plan = (received.kind == Received::TURN)
-            .then(|| Plan::new(&self.settings.conditions, &reply, received, traced));
-        let order = Order {
-            id,
-            context: exchange.context.clone(),
-            stream,
-            content: Content::Reply(reply),
-            shaping: None,
-        };
-        let Some(plan) = plan.flatten() else {
-            return Ok(provider.encode(&order).await?);
-        };
-        let (response, schedule) = plan.encode(provider, order, received).await?;
-        (exchange.entry.trace, exchange.schedule) = (schedule.trace.clone(), Some(schedule));
-        Ok(response)
+/// How much of a model's name the journal keeps.
+pub const MAX_MODEL_CHARS: usize = 200;
+
+/// Who is to answer a turn, and which attempt at it this is.
+struct Assignment {
+    scenario: Scenario,
+    /// The index of the first message that the scenario is shown.
+    start: usize,
+    /// The seed of the reply's ids.
+    id: String,
+    attempt: u32,
+    /// Present if the scenario is an inline reply.
+    taken: Option<Taken>,
+}
+
+/// `context` is what the provider kept from decoding the conversation.
+pub async fn answer(
+    mut call: Call<'_>,
+    mut conversation: Conversation,
+    context: &Value,
+    entry: &mut Entry,
+) -> Result<Answer, Rejection> {
+    let stream = conversation.stream;
+    entry.received.model = excerpt(&conversation.model, MAX_MODEL_CHARS);
+    entry.received.stream = stream;
+    let order_for = |id: &str, reply: Reply| Order {
+        id: id.to_owned(),
+        context: context.clone(),
+        stream,
+        content: Content::Reply(reply),
+        shaping: None,
+    };
+
+    let agent = call.agent();
+    if let Some(text) = agent.and_then(|agent| agent.side_reply(&conversation, &call.body)) {
+        entry.received.kind = Received::SIDE.into();
+        // Agents differ on whether their totals count side requests, so these cost nothing.
+        let reply = Reply::text(text).with_usage(0, 0);
+        let reply = complete(reply, &conversation, agent, &AllowedTools::All)?;
+        let order = order_for(&derive_id(text.as_bytes()), reply);
+        return Ok(call.answer_at_once(call.provider.encode(&order).await?));
     }
 
-    fn agent(&self, head: &Head) -> Option<&Profile> {
-        self.settings
-            .agent
-            .as_ref()
-            .or_else(|| Profile::recognise(head))
-            .map(AsRef::as_ref)
+    let assignment = assign(&mut call, &mut conversation).await?;
+    let reply = ask(&call, &assignment, conversation, entry).await?;
+    let plan = call
+        .settings
+        .conditions
+        .plan(entry.received.turn, assignment.attempt)
+        .for_reply(&reply)
+        .traced(call.settings.case.is_some());
+    let order = order_for(&assignment.id, reply);
+    if plan.is_plain() {
+        return Ok(call.answer_at_once(call.provider.encode(&order).await?));
     }
 
-    /// Returns the seed for the reply's ids, and the reply.
-    async fn ask_scenario(
-        &self,
-        provider: &Provider,
-        exchange: &mut Exchange,
-        mut conversation: Conversation,
-        agent: Option<&Profile>,
-    ) -> Result<(String, Reply), Rejection> {
-        let Choice { scenario, start } = self.choose(provider, exchange, &mut conversation).await?;
-        exchange.entry.scenario = Some(scenario.name.clone());
-        let messages = conversation
-            .messages
-            .split_off(start.min(conversation.messages.len()));
-        let turn = messages
-            .chunk_by(|a, b| a.role == b.role)
-            .filter(|run| run[0].role == Role::Assistant)
-            .count();
-        // Neither `stream` nor the model is part of it: a retry may change both.
-        let position = start + conversation.omitted.unwrap_or(0);
-        let id = derive_id(&serde_json::to_vec(&(&scenario.name, position, &messages))?);
-        let attempt = self.count_attempt(&id);
-        if self
-            .settings
-            .max_turns
-            .is_some_and(|max| self.turns.fetch_add(1, Ordering::Relaxed) >= max)
-        {
-            self.repeated.cancel();
-        }
-        let received = &mut exchange.entry.received;
-        (received.kind, received.turn, received.attempt) = (Received::TURN.into(), turn, attempt);
-
-        let mut request = Request {
-            scenario: scenario.name.clone(),
-            data: scenario.data.clone(),
-            turn,
-            attempt,
-            provider: provider.name.clone(),
-            model: conversation.model.clone(),
-            stream: conversation.stream,
-            tools: conversation.tools.clone(),
-            messages,
-            ..Request::default()
-        };
-        if scenario.history {
-            (request.history, request.system) = (
-                std::mem::take(&mut conversation.messages),
-                std::mem::take(&mut conversation.system),
-            );
-        }
-        let reply = scenario.respond(&request).await?;
-        let compiled = matches!(scenario.pack.origin, Origin::Compiled(_));
-        let allowed = if compiled {
-            &self.settings.allowed_tools
-        } else {
-            &AllowedTools::All
-        };
-        let reply = complete(reply, &conversation, agent, allowed)
-            .with_context(|| format!("scenario {}", scenario.id()))?;
-        exchange.entry.exchange = self
-            .settings
-            .case
-            .is_some()
-            .then(|| (request.messages, reply.clone()));
-        Ok((id, reply))
+    let wording = Wording {
+        provider: Some(&call.provider),
+        id: &assignment.id,
+        context,
+    };
+    // The boxes keep the future of a plain request small.
+    let draft = Box::pin(encode::draft(&call, &plan, order)).await?;
+    let (answer, effects) = Box::pin(plan.apply(draft, &wording)).await?;
+    if let (Some(taken), Some(fault)) = (assignment.taken, &effects.fault) {
+        let replies = &call.session.replies;
+        replies.note_fault(taken, fault, &entry.left_early);
     }
+    entry.received.fault = effects.fault.map(|fault| fault.kind);
+    entry.received.variant = (!effects.variants.is_empty()).then(|| effects.variants.to_string());
+    entry.trace = effects.trace;
+    Ok(answer)
+}
 
-    /// Has the provider decode the rest of the conversation if the choice, or the scenario, needs it.
-    async fn choose(
-        &self,
-        provider: &Provider,
-        exchange: &mut Exchange,
-        conversation: &mut Conversation,
-    ) -> Result<Choice, Rejection> {
-        if conversation.omitted.is_none() || select::token(conversation).is_some() {
-            let choice = self.choose_in(exchange, conversation).await?;
-            if conversation.omitted.is_none() || !choice.scenario.history {
-                return Ok(choice);
-            }
-        }
-        exchange.head.whole = true;
-        let Decoded::Turn {
-            conversation: whole,
-            ..
-        } = self.decode(provider, exchange).await?
-        else {
-            return Err(anyhow!(
-                "provider {}: it decoded one request in two ways",
-                provider.name
-            )
-            .into());
-        };
-        *conversation = whole;
-        Ok(self.choose_in(exchange, conversation).await?)
-    }
-
-    pub(super) async fn choose_in(
-        &self,
-        exchange: &Exchange,
-        conversation: &Conversation,
-    ) -> anyhow::Result<Choice> {
-        let default = self.settings.default_scenario.as_deref();
-        match &self.settings.case {
-            Some(scenario) => select::confirm(scenario, conversation),
-            None => select::choose(&exchange.catalog, &exchange.head, conversation, default).await,
+/// An inline reply comes first, and then the scenarios.
+async fn assign(call: &mut Call<'_>, conversation: &mut Conversation) -> Result<Assignment> {
+    if call.session.replies.are_in_use() {
+        call.decode_rest(conversation).await?;
+        if let Some(assignment) = assign_inline_reply(call, conversation) {
+            return Ok(assignment);
         }
     }
+    let Choice { scenario, start } = choose_scenario(call, conversation).await?;
+    let start = start.min(conversation.messages.len());
+    let position = start + conversation.omitted.unwrap_or(0);
+    // Neither `stream` nor the model is part of the id: a retry may change both.
+    let id = derive_id_from(&(&scenario.name, position, &conversation.messages[start..]));
+    Ok(Assignment {
+        attempt: attempt::count(call, &id).await,
+        scenario,
+        start,
+        id,
+        taken: None,
+    })
+}
 
-    pub(super) fn count_attempt(&self, id: &str) -> u32 {
-        let mut attempts = self.attempts.lock().unwrap();
-        let attempt = attempts
-            .get(id)
-            .map_or(1, |earlier| earlier.saturating_add(1));
-        attempts.insert(id.to_owned(), attempt, 1);
-        attempt
+fn assign_inline_reply(call: &Call<'_>, conversation: &Conversation) -> Option<Assignment> {
+    let key = attempt::key_of(conversation);
+    let taken = call.session.replies.take(&key, conversation)?;
+    let latest_prompt = conversation.messages.iter().rposition(Message::is_prompt);
+    Some(Assignment {
+        scenario: taken.scenario.clone(),
+        start: latest_prompt.unwrap_or(0),
+        id: derive_id_from(&(taken.number, key)),
+        attempt: taken.attempt,
+        taken: Some(taken),
+    })
+}
+
+/// Has the provider decode the rest of the conversation only if the choice, or the scenario, needs it.
+async fn choose_scenario(call: &mut Call<'_>, conversation: &mut Conversation) -> Result<Choice> {
+    if conversation.omitted.is_some() && select::token(conversation).is_some() {
+        let choice = choose(call, conversation).await?;
+        if !choice.scenario.history {
+            return Ok(choice);
+        }
     }
+    call.decode_rest(conversation).await?;
+    choose(call, conversation).await
+}
+
+/// The scenario for a conversation as it stands. Finding none is an error that says why.
+pub async fn choose(call: &Call<'_>, conversation: &Conversation) -> Result<Choice> {
+    let choice = select::choose(call.catalog, call.settings, call.head, conversation).await?;
+    choice.ok_or_else(|| {
+        let about_replies = call.session.replies.explain_miss(conversation);
+        select::no_choice(call.catalog, conversation, about_replies)
+    })
+}
+
+/// Gets the scenario's reply, ready to be encoded, and notes the turn in the entry.
+async fn ask(
+    call: &Call<'_>,
+    assignment: &Assignment,
+    mut conversation: Conversation,
+    entry: &mut Entry,
+) -> Result<Reply> {
+    let scenario = &assignment.scenario;
+    let messages = conversation.messages.split_off(assignment.start);
+    let mut request = Request {
+        scenario: scenario.name.clone(),
+        data: scenario.data.clone(),
+        turn: assistant_turns(&messages),
+        attempt: assignment.attempt,
+        provider: call.provider.name.clone(),
+        model: conversation.model.clone(),
+        stream: conversation.stream,
+        tools: conversation.tools.clone(),
+        messages,
+        ..Request::default()
+    };
+    if scenario.history {
+        request.history = std::mem::take(&mut conversation.messages);
+        request.system = std::mem::take(&mut conversation.system);
+    }
+    call.turns.count_turn();
+    entry.scenario = Some(scenario.name.clone());
+    entry.received.kind = Received::TURN.into();
+    entry.received.turn = request.turn;
+    entry.received.attempt = request.attempt;
+
+    let reply = match &assignment.taken {
+        Some(taken) => {
+            let reply = scenario.respond(&request).await;
+            reply
+                .map_err(|error| error.fault)
+                .with_context(|| format!("reply {}", taken.number))?
+        }
+        None => scenario.respond(&request).await?,
+    };
+    let allowed_tools = match scenario.pack.origin {
+        Origin::Compiled(_) => &call.settings.allowed_tools,
+        Origin::BuiltIn | Origin::Script(_) => &AllowedTools::All,
+    };
+    let author = || match &assignment.taken {
+        Some(taken) => format!("reply {}", taken.number),
+        None => format!("scenario {}", scenario.id()),
+    };
+    let reply = complete(reply, &conversation, call.agent(), allowed_tools).with_context(author)?;
+
+    if call.settings.case.is_some() {
+        entry.exchange = Some(CaseTurn {
+            shown: request.messages,
+            reply: reply.clone(),
+        });
+    }
+    Ok(reply)
+}
+
+/// How many times the assistant has spoken. Several of its messages in a row are one turn.
+fn assistant_turns(messages: &[Message]) -> usize {
+    messages
+        .chunk_by(|message, next| message.role == next.role)
+        .filter(|run| run[0].role == Role::Assistant)
+        .count()
 }

@@ -6,7 +6,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use tokio_util::sync::CancellationToken;
 
 use super::agent::{Cut, Finished};
 use super::folder::Folder;
@@ -14,10 +13,13 @@ use super::judge::{self, Evidence, Stop};
 use super::likeness::Likeness;
 use super::plan::{Case, Runner, Stress};
 use super::workspace::{AgentState, Snapshot};
+use crate::components::catalog::LiveCatalog;
 use crate::mock::{AllowedTools, Mock, Settings, TOKEN};
 use crate::model::{Change, Received, Variant};
 use crate::report::{CaseReport, Status};
+use crate::server::Server;
 use crate::server::delivery::{Conditions, Place, Variants};
+use crate::session::Session;
 
 /// One run of the agent.
 pub struct Trial {
@@ -91,17 +93,19 @@ impl Case {
                 seed: runner.seed,
                 ..Conditions::default()
             },
-            max_requests: Some(runner.max_requests),
             max_turns,
             ..Settings::default()
         };
-        let mock = Mock::new(runner.catalog.clone(), settings);
-        let finished = self.play(runner, &folder, &mock, max_turns).await?;
+        let mock = Mock::new(LiveCatalog::fixed(runner.catalog.clone()), settings);
+        let session = Session::for_case(mock.clone(), runner.max_requests);
+        let finished = self
+            .play(runner, &folder, &mock, &session, max_turns)
+            .await?;
         let changes = match finished.end {
             Ok(_) => tokio::task::spawn_blocking(|| snapshot.changes()).await??,
             Err(_) => BTreeMap::new(),
         };
-        let judged = self.judge(runner, &folder, &mock, &finished, changes, is_rerun);
+        let judged = self.judge(runner, &folder, &session, &finished, changes, is_rerun);
         let mut trial = judged.await;
         trial.report.kept = keep.then(|| folder.root().display().to_string());
         Ok(trial)
@@ -111,12 +115,12 @@ impl Case {
         &self,
         runner: &Runner,
         folder: &Folder,
-        mock: &Mock,
+        session: &Session,
         finished: &Finished<Stop>,
         changes: BTreeMap<String, Change>,
         is_rerun: bool,
     ) -> Trial {
-        let (entries, dropped) = mock.journal.read();
+        let (entries, dropped) = session.journal.read();
         let outcome = judge::outcome(self, folder, finished, &entries, changes);
         let evidence = Evidence {
             folder,
@@ -165,7 +169,8 @@ impl Case {
         &self,
         runner: &Runner,
         folder: &Folder,
-        mock: &Arc<Mock>,
+        mock: &Mock,
+        session: &Arc<Session>,
         max_turns: Option<usize>,
     ) -> Result<Finished<Stop>> {
         let Self { scenario, agent } = self;
@@ -182,19 +187,15 @@ impl Case {
         let stop = async {
             tokio::select! {
                 () = tokio::time::sleep(runner.timeout) => Stop::TimedOut,
-                () = mock.flooded.cancelled() => Stop::Flooded,
-                () = mock.repeated.cancelled() => Stop::Repeated(max_turns.unwrap_or(0)),
+                () = session.flooded.cancelled() => Stop::Flooded,
+                () = mock.turns.exceeded.cancelled() => Stop::Repeated(max_turns.unwrap_or(0)),
                 () = runner.interrupt.cancelled() => Stop::Interrupted,
             }
         };
-        let ended = CancellationToken::new();
-        let run = async {
-            let _ended = ended.drop_guard_ref();
-            prepared.run(stop).await
-        };
-        let (finished, ()) = tokio::join!(run, mock.serve(listener, ended.cancelled()));
-        let mut finished = finished?;
-        if mock.flooded.is_cancelled() {
+        let server = Server::for_case(session.clone());
+        let served = server.serve(listener, prepared.run(stop)).await;
+        let mut finished = served.outcome?;
+        if session.flooded.is_cancelled() {
             finished.end = Err(Cut::Stopped(Stop::Flooded));
         }
         Ok(finished)

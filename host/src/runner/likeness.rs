@@ -93,8 +93,8 @@ fn final_message(outcome: &Outcome) -> Aspect {
 fn output_tokens(outcome: &Outcome, entries: &[Arc<Entry>]) -> Aspect {
     let mut sent = 0;
     for entry in entries {
-        if let Some((_, reply)) = &entry.exchange
-            && let Some(usage) = reply.usage
+        if let Some(turn) = &entry.exchange
+            && let Some(usage) = turn.reply.usage
         {
             sent += i128::from(usage.output_tokens);
         }
@@ -111,7 +111,7 @@ fn output_tokens(outcome: &Outcome, entries: &[Arc<Entry>]) -> Aspect {
 fn sent_back(entries: &[Arc<Entry>]) -> String {
     let mut exchanges = entries.iter().filter_map(|entry| entry.exchange.as_ref());
     let messages = match exchanges.next_back() {
-        Some((messages, _)) => &messages[..],
+        Some(turn) => &turn.shown[..],
         None => &[],
     };
     let replies = messages

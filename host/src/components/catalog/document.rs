@@ -3,13 +3,14 @@
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::components::sandbox::{Component, Fault};
+use crate::components::sandbox::{Component, Fault, World};
 use crate::text::excerpt;
 
+/// A component's fault, with the name of the component.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{world} {label}: {fault}")]
 pub struct ComponentError {
-    world: crate::components::sandbox::World,
+    world: World,
     label: String,
     pub fault: Fault,
 }
@@ -35,23 +36,25 @@ pub fn write(document: &impl Serialize) -> String {
 
 /// Refuses unknown members: to ignore one would be to run a different test than was asked for.
 pub fn read<T: DeserializeOwned>(json: &str, what: &str) -> Result<T, Fault> {
-    let mut unknown = None;
+    let mut first_unknown = None;
+    let note_unknown = |path: serde_ignored::Path| {
+        if first_unknown.is_none() {
+            first_unknown = Some(path.to_string());
+        }
+    };
+    let invalid = |error: serde_json::Error| {
+        let cause = excerpt(&error.to_string(), 300);
+        Fault::Unusable(format!("its {what} is not valid: {cause}"))
+    };
     let mut reader = serde_json::Deserializer::from_str(json);
-    let read = serde_ignored::deserialize(&mut reader, |path| {
-        _ = unknown.get_or_insert_with(|| path.to_string())
-    });
-    match (
-        read.and_then(|document| reader.end().map(|()| document)),
-        unknown,
-    ) {
-        (Ok(document), None) => Ok(document),
-        (Ok(_), Some(member)) => Err(Fault::Unusable(format!(
+    let document = serde_ignored::deserialize(&mut reader, note_unknown).map_err(invalid)?;
+    reader.end().map_err(invalid)?;
+
+    match first_unknown {
+        None => Ok(document),
+        Some(member) => Err(Fault::Unusable(format!(
             "its {what} has the member `{}`, which this parity does not know; correct it, or upgrade parity",
             excerpt(&member, 100)
-        ))),
-        (Err(error), _) => Err(Fault::Unusable(format!(
-            "its {what} is not valid: {}",
-            excerpt(&error.to_string(), 300)
         ))),
     }
 }

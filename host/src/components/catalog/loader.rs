@@ -1,59 +1,67 @@
 //! Turns folders of `.wasm` and `.toml` files into a catalog, and again when they change.
 
-use std::collections::{BTreeMap, HashMap};
-use std::os::unix::fs::MetadataExt;
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
-use super::{Catalog, Origin, Provider, ScenarioPack};
+use super::lookup::Catalog;
+use super::origin::Origin;
+use super::pack::ScenarioPack;
+use super::provider::Provider;
+use super::survey::{Found, Sources, Survey, has_extension, stem};
 use crate::components::builtin;
-use crate::components::sandbox::{Component, Fault, Grants, Limits, World, data_folder};
+use crate::components::sandbox::{Component, Fault, Grants, World, data_folder};
 use crate::model::Source;
+use crate::text::{read_typed, warn};
 
-const MAX_FILES: usize = 5000;
-/// Each takes memory for as long as it is loaded.
-const MAX_COMPILED: usize = 200;
 const MAX_SCRIPT_BYTES: u64 = 4 << 20;
-/// A component of this size takes about a second to compile.
-const SLOW_BYTES: u64 = 1 << 20;
-/// TOML files that are not scripts, and that a scenarios folder may well hold.
-const NOT_SCRIPTS: [&str; 5] = ["Cargo", "parity", "pyproject", "rustfmt", "rust-toolchain"];
 
-/// Where to load from, besides the built-ins.
-#[derive(Clone, Debug, Default)]
-pub struct Sources {
-    pub scenarios: Vec<PathBuf>,
-    pub providers: Vec<PathBuf>,
-    pub limits: Limits,
-}
-
+/// What became of one file when the folders were loaded.
 pub enum Change {
     Loaded(PathBuf),
     Removed(PathBuf),
-    /// The last good version, if there is one, goes on serving.
+    /// It does not load. Its last good version, if there is one, goes on serving.
     Broken(anyhow::Error),
-    /// As `Broken`, but the file is sound, and claims a name that another file has.
+    /// It is sound, but claims a name that another file has. Its last version goes on serving.
     Clash(anyhow::Error),
 }
 
+impl Change {
+    /// Prints a warning if a file that has changed cannot be put in service.
+    pub fn warn_if_broken(&self) {
+        if let Self::Broken(error) | Self::Clash(error) = self {
+            warn(&format!("{error:#}\n  any earlier version goes on serving"));
+        }
+    }
+}
+
 pub struct Loader {
-    pub(super) sources: Sources,
-    built_in: Catalog,
-    interpreter: Component,
+    sources: Sources,
+    built_in_packs: Vec<Arc<ScenarioPack>>,
+    built_in_providers: Vec<Arc<Provider>>,
+    interpreter: Arc<Component>,
     files: BTreeMap<PathBuf, File>,
     /// Which file has each scenario name, provider name and route.
-    claims: HashMap<String, PathBuf>,
+    owners: HashMap<String, PathBuf>,
 }
 
 #[derive(Default)]
 struct File {
-    stamp: Stamp,
+    /// What the file looked like when it was last read.
+    seen: Option<Found>,
     serving: Option<Item>,
-    /// Loaded, but held back by a clash.
-    waiting: Option<(Item, Vec<String>)>,
-    broken: bool,
+    /// A newer version that has been loaded, but is held back by a clash.
+    waiting: Option<Candidate>,
+    is_broken: bool,
+}
+
+/// What a file holds, before it is put in service.
+struct Candidate {
+    item: Item,
+    /// The names and routes that no other file may have, as an error words them.
+    claims: Vec<String>,
 }
 
 enum Item {
@@ -61,130 +69,137 @@ enum Item {
     Provider(Arc<Provider>),
 }
 
-/// For the file and for its data folder: inode, size and change time.
-type Stamp = [Option<(u64, u64, i64, i64)>; 2];
-
 impl Loader {
     pub fn new(sources: Sources) -> Self {
         let limits = sources.limits;
-        let pack = |c: Component| {
-            ScenarioPack::new(&c.label.clone(), Origin::BuiltIn, c, Source::default())
-        };
-        let provider = |c: Component| Provider::new(&c.label.clone(), Origin::BuiltIn, c);
-        let built_in = Catalog {
-            packs: builtin::all(World::Scenario, limits)
-                .into_iter()
-                .map(pack)
-                .collect(),
-            providers: builtin::all(World::Provider, limits)
-                .into_iter()
-                .map(provider)
-                .collect(),
-            ..Catalog::default()
-        };
-        let interpreter = builtin::script_interpreter(limits);
+        let mut built_in_packs = Vec::new();
+        for component in builtin::all(World::Scenario, limits) {
+            let name = component.label.clone();
+            let pack = ScenarioPack::new(&name, Origin::BuiltIn, component, Source::default());
+            built_in_packs.push(pack);
+        }
+        let mut built_in_providers = Vec::new();
+        for component in builtin::all(World::Provider, limits) {
+            let name = component.label.clone();
+            built_in_providers.push(Provider::new(&name, Origin::BuiltIn, component));
+        }
         Self {
             sources,
-            built_in,
-            interpreter,
+            built_in_packs,
+            built_in_providers,
+            interpreter: builtin::script_interpreter(limits).into(),
             files: BTreeMap::new(),
-            claims: HashMap::new(),
+            owners: HashMap::new(),
         }
     }
 
-    /// Loads once. Any file that does not load is an error.
+    /// Loads the folders once. Any file that does not load is an error.
     pub async fn load(sources: Sources) -> Result<Arc<Catalog>> {
+        Ok(Self::loaded(sources).await?.catalog())
+    }
+
+    /// A loader that has loaded every file. Any that does not load is an error.
+    pub async fn loaded(sources: Sources) -> Result<Self> {
         let mut loader = Self::new(sources);
-        let problems = loader
-            .refresh()
-            .await?
-            .into_iter()
-            .filter_map(|change| match change {
-                Change::Broken(error) | Change::Clash(error) => Some(format!("{error:#}")),
-                Change::Loaded(_) | Change::Removed(_) => None,
-            });
-        let problems: Vec<_> = problems.collect();
+        let mut problems = Vec::new();
+        for change in loader.refresh().await? {
+            if let Change::Broken(error) | Change::Clash(error) = change {
+                problems.push(format!("{error:#}"));
+            }
+        }
         ensure!(problems.is_empty(), problems.join("\n"));
-        Ok(loader.catalog())
+        Ok(loader)
     }
 
-    /// Loads all that has changed since the last call.
+    /// Loads all that has changed since the last time.
     pub async fn refresh(&mut self) -> Result<Vec<Change>> {
-        let mut all = Vec::new();
-        self.refresh_by_steps(|_, changes| all.extend(changes))
-            .await?;
-        Ok(all)
+        let survey = self.survey()?;
+        Ok(self.apply(&survey).await)
     }
 
-    /// As [`Self::refresh`], but reports before each file that is slow to compile, so that the
-    /// quick ones need not wait for it.
-    pub async fn refresh_by_steps(
-        &mut self,
-        mut report: impl FnMut(&Self, Vec<Change>),
-    ) -> Result<()> {
-        let found = self.scan()?;
-        let gone: Vec<_> = self
+    pub(super) fn survey(&self) -> Result<Survey> {
+        Survey::take(&self.sources)
+    }
+
+    /// Brings the loaded files into line with a survey.
+    pub(super) async fn apply(&mut self, survey: &Survey) -> Vec<Change> {
+        let mut changes = self.unload_missing(survey);
+        let mut edited = Vec::new();
+        let mut only_read_again = HashSet::new();
+        for (path, found) in &survey.files {
+            let seen = self.files.get(path).and_then(|file| file.seen);
+            let is_edited = seen.is_none_or(|seen| seen.version != found.version);
+            // A file that was fresh when it was read may have changed since without a trace.
+            let is_doubtful = seen.is_some_and(|seen| seen.is_fresh);
+            if !is_edited && !is_doubtful {
+                continue;
+            }
+            let read = self.read(path, *found).await;
+            if is_edited {
+                edited.push(path);
+                changes.extend(read.err().map(Change::Broken));
+            } else {
+                only_read_again.insert(path);
+            }
+        }
+        for path in self.admit() {
+            if !only_read_again.contains(&path) {
+                changes.push(Change::Loaded(path));
+            }
+        }
+        for path in edited {
+            changes.extend(self.clash(path).map(Change::Clash));
+        }
+        changes
+    }
+
+    fn unload_missing(&mut self, survey: &Survey) -> Vec<Change> {
+        self.owners
+            .retain(|_, owner| survey.files.contains_key(owner));
+        let missing = self
             .files
-            .extract_if(.., |path, _| !found.contains_key(path))
-            .collect();
-        self.claims.retain(|_, path| found.contains_key(path));
-        let mut changes: Vec<_> = gone
-            .into_iter()
-            .map(|(path, _)| Change::Removed(path))
-            .collect();
-
-        let is_slow = |stamp: &Stamp| stamp[0].is_some_and(|(_, size, ..)| size > SLOW_BYTES);
-        let mut changed: Vec<_> = found
-            .into_iter()
-            .map(|(path, world)| (stamp(&path), path, world))
-            .collect();
-        changed.retain(|(stamp, path, _)| {
-            self.files.get(path).is_none_or(|file| file.stamp != *stamp)
-        });
-        changed.sort_by_key(|(stamp, ..)| is_slow(stamp));
-        for (stamp, path, world) in &changed {
-            if is_slow(stamp) {
-                changes.extend(self.admit());
-                report(self, std::mem::take(&mut changes));
-            }
-            let loaded = self.open(path, *world).await;
-            let file = self.files.entry(path.clone()).or_default();
-            (file.stamp, file.broken) = (*stamp, loaded.is_err());
-            file.waiting = loaded
-                .map_err(|error| changes.push(Change::Broken(error)))
-                .ok();
-        }
-        changes.extend(self.admit());
-        for (_, path, _) in &changed {
-            let waiting = self.files[path].waiting.as_ref();
-            if let Some((claim, other)) =
-                waiting.and_then(|(_, claims)| clash(&self.claims, path, claims))
-            {
-                let (other, path) = (other.display(), path.display());
-                changes.push(Change::Clash(anyhow!(
-                    "{other} and {path} both define {claim}; rename or remove one"
-                )));
-            }
-        }
-        report(self, changes);
-        Ok(())
+            .extract_if(.., |path, _| !survey.files.contains_key(path));
+        missing.map(|(path, _)| Change::Removed(path)).collect()
     }
 
-    /// Puts in service each waiting file that clashes with no other.
-    fn admit(&mut self) -> Vec<Change> {
+    /// Loads a file, and leaves what it holds waiting to be admitted.
+    async fn read(&mut self, path: &Path, found: Found) -> Result<()> {
+        let opened = match found.world {
+            World::Provider => self.open_provider(path).await,
+            _ => self.open_scenarios(path).await,
+        };
+        let file = self.files.entry(path.to_owned()).or_default();
+        file.seen = Some(found);
+        file.is_broken = opened.is_err();
+        match opened {
+            Ok(candidate) => {
+                file.waiting = Some(candidate);
+                Ok(())
+            }
+            Err(error) => {
+                file.waiting = None;
+                Err(error)
+            }
+        }
+    }
+
+    /// Puts in service each waiting file that clashes with no other, and returns their paths.
+    fn admit(&mut self) -> Vec<PathBuf> {
         let mut admitted = Vec::new();
         for (path, file) in &mut self.files {
-            if let Some((item, claims)) = file
-                .waiting
-                .take_if(|(_, claims)| clash(&self.claims, path, claims).is_none())
-            {
-                if file.serving.replace(item).is_some() {
-                    self.claims.retain(|_, owner| owner != path);
-                }
-                self.claims
-                    .extend(claims.into_iter().map(|claim| (claim, path.clone())));
-                admitted.push(Change::Loaded(path.clone()));
+            let is_free =
+                |candidate: &mut Candidate| rival(&self.owners, path, candidate).is_none();
+            let Some(candidate) = file.waiting.take_if(is_free) else {
+                continue;
+            };
+            if file.serving.is_some() {
+                self.owners.retain(|_, owner| owner != path);
             }
+            file.serving = Some(candidate.item);
+            for claim in candidate.claims {
+                self.owners.insert(claim, path.clone());
+            }
+            admitted.push(path.clone());
         }
         // A new version may have given up a name that another file waits for.
         if !admitted.is_empty() {
@@ -193,193 +208,137 @@ impl Loader {
         admitted
     }
 
+    /// Why the file is still waiting, if it is.
+    fn clash(&self, path: &Path) -> Option<anyhow::Error> {
+        let candidate = self.files.get(path)?.waiting.as_ref()?;
+        let (claim, owner) = rival(&self.owners, path, candidate)?;
+        Some(anyhow!(
+            "{} and {} both define {claim}; rename or remove one",
+            owner.display(),
+            path.display()
+        ))
+    }
+
+    /// What is in service now.
     pub fn catalog(&self) -> Arc<Catalog> {
-        let mut catalog = Catalog::default();
+        let mut catalog = Catalog::new(self.interpreter.clone());
         for (path, file) in &self.files {
             match &file.serving {
                 Some(Item::ScenarioPack(pack)) => catalog.packs.push(pack.clone()),
                 Some(Item::Provider(provider)) => catalog.providers.push(provider.clone()),
                 None => {}
             }
-            if file.broken || file.waiting.is_some() {
-                catalog
-                    .broken
-                    .push(path.file_name().unwrap_or_default().display().to_string());
+            if file.is_broken || file.waiting.is_some() {
+                let name = path.file_name().unwrap_or_default();
+                catalog.broken.push(name.display().to_string());
             }
         }
-        for pack in &self.built_in.packs {
+        for pack in &self.built_in_packs {
             match catalog.packs.iter().find(|other| other.name == pack.name) {
                 Some(other) => catalog.replaced.push(other.clone()),
                 None => catalog.packs.push(pack.clone()),
             }
         }
-        for provider in &self.built_in.providers {
-            if catalog
-                .providers
-                .iter()
-                .all(|other| other.name != provider.name)
-            {
+        for provider in &self.built_in_providers {
+            let has_its_name = |other: &Arc<Provider>| other.name == provider.name;
+            if !catalog.providers.iter().any(has_its_name) {
                 catalog.providers.push(provider.clone());
             }
         }
         Arc::new(catalog)
     }
 
-    fn scan(&self) -> Result<BTreeMap<PathBuf, World>> {
-        let mut found = BTreeMap::new();
-        for (world, folders) in [
-            (World::Scenario, &self.sources.scenarios),
-            (World::Provider, &self.sources.providers),
-        ] {
-            for folder in folders {
-                ensure!(
-                    !folder.is_file(),
-                    "{} is a file; pass its folder with --{world}s",
-                    folder.display()
-                );
-                let listing = folder.read_dir();
-                for entry in listing.with_context(|| {
-                    format!("cannot list the {world}s folder {}", folder.display())
-                })? {
-                    let path = entry?.path();
-                    let script = world == World::Scenario
-                        && has_extension(&path, "toml")
-                        && !NOT_SCRIPTS.contains(&&*stem(&path));
-                    if (script || has_extension(&path, "wasm")) && !stem(&path).starts_with('.') {
-                        let again = found
-                            .insert(path, world)
-                            .is_some_and(|earlier| earlier != world);
-                        ensure!(
-                            !again,
-                            "{} is given for both scenarios and providers; use two folders",
-                            folder.display()
-                        );
-                    }
-                    ensure!(
-                        found.len() <= MAX_FILES,
-                        "{} has over {MAX_FILES} files to load",
-                        folder.display()
-                    );
-                }
+    async fn open_provider(&self, path: &Path) -> Result<Candidate> {
+        let (component, _) = Component::load(path, Some(World::Provider), self.sources.limits)
+            .await
+            .with_context(|| path.display().to_string())?;
+        let provider = Provider::new(&stem(path), Origin::Compiled(path.into()), component);
+        let mut claims = Vec::new();
+        for route in &provider.description().await?.routes {
+            // A route that asks for a header can share its path.
+            if route.header.is_none() {
+                claims.push(format!("the route {} {}", route.method, route.path));
             }
         }
-        let compiled = found
-            .keys()
-            .filter(|path| has_extension(path, "wasm"))
-            .count();
-        ensure!(
-            compiled <= MAX_COMPILED,
-            "there are {compiled} components to load, and the limit is {MAX_COMPILED}"
-        );
-        Ok(found)
+        claims.push(format!("the provider {:?}", provider.name));
+        Ok(Candidate {
+            item: Item::Provider(provider),
+            claims,
+        })
     }
 
-    /// Loads a file, and lists the names that it claims.
-    async fn open(&self, path: &Path, world: World) -> Result<(Item, Vec<String>)> {
-        let located = |error: anyhow::Error| error.context(path.display().to_string());
-        if world == World::Provider {
-            let (component, _) = Component::load(path, Some(world), self.sources.limits)
-                .await
-                .map_err(located)?;
-            let provider = Provider::new(&stem(path), Origin::Compiled(path.into()), component);
-            let routes = provider
-                .description()
-                .await?
-                .routes
-                .iter()
-                .filter(|route| route.header.is_none());
-            let mut claims: Vec<_> = routes
-                .map(|route| format!("the route {} {}", route.method, route.path))
-                .collect();
-            claims.push(format!("the provider {:?}", provider.name));
-            return Ok((Item::Provider(provider), claims));
-        }
-        let pack = self.open_pack(path).await.map_err(located)?;
+    async fn open_scenarios(&self, path: &Path) -> Result<Candidate> {
+        let pack = self
+            .open_pack(path)
+            .await
+            .with_context(|| path.display().to_string())?;
+        let is_script = matches!(pack.origin, Origin::Script(_));
         let claims = match pack.scenarios().await {
             Ok(scenarios) => scenarios
                 .map(|scenario| format!("the scenario {:?}", scenario.name))
                 .collect(),
             // The interpreter's messages start with the file and the line.
-            Err(error)
-                if matches!(
-                    (&pack.origin, &error.fault),
-                    (Origin::Script(_), Fault::Reported(_))
-                ) =>
-            {
+            Err(error) if is_script && matches!(error.fault, Fault::Reported(_)) => {
                 bail!(error.fault)
             }
             Err(error) => bail!(error),
         };
-        Ok((Item::ScenarioPack(pack), claims))
+        Ok(Candidate {
+            item: Item::ScenarioPack(pack),
+            claims,
+        })
     }
 
+    /// Opens a script or a compiled scenario pack, with the right to read its data folder.
     pub async fn open_pack(&self, path: &Path) -> Result<Arc<ScenarioPack>> {
+        let name = stem(path);
         let label = path.display().to_string();
-        let grants = data_folder(path).map_or(Ok(Grants::default()), |data| {
-            Grants::default().with_data(&data)
-        })?;
+        let grants = match data_folder(path) {
+            Some(data) => Grants::default().with_data(&data)?,
+            None => Grants::default(),
+        };
         if has_extension(path, "toml") {
-            let metadata = path.metadata()?;
-            ensure!(metadata.is_file(), "it is not a regular file");
-            ensure!(
-                metadata.len() <= MAX_SCRIPT_BYTES,
-                "size limit: a script is at most {} MiB",
-                MAX_SCRIPT_BYTES >> 20
-            );
-            let source = Source {
-                text: crate::text::read_typed(path)?,
-                path: label.clone(),
-                inline: false,
-            };
-            return Ok(ScenarioPack::new(
-                &stem(path),
-                Origin::Script(path.into()),
-                self.interpreter.granted(&label, grants),
-                source,
-            ));
+            let origin = Origin::Script(path.into());
+            let interpreter = self.interpreter.granted(&label, grants);
+            let source = read_script(path)?;
+            return Ok(ScenarioPack::new(&name, origin, interpreter, source));
         }
+        let origin = Origin::Compiled(path.into());
         let (component, _) =
             Component::load(path, Some(World::Scenario), self.sources.limits).await?;
+        let component = component.granted(&label, grants);
         Ok(ScenarioPack::new(
-            &stem(path),
-            Origin::Compiled(path.into()),
-            component.granted(&label, grants),
+            &name,
+            origin,
+            component,
             Source::default(),
         ))
     }
 }
 
-fn clash<'a>(
-    held: &'a HashMap<String, PathBuf>,
+fn read_script(path: &Path) -> Result<Source> {
+    let metadata = path.metadata()?;
+    ensure!(metadata.is_file(), "it is not a regular file");
+    ensure!(
+        metadata.len() <= MAX_SCRIPT_BYTES,
+        "size limit: a script is at most {} MiB",
+        MAX_SCRIPT_BYTES >> 20
+    );
+    Ok(Source {
+        text: read_typed(path)?,
+        path: path.display().to_string(),
+        inline: false,
+    })
+}
+
+/// A claim of the candidate that another file than `path` holds, and that file.
+fn rival<'a>(
+    owners: &'a HashMap<String, PathBuf>,
     path: &Path,
-    claims: &[String],
+    candidate: &Candidate,
 ) -> Option<(&'a String, &'a PathBuf)> {
+    let claims = candidate.claims.iter();
     claims
-        .iter()
-        .filter_map(|claim| held.get_key_value(claim))
+        .filter_map(|claim| owners.get_key_value(claim))
         .find(|(_, owner)| *owner != path)
-}
-
-fn stamp(path: &Path) -> Stamp {
-    let of = |metadata: std::fs::Metadata| {
-        (
-            metadata.ino(),
-            metadata.size(),
-            metadata.ctime(),
-            metadata.ctime_nsec(),
-        )
-    };
-    [
-        path.metadata().ok().map(of),
-        path.with_extension("data").symlink_metadata().ok().map(of),
-    ]
-}
-
-fn has_extension(path: &Path, extension: &str) -> bool {
-    path.extension()
-        .is_some_and(|found| found.eq_ignore_ascii_case(extension))
-}
-
-fn stem(path: &Path) -> std::borrow::Cow<'_, str> {
-    path.file_stem().unwrap_or_default().to_string_lossy()
 }

@@ -1,45 +1,38 @@
-//! A pack of scenarios, and calls into it.
+//! A scenario pack: one component with its scenarios, and the functions that the host runs in it.
 
 use std::collections::HashSet;
 use std::ops::Deref;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use tokio::sync::OnceCell;
 
+use super::condition::Condition;
 use super::document::{self, Blame, ComponentError};
+use super::origin::Origin;
 use crate::components::sandbox::{Component, Fault};
 use crate::model::{self, Failure, Outcome, Reply, Request, Source};
 use crate::text::excerpt;
 
 const MAX_SCENARIOS: usize = 10_000;
 const MAX_FAILURES: usize = 100;
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Origin {
-    BuiltIn,
-    Script(PathBuf),
-    Compiled(PathBuf),
-}
-
-impl std::fmt::Display for Origin {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self {
-            Self::BuiltIn => f.write_str("built-in"),
-            Self::Script(path) | Self::Compiled(path) => path.display().fmt(f),
-        }
-    }
-}
+const MAX_NAME_CHARS: usize = 100;
 
 pub struct ScenarioPack {
     pub name: String,
     pub origin: Origin,
     pub component: Component,
     source: Source,
-    described: OnceCell<Vec<model::Scenario>>,
+    /// Filled the first time that the scenarios are asked for, which compiles the component.
+    described: OnceCell<Vec<Described>>,
 }
 
-/// A scenario, with the version of its pack that it came from.
+struct Described {
+    scenario: model::Scenario,
+    condition: Option<Condition>,
+}
+
+/// A scenario, with the version of its scenario pack that it came from.
 #[derive(Clone)]
 pub struct Scenario {
     pub pack: Arc<ScenarioPack>,
@@ -57,6 +50,7 @@ impl ScenarioPack {
         })
     }
 
+    /// Its scenarios, of which there is at least one.
     pub async fn scenarios(
         self: &Arc<Self>,
     ) -> Result<impl Iterator<Item = Scenario>, ComponentError> {
@@ -67,19 +61,18 @@ impl ScenarioPack {
         Ok(self.described())
     }
 
-    /// Empty until [`Self::scenarios`] has succeeded.
+    /// Its scenarios, or none until [`Self::scenarios`] has succeeded.
     pub(super) fn described(self: &Arc<Self>) -> impl Iterator<Item = Scenario> {
-        (0..self.described.get().map_or(0, Vec::len)).map(|index| Scenario {
+        let count = self.described.get().map_or(0, Vec::len);
+        (0..count).map(|index| Scenario {
             pack: self.clone(),
             index,
         })
     }
 
-    async fn describe(&self) -> Result<Vec<model::Scenario>, Fault> {
-        let json = self
-            .component
-            .describe_pack(&document::write(&self.source))
-            .await?;
+    async fn describe(&self) -> Result<Vec<Described>, Fault> {
+        let source = document::write(&self.source);
+        let json = self.component.describe_pack(&source).await?;
         let model::Pack { scenarios } = document::read(&json, "list of scenarios")?;
         if !(1..=MAX_SCENARIOS).contains(&scenarios.len()) {
             return Err(Fault::Unusable(format!(
@@ -87,66 +80,98 @@ impl ScenarioPack {
                 scenarios.len()
             )));
         }
-        let mut seen = HashSet::new();
-        for model::Scenario { name, setup, .. } in &scenarios {
-            // Both end up in the agent's arguments, where they must not read as flags.
-            if let Some(bad) = [name]
-                .into_iter()
-                .chain(&setup.only_tools)
-                .find(|name| !is_name(name))
-            {
-                let rule = "use up to 100 letters, digits, `_` and `-`, not starting with `-`";
-                return Err(Fault::Unusable(format!(
-                    "{:?} cannot name a scenario or a tool; {rule}",
-                    excerpt(bad, 100)
-                )));
-            }
-            if !seen.insert(name) {
-                return Err(Fault::Unusable(format!(
-                    "it has two scenarios named {name:?}"
-                )));
-            }
-        }
-        Ok(scenarios)
+        check_names(&scenarios)?;
+        scenarios.into_iter().map(Described::new).collect()
     }
 }
 
-fn is_name(name: &str) -> bool {
-    (1..=100).contains(&name.chars().count())
+impl Described {
+    fn new(scenario: model::Scenario) -> Result<Self, Fault> {
+        match scenario.when.as_ref().map(Condition::new).transpose() {
+            Ok(condition) => Ok(Self {
+                scenario,
+                condition,
+            }),
+            Err(error) => {
+                let cause = excerpt(&format!("{error:#}"), 500);
+                let name = &scenario.name;
+                Err(Fault::Unusable(format!("the `when` of {name}: {cause}")))
+            }
+        }
+    }
+}
+
+fn check_names(scenarios: &[model::Scenario]) -> Result<(), Fault> {
+    let mut seen = HashSet::new();
+    for scenario in scenarios {
+        let name = &scenario.name;
+        check_name(name)?;
+        for tool in &scenario.setup.only_tools {
+            check_name(tool)?;
+        }
+        if !seen.insert(name) {
+            let problem = format!("it has two scenarios named {name:?}");
+            return Err(Fault::Unusable(problem));
+        }
+    }
+    Ok(())
+}
+
+/// The names of scenarios and tools end up in an agent's arguments, where they must not read as flags.
+fn check_name(name: &str) -> Result<(), Fault> {
+    let is_valid = (1..=MAX_NAME_CHARS).contains(&name.chars().count())
         && !name.starts_with('-')
-        && name.chars().all(Scenario::is_name_char)
+        && name.chars().all(Scenario::is_name_char);
+    if is_valid {
+        return Ok(());
+    }
+    Err(Fault::Unusable(format!(
+        "{:?} cannot name a scenario or a tool; \
+         use up to {MAX_NAME_CHARS} letters, digits, `_` and `-`, not starting with `-`",
+        excerpt(name, MAX_NAME_CHARS)
+    )))
 }
 
 impl Scenario {
-    pub fn is_name_char(c: char) -> bool {
-        c.is_alphanumeric() || matches!(c, '_' | '-')
+    pub fn is_name_char(character: char) -> bool {
+        character.is_alphanumeric() || matches!(character, '_' | '-')
     }
 
-    /// `pack/name`.
+    /// Its scenario pack's name and its own, with a slash between them.
     pub fn id(&self) -> String {
         format!("{}/{}", self.pack.name, self.name)
     }
 
+    /// Its `when`, if it has one.
+    pub fn condition(&self) -> Option<&Condition> {
+        self.described().condition.as_ref()
+    }
+
     pub async fn respond(&self, request: &Request) -> Result<Reply, ComponentError> {
-        let json = self
-            .pack
-            .component
+        let component = &self.pack.component;
+        let json = component
             .respond(&document::write(request), &request.audio)
-            .await;
-        json.and_then(|json| document::read(&json, "reply"))
-            .blame(&self.pack.component)
+            .await
+            .blame(component)?;
+        document::read(&json, "reply").blame(component)
     }
 
     /// Runs the scenario's checks, showing it the finished workspace.
     pub async fn check(&self, outcome: &Outcome, workspace: &Path) -> anyhow::Result<Vec<Failure>> {
         let component = &self.pack.component;
         let grants = component.grants.clone().with_workspace(workspace)?;
-        let json = component.check(&document::write(outcome), &grants).await;
-        let mut failures: Vec<Failure> = json
-            .and_then(|json| document::read(&json, "verdict"))
+        let json = component
+            .check(&document::write(outcome), &grants)
+            .await
             .blame(component)?;
+        let mut failures: Vec<Failure> = document::read(&json, "verdict").blame(component)?;
         failures.truncate(MAX_FAILURES);
         Ok(failures)
+    }
+
+    fn described(&self) -> &Described {
+        let all = self.pack.described.get();
+        &all.expect("a scenario comes only from a described scenario pack")[self.index]
     }
 }
 
@@ -154,10 +179,6 @@ impl Deref for Scenario {
     type Target = model::Scenario;
 
     fn deref(&self) -> &model::Scenario {
-        &self
-            .pack
-            .described
-            .get()
-            .expect("a scenario comes only from a described pack")[self.index]
+        &self.described().scenario
     }
 }

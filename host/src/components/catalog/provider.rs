@@ -1,16 +1,17 @@
-//! A provider, and calls into it.
+//! A provider: the component that reads and writes one API, and the functions that the host runs in it.
 
+use std::fmt;
 use std::sync::Arc;
 
 use hyper::header::{CONNECTION, CONTENT_LENGTH, HeaderName, HeaderValue, TRANSFER_ENCODING};
 use tokio::sync::OnceCell;
 use wildmatch::WildMatch;
 
-use super::Origin;
 use super::document::{self, Blame, ComponentError};
+use super::origin::Origin;
 use crate::components::builtin;
 use crate::components::sandbox::{Component, Fault, Parcel};
-use crate::model::{Decoded, Description, Head, Order, Response, Route, Speech};
+use crate::model::{Decoded, Description, Head, Order, Response, Route};
 use crate::text::excerpt;
 
 const MAX_ROUTES: usize = 200;
@@ -20,39 +21,61 @@ pub struct Provider {
     pub name: String,
     pub origin: Origin,
     pub component: Component,
-    described: OnceCell<Description>,
-    routes: OnceCell<Vec<(Route, WildMatch)>>,
+    description: OnceCell<Description>,
+    /// A built-in provider's routes are known from the start, so that routing does not compile it.
+    claims: OnceCell<Vec<Claim>>,
+}
+
+/// A route, with its path ready to be matched.
+struct Claim {
+    route: Route,
+    path: WildMatch,
+}
+
+impl Claim {
+    fn all(routes: &[Route]) -> Vec<Self> {
+        let claim = |route: &Route| Self {
+            route: route.clone(),
+            path: WildMatch::new(&route.path),
+        };
+        routes.iter().map(claim).collect()
+    }
+
+    /// Whether the request has its path and its header, under any method.
+    fn fits(&self, head: &Head) -> bool {
+        let has_header = |name: &String| head.header(name).is_some();
+        self.path.matches(&head.path) && self.route.header.as_ref().is_none_or(has_header)
+    }
 }
 
 impl Provider {
     pub fn new(name: &str, origin: Origin, component: Component) -> Arc<Self> {
-        let routes = OnceCell::new_with(
-            (origin == Origin::BuiltIn).then(|| with_globs(&builtin::routes(name))),
-        );
+        let is_built_in = origin == Origin::BuiltIn;
+        let indexed = is_built_in.then(|| Claim::all(&builtin::routes(name)));
         Arc::new(Self {
             name: name.into(),
             origin,
             component,
-            described: OnceCell::new(),
-            routes,
+            description: OnceCell::new(),
+            claims: OnceCell::new_with(indexed),
         })
     }
 
     pub async fn description(&self) -> Result<&Description, ComponentError> {
-        let describe = || async {
-            let description: Description =
-                document::read(&self.component.describe().await?, "description")?;
-            if !(1..=MAX_ROUTES).contains(&description.routes.len()) {
-                return Err(Fault::Unusable(format!(
-                    "it must claim 1 to {MAX_ROUTES} routes"
-                )));
-            }
-            Ok(description)
-        };
-        self.described
-            .get_or_try_init(describe)
+        self.description
+            .get_or_try_init(|| self.describe())
             .await
             .blame(&self.component)
+    }
+
+    async fn describe(&self) -> Result<Description, Fault> {
+        let json = self.component.describe().await?;
+        let description: Description = document::read(&json, "description")?;
+        if !(1..=MAX_ROUTES).contains(&description.routes.len()) {
+            let problem = format!("it must claim 1 to {MAX_ROUTES} routes");
+            return Err(Fault::Unusable(problem));
+        }
+        Ok(description)
     }
 
     /// Its routes that fit the request's path and headers, under any method.
@@ -60,76 +83,72 @@ impl Provider {
         &self,
         head: &Head,
     ) -> Result<impl Iterator<Item = &Route>, ComponentError> {
-        let routes = self
-            .routes
-            .get_or_try_init(|| async { Ok(with_globs(&self.description().await?.routes)) });
-        let fitting = routes.await?.iter().filter(|(route, path)| {
-            path.matches(&head.path)
-                && route
-                    .header
-                    .as_ref()
-                    .is_none_or(|name| head.header(name).is_some())
-        });
-        Ok(fitting.map(|(route, _)| route))
+        let described_claims = || async { Ok(Claim::all(&self.description().await?.routes)) };
+        let claims = self.claims.get_or_try_init(described_claims).await?;
+        let fitting = claims.iter().filter(|claim| claim.fits(head));
+        Ok(fitting.map(|claim| &claim.route))
     }
 
+    /// Has it read a request.
     pub async fn decode(&self, head: &Head, body: &[u8]) -> Result<Decoded, ComponentError> {
-        let read = |Parcel { json, frames }| match document::read(&json, "decoded request")? {
-            Decoded::Answer { kind, response } => Ok(Decoded::Answer {
-                kind,
-                response: checked(response, frames)?,
-            }),
-            Decoded::Speech { speech, context } => Ok(Decoded::Speech {
-                speech: Speech {
-                    audio: frames.concat(),
-                    ..speech
-                },
-                context,
-            }),
-            other => Ok(other),
-        };
-        self.component
-            .decode(&document::write(head), body)
-            .await
-            .and_then(read)
-            .blame(&self.component)
+        let parcel = self.component.decode(&document::write(head), body).await;
+        parcel.and_then(read_decoded).blame(&self.component)
     }
 
+    /// Has it write a response.
     pub async fn encode(&self, order: &Order) -> Result<Response, ComponentError> {
-        let read = |Parcel { json, frames }| checked(document::read(&json, "response")?, frames);
-        self.component
-            .encode(&document::write(order))
-            .await
-            .and_then(read)
-            .blame(&self.component)
+        let parcel = self.component.encode(&document::write(order)).await;
+        parcel.and_then(read_response).blame(&self.component)
     }
 }
 
-fn with_globs(routes: &[Route]) -> Vec<(Route, WildMatch)> {
-    routes
-        .iter()
-        .map(|route| (route.clone(), WildMatch::new(&route.path)))
-        .collect()
+impl fmt::Debug for Provider {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.name.fmt(formatter)
+    }
+}
+
+/// Puts the bytes that travelled beside the JSON back where they belong.
+fn read_decoded(parcel: Parcel) -> Result<Decoded, Fault> {
+    let mut decoded = document::read(&parcel.json, "decoded request")?;
+    match &mut decoded {
+        Decoded::Answer { response, .. } => {
+            check_head(response)?;
+            response.frames = parcel.frames;
+        }
+        Decoded::Speech { speech, .. } => speech.audio = parcel.frames.concat(),
+        Decoded::Turn { .. } | Decoded::Refusal(_) | Decoded::Recall(_) => {}
+    }
+    Ok(decoded)
+}
+
+fn read_response(parcel: Parcel) -> Result<Response, Fault> {
+    let mut response = document::read(&parcel.json, "response")?;
+    check_head(&response)?;
+    response.frames = parcel.frames;
+    Ok(response)
+}
+
+fn check_head(response: &Response) -> Result<(), Fault> {
+    let headers = &response.headers;
+    let problem = if !(200..600).contains(&response.status) {
+        format!("the status {}, not 200 to 599", response.status)
+    } else if headers.len() > MAX_HEADERS {
+        format!("over {MAX_HEADERS} headers")
+    } else if let Some((name, _)) = headers.iter().find(|(name, value)| !may_set(name, value)) {
+        let name = excerpt(name, 100);
+        format!("the header {name:?}, which is malformed or is the host's to set")
+    } else {
+        return Ok(());
+    };
+    Err(Fault::Unusable(format!("its response has {problem}")))
 }
 
 /// The host frames the body, so a provider may not say how it is framed.
-fn checked(response: Response, frames: Vec<Vec<u8>>) -> Result<Response, Fault> {
-    let allowed = |(name, value): &&(String, String)| {
-        let name = HeaderName::from_bytes(name.as_bytes());
-        name.is_ok_and(|name| ![CONTENT_LENGTH, TRANSFER_ENCODING, CONNECTION].contains(&name))
-            && HeaderValue::from_str(value).is_ok()
+fn may_set(name: &str, value: &str) -> bool {
+    let Ok(name) = HeaderName::from_bytes(name.as_bytes()) else {
+        return false;
     };
-    let problem = if !(200..600).contains(&response.status) {
-        format!("the status {}, not 200 to 599", response.status)
-    } else if response.headers.len() > MAX_HEADERS {
-        format!("over {MAX_HEADERS} headers")
-    } else if let Some((name, _)) = response.headers.iter().find(|header| !allowed(header)) {
-        format!(
-            "the header {:?}, which is malformed or is the host's to set",
-            excerpt(name, 100)
-        )
-    } else {
-        return Ok(Response { frames, ..response });
-    };
-    Err(Fault::Unusable(format!("its response has {problem}")))
+    let is_framing = [CONTENT_LENGTH, TRANSFER_ENCODING, CONNECTION].contains(&name);
+    !is_framing && HeaderValue::from_str(value).is_ok()
 }

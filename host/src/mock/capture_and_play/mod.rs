@@ -57,11 +57,11 @@ impl CaptureAndPlay {
         }
     }
 
-    pub(super) fn serves(path: &str) -> bool {
+    pub fn serves(path: &str) -> bool {
         path == "metrics" || path.starts_with("capture/") || path.starts_with("play/")
     }
 
-    pub(super) async fn handle(&self, path: &str, request: Request) -> Response {
+    pub async fn handle(&self, path: &str, request: Request) -> Response {
         let answer = match (request.method().as_str(), path) {
             ("GET", "metrics") => return whole(200, OPEN_METRICS, self.tap.telemetry().metrics()),
             ("GET", "capture/denials") => {

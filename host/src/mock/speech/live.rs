@@ -1,67 +1,82 @@
-//! A live session: audio comes in over a WebSocket, and the provider words what happens.
+//! A live stream: audio comes in over a WebSocket, and the provider words what happens.
 
+use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Result, anyhow};
 use futures_util::{SinkExt, StreamExt};
-use hyper::header::{HeaderName, HeaderValue};
 use tokio::time::{sleep, timeout};
 use tokio_tungstenite::tungstenite::{Error, Message};
 
-use super::Script;
 use super::meter::Meter;
 use super::timeline::Timeline;
+use super::transcriber::Transcriber;
 use crate::components::catalog::Provider;
-use crate::mock::journal::Progress;
-use crate::mock::mock::{Exchange, Mock};
-use crate::model::{
-    ApiError, AudioFormat, Content, Fault, FaultKind, LiveEvent, Order, Response, Step,
-};
+use crate::mock::rejection::MAX_MESSAGE_CHARS;
+use crate::mock::settings::LiveLimits;
+use crate::model::{ApiError, Content, Fault, FaultKind, LiveEvent, Order, Response, Step};
 use crate::server::delivery::fault::api_error;
-use crate::server::http::listener;
+use crate::server::delivery::{Answer, head_of};
 use crate::server::http::socket::{self, MAX_MESSAGE_BYTES, Offer, Socket};
+use crate::session::{Progress, Session};
 use crate::text::excerpt;
 
 const MAX_LENGTH: Duration = Duration::from_secs(4 * 3600);
 const MAX_TEXT_BYTES: usize = 64 << 10;
-const NORMAL: u16 = 1000;
-const INTERNAL_ERROR: u16 = 1011;
+/// The least time that a client gets to read a stream's last message.
+const LAST_MESSAGE_TIME: Duration = Duration::from_secs(60);
+const CLOSE_NORMAL: u16 = 1000;
+const CLOSE_INTERNAL_ERROR: u16 = 1011;
 
-#[derive(Clone, Copy, Default)]
-pub struct SessionLimits {
-    /// The provider's own if absent.
-    pub idle: Option<Duration>,
-    pub length: Option<Duration>,
-}
-
-/// A session whose handshake is about to be answered.
-pub struct Session {
-    offer: Offer,
-    opened: Response,
-    state: State,
-}
-
-struct State {
-    provider: Arc<Provider>,
-    script: Script,
-    order: Order,
-    meter: Meter,
-    timeline: Timeline,
-    turn: usize,
+pub struct Limits {
     idle: Duration,
-    progress: Progress,
+    length: Duration,
 }
 
-/// Why a session is over.
+impl Limits {
+    /// The user's limits come before the provider's.
+    pub fn new(user: LiveLimits, provider_idle_ms: u64) -> Self {
+        Self {
+            idle: user.idle.unwrap_or(Duration::from_millis(provider_idle_ms)),
+            length: user.length.unwrap_or(MAX_LENGTH),
+        }
+    }
+}
+
+pub struct LiveStream {
+    pub session: Arc<Session>,
+    pub provider: Arc<Provider>,
+    pub transcriber: Transcriber,
+    /// What the provider is asked to write. Only its content changes.
+    pub order: Order,
+    pub meter: Meter,
+    pub timeline: Timeline,
+    /// How many utterances have begun.
+    pub turn: usize,
+    pub limits: Limits,
+    pub progress: Progress,
+}
+
+/// Why a stream is over.
 enum End {
-    /// The provider has yet to word it.
+    /// Something has happened that the provider has yet to word.
     Tell(LiveEvent),
     /// A component failed.
     Miss(anyhow::Error),
-    Close(u16, String),
+    /// The socket is to be closed.
+    Close { code: u16, reason: String },
     /// The client has left, or is to be cut off.
     Gone,
+}
+
+impl End {
+    fn normal_close() -> Self {
+        Self::Close {
+            code: CLOSE_NORMAL,
+            reason: String::new(),
+        }
+    }
 }
 
 impl<E: Into<anyhow::Error>> From<E> for End {
@@ -74,114 +89,74 @@ fn failed(error: ApiError) -> End {
     End::Tell(LiveEvent::Failed(error))
 }
 
-impl Session {
-    /// Leaves the session in the exchange. The response that it returns is only a stand-in.
-    pub(super) async fn open(
-        exchange: &mut Exchange,
-        script: Script,
-        order: Order,
-        raw: Option<AudioFormat>,
-        idle_ms: u64,
-        pause_ms: Option<u64>,
-    ) -> Result<Response> {
-        let mut state = State {
-            provider: exchange
-                .provider
-                .clone()
-                .context("the request has no provider")?,
-            script,
-            order,
-            meter: Meter::new(raw),
-            timeline: Timeline::new(pause_ms),
-            turn: 0,
-            idle: Duration::from_millis(idle_ms),
-            progress: exchange.entry.audio.clone(),
+impl LiveStream {
+    /// Answers the handshake. The stream then runs as work of its session.
+    pub async fn open(mut self, offer: Offer) -> Result<Answer> {
+        let opened = self.encode(LiveEvent::Opened).await?;
+        let (mut response, opening) = offer.accept();
+        let (provider_head, ()) = head_of(&opened).into_parts();
+        response.headers_mut().extend(provider_head.headers);
+
+        let session = self.session.clone();
+        let closing = session.closing.clone();
+        let conversation = async move {
+            if let Some(socket) = opening.socket().await {
+                self.run(socket, opened).await;
+            }
         };
-        let opened = state.encode(LiveEvent::Opened).await?;
-        let offer = exchange
-            .offer
-            .take()
-            .context("live audio needs a GET request")??;
-        exchange.session = Some(Box::new(Self {
-            offer,
-            opened,
-            state,
-        }));
-        Ok(Response {
-            status: 200,
-            ..Response::default()
-        })
+        session.spawn(async move {
+            closing.run_until_cancelled(conversation).await;
+        });
+        Ok(Answer::Socket(response))
     }
 
-    pub fn start(self, mock: Arc<Mock>) -> listener::Response {
-        let Self {
-            offer,
-            mut opened,
-            state,
-        } = self;
-        let headers = std::mem::take(&mut opened.headers);
-        let mut response = offer.accept(move |socket| state.run(socket, opened, mock));
-        let header = |(name, value): (String, String)| {
-            HeaderName::try_from(name)
-                .ok()
-                .zip(HeaderValue::try_from(value).ok())
-        };
-        response
-            .headers_mut()
-            .extend(headers.into_iter().filter_map(header));
-        response
-    }
-}
-
-impl State {
-    async fn run(mut self, mut socket: Socket, opened: Response, mock: Arc<Mock>) {
-        let limits = mock.settings.sessions;
-        let length = limits.length.unwrap_or(MAX_LENGTH);
-        self.idle = limits.idle.unwrap_or(self.idle);
-        let mut end = match timeout(length, self.listen(&mut socket, opened)).await {
+    async fn run(mut self, mut socket: Socket, opened: Response) {
+        let length = self.limits.length;
+        let end = match timeout(length, self.listen(&mut socket, opened)).await {
+            Ok(Err(End::Miss(error))) => failed(ApiError::invalid(self.note_miss(&error))),
             Ok(Err(end)) => end,
-            Err(_) => failed(ApiError::invalid(format!(
-                "parity: a session lasts at most {length:?}"
-            ))),
+            Err(_) => {
+                let message = format!("parity: a live stream lasts at most {length:?}");
+                failed(ApiError::invalid(message))
+            }
         };
-        let missed = |error: anyhow::Error| {
-            let message = excerpt(&format!("parity: {error:#}"), 5000);
-            mock.count_miss(&message);
-            message
+        let end = match end {
+            End::Tell(event) => self.tell_last(&mut socket, event).await,
+            other => other,
         };
-        if let End::Miss(error) = end {
-            end = failed(ApiError::invalid(missed(error)));
-        }
-        if let End::Tell(event) = end {
-            // A client that does not read must not hold the session open.
-            let told = timeout(
-                self.idle.max(Duration::from_secs(60)),
-                self.tell(&mut socket, event),
-            )
-            .await;
-            end = told.map_or(End::Gone, |told| {
-                told.err().unwrap_or(End::Close(NORMAL, String::new()))
-            });
-        }
         let (code, reason) = match end {
-            End::Close(code, reason) => (code, reason),
-            End::Miss(error) => (INTERNAL_ERROR, missed(error)),
+            End::Close { code, reason } => (code, reason),
+            End::Miss(error) => (CLOSE_INTERNAL_ERROR, self.note_miss(&error)),
             End::Tell(_) | End::Gone => return,
         };
         self.progress.close(code, &reason);
         socket::close(socket, code, &reason).await;
     }
 
-    async fn listen(
-        &mut self,
-        socket: &mut Socket,
-        opened: Response,
-    ) -> Result<std::convert::Infallible, End> {
+    /// Counts a miss, and returns what the client is told of it.
+    fn note_miss(&self, error: &anyhow::Error) -> String {
+        let message = excerpt(&format!("parity: {error:#}"), MAX_MESSAGE_CHARS);
+        self.session.misses.add(&message);
+        message
+    }
+
+    /// Sends the stream's last message. A client that does not read it cannot hold the stream open.
+    async fn tell_last(&mut self, socket: &mut Socket, event: LiveEvent) -> End {
+        let patience = self.limits.idle.max(LAST_MESSAGE_TIME);
+        match timeout(patience, self.tell(socket, event)).await {
+            Ok(Ok(_)) => End::normal_close(),
+            Ok(Err(end)) => end,
+            Err(_) => End::Gone,
+        }
+    }
+
+    /// Takes the client's messages until the stream is over.
+    async fn listen(&mut self, socket: &mut Socket, opened: Response) -> Result<Infallible, End> {
         send(socket, opened).await?;
         loop {
-            let message = timeout(self.idle, receive(socket))
-                .await
-                .map_err(|_| End::Tell(LiveEvent::Idle))?;
+            let Ok(message) = timeout(self.limits.idle, receive(socket)).await else {
+                return Err(End::Tell(LiveEvent::Idle));
+            };
             match message? {
                 Message::Binary(audio) if !audio.is_empty() => self.hear(socket, &audio).await?,
                 other => self.obey(socket, other.to_text()?).await?,
@@ -189,18 +164,20 @@ impl State {
         }
     }
 
+    /// Takes audio, and sends every event that it makes due.
     async fn hear(&mut self, socket: &mut Socket, audio: &[u8]) -> Result<(), End> {
-        let fed = self.meter.feed(audio);
+        let checked = self.meter.feed(audio);
         self.progress.set(self.meter.audio());
-        fed.map_err(failed)?;
+        checked.map_err(failed)?;
+
         let now_ms = self.meter.duration_ms();
         loop {
             if self.timeline.needs_utterance(now_ms) {
-                let (utterance, fault) = self.script.utterance(self.turn).await?;
-                if let Some(fault) = fault {
-                    strike(socket, &fault).await?;
+                let spoken = self.transcriber.utterance(self.turn).await?;
+                if let Some(fault) = &spoken.fault {
+                    strike(socket, fault).await?;
                 }
-                self.timeline.begin(utterance);
+                self.timeline.begin(spoken.utterance);
                 self.turn += 1;
             }
             let Some(event) = self.timeline.next(now_ms) else {
@@ -210,36 +187,43 @@ impl State {
         }
     }
 
+    /// Has the provider read a text message, and flushes or finishes if it says so.
     async fn obey(&mut self, socket: &mut Socket, text: &str) -> Result<(), End> {
         if text.len() > MAX_TEXT_BYTES {
-            let limit = MAX_TEXT_BYTES >> 10;
-            return Err(failed(ApiError::new(
-                413,
-                format!("parity: a text message is over {limit} KiB"),
-            )));
+            let message = format!(
+                "parity: a text message is over {} KiB",
+                MAX_TEXT_BYTES >> 10
+            );
+            return Err(failed(ApiError::new(413, message)));
         }
-        let Some(step) = self.tell(socket, LiveEvent::Message(text.into())).await? else {
-            return Ok(());
-        };
-        let pending = self.timeline.flush(self.meter.duration_ms());
-        let event = match step {
-            Step::Flush => pending.map(LiveEvent::Flushed),
-            _ => pending
-                .filter(|span| !span.text.is_empty())
-                .map(LiveEvent::Final),
-        };
-        if let Some(event) = event {
-            self.tell(socket, event).await?;
+        match self.tell(socket, LiveEvent::Message(text.into())).await? {
+            None => Ok(()),
+            Some(Step::Flush) => self.flush(socket).await,
+            Some(_) => self.finish(socket).await,
         }
-        if step == Step::Flush {
-            return Ok(());
+    }
+
+    async fn flush(&mut self, socket: &mut Socket) -> Result<(), End> {
+        if let Some(span) = self.timeline.flush(self.meter.duration_ms()) {
+            self.tell(socket, LiveEvent::Flushed(span)).await?;
+        }
+        Ok(())
+    }
+
+    async fn finish(&mut self, socket: &mut Socket) -> Result<(), End> {
+        if let Some(span) = self.timeline.flush(self.meter.duration_ms())
+            && !span.text.is_empty()
+        {
+            self.tell(socket, LiveEvent::Final(span)).await?;
         }
         self.meter.finish().map_err(failed)?;
         Err(End::Tell(LiveEvent::Finished(self.meter.audio())))
     }
 
+    /// Sends the provider's words for an event, and returns the step that it asks for next.
     async fn tell(&mut self, socket: &mut Socket, event: LiveEvent) -> Result<Option<Step>, End> {
-        send(socket, self.encode(event).await?).await
+        let response = self.encode(event).await?;
+        send(socket, response).await
     }
 
     async fn encode(&mut self, event: LiveEvent) -> Result<Response> {
@@ -248,7 +232,7 @@ impl State {
     }
 }
 
-/// The next text or binary message. Pings are answered, but do not keep a session from being idle.
+/// The next text or binary message. Pings are answered, but do not keep a stream from being idle.
 async fn receive(socket: &mut Socket) -> Result<Message, End> {
     loop {
         match socket.next().await {
@@ -256,22 +240,19 @@ async fn receive(socket: &mut Socket) -> Result<Message, End> {
             Some(Ok(_)) => {}
             Some(Err(Error::Capacity(_))) => {
                 let limit = MAX_MESSAGE_BYTES / 1_000_000;
-                return Err(failed(ApiError::new(
-                    413,
-                    format!("parity: a message is over {limit} MB"),
-                )));
+                let message = format!("parity: a message is over {limit} MB");
+                return Err(failed(ApiError::new(413, message)));
             }
             Some(Err(Error::Utf8(_))) => {
-                return Err(failed(ApiError::invalid(
-                    "a text message is not UTF-8; send audio as binary",
-                )));
+                let message = "a text message is not UTF-8; send audio as binary";
+                return Err(failed(ApiError::invalid(message)));
             }
             Some(Err(_)) | None => return Err(End::Gone),
         }
     }
 }
 
-/// Returns the provider's next step, unless that is to close.
+/// Sends a provider's messages, and returns its next step unless that is to close.
 async fn send(socket: &mut Socket, response: Response) -> Result<Option<Step>, End> {
     for frame in response.frames {
         let text = String::from_utf8(frame)
@@ -282,7 +263,7 @@ async fn send(socket: &mut Socket, response: Response) -> Result<Option<Step>, E
             .map_err(|_| End::Gone)?;
     }
     match response.step {
-        Some(Step::Close { code, reason }) => Err(End::Close(code, reason)),
+        Some(Step::Close { code, reason }) => Err(End::Close { code, reason }),
         step => Ok(step),
     }
 }
@@ -292,13 +273,14 @@ async fn strike(socket: &mut Socket, fault: &Fault) -> Result<(), End> {
     match fault.kind {
         FaultKind::Status | FaultKind::ErrorEvent => Err(failed(api_error(fault))),
         FaultKind::Cut => Err(End::Gone),
-        FaultKind::EarlyEnd => Err(End::Close(NORMAL, String::new())),
+        FaultKind::EarlyEnd => Err(End::normal_close()),
         FaultKind::Malformed => socket
             .send(Message::text("{\""))
             .await
             .map_err(|_| End::Gone),
         FaultKind::Stall => {
-            sleep(fault.stall_ms.map_or(Duration::MAX, Duration::from_millis)).await;
+            let silence = fault.stall_ms.map_or(Duration::MAX, Duration::from_millis);
+            sleep(silence).await;
             Ok(())
         }
     }

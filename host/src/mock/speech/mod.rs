@@ -1,259 +1,239 @@
-//! Has a scenario transcribe a file, or opens a live session.
+//! Answers a request for a transcript: of a file at once, or of `live` audio over a WebSocket.
+//!
+//! The `meter` measures the audio, and a `transcriber` asks the scenario what was said. For live audio,
+//! the `timeline` says when each word is due.
 
 mod live;
 mod meter;
 mod timeline;
+mod transcriber;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Result, anyhow};
+use bytes::Bytes;
+use serde_json::Value;
 
-use super::mock::{Exchange, Mock, Rejection, derive_id};
+use super::attempt::derive_id_from;
+use super::call::Call;
+use super::rejection::Rejection;
 use super::select::{self, TOKEN};
-use crate::components::catalog::{Provider, Scenario};
+use super::turn::{self, MAX_MODEL_CHARS};
+use crate::components::catalog::Scenario;
 use crate::model::{
-    ApiError, Arrival, Audio, Content, Conversation, Fault, FaultKind, LiveEvent, Message, Order,
-    Received, Request, Response, Role, Span, Speech, Transcript, Utterance,
+    ApiError, Arrival, Audio, Content, Conversation, Fault, FaultKind, Head, LiveEvent, Message,
+    Order, Received, Request, Role, Span, Speech, Transcript,
 };
-use crate::server::delivery::fault::{check, error_response};
+use crate::server::delivery::{Answer, Wording};
+use crate::server::http::listener;
+use crate::server::http::socket::{NotAnOffer, Offer};
+use crate::session::{Entry, Progress, Taken};
 use crate::text::excerpt;
-pub use live::{Session, SessionLimits};
+use live::LiveStream;
 use meter::{Meter, not_audio};
+use timeline::Timeline;
+use transcriber::{FileAnswer, Transcriber};
 
-/// Each costs a call that is handed the whole file.
-const MAX_FILE_UTTERANCES: usize = 1000;
-
-/// A scenario, and all of the question for it but the turn.
-struct Script {
+/// Who is to transcribe, and which attempt this is.
+struct Assignment {
     scenario: Scenario,
-    request: Request,
-    /// The user's own, which belong to the first turn.
-    faults: Vec<Fault>,
+    /// The seed of the answer's ids.
+    id: String,
+    attempt: u32,
+    /// Present if the scenario is an inline reply.
+    taken: Option<Taken>,
 }
 
-impl Script {
-    /// Also returns the fault that hits this attempt.
-    async fn utterance(&mut self, turn: usize) -> Result<(Utterance, Option<Fault>)> {
-        self.request.turn = turn;
-        let reply = self
-            .scenario
-            .respond(&self.request)
-            .await
-            .context("no transcript for the audio")?;
-        let id = self.scenario.id();
-        let utterance = reply.utterance.filter(|_| reply.parts.is_empty()).with_context(|| {
-            format!("scenario {id} was sent audio, but answers with a chat reply where a transcript is needed")
-        })?;
-        ensure!(
-            utterance.audio_ms != Some(0),
-            "scenario {id}: `audio_ms` is 0; it must be at least 1"
-        );
-        ensure!(
-            reply.pacing.is_none(),
-            "scenario {id}: a transcript is paced by its audio, and takes no `pacing`"
-        );
-        reply
-            .faults
-            .iter()
-            .try_for_each(check)
-            .with_context(|| format!("scenario {id}"))?;
-        let mut faults = reply
-            .faults
-            .iter()
-            .chain(self.faults.iter().filter(|_| turn == 0));
-        let fault = faults
-            .find(|fault| fault.hits(self.request.attempt))
-            .cloned();
-        Ok((utterance, fault))
+/// `context` is what the provider kept from decoding the request.
+pub async fn answer(
+    call: Call<'_>,
+    mut speech: Speech,
+    context: &Value,
+    offer: Result<Offer, NotAnOffer>,
+    entry: &mut Entry,
+) -> Result<Answer, Rejection> {
+    let is_live = matches!(speech.arrival, Arrival::Live { .. });
+    entry.received.model = excerpt(&speech.model, MAX_MODEL_CHARS);
+    entry.received.stream = speech.stream || is_live;
+    let progress = Progress::default();
+    entry.audio = Some(progress.clone());
+    if speech.arrival == Arrival::File {
+        // The journal has the audio's measures in place of its bytes.
+        entry.body = Bytes::new();
+    }
+    let audio = measure(&speech, &progress).map_err(Rejection::refused)?;
+    if is_live && let Err(error) = &offer {
+        let message = format!("live audio needs a WebSocket handshake: {error}");
+        return Err(Rejection::refused(ApiError::invalid(message)));
     }
 
-    /// All utterances, end to end; or the first fault.
-    async fn spans(&mut self) -> Result<Result<Vec<Span>, Fault>> {
-        let mut spans = Vec::<Span>::new();
-        for turn in 0..MAX_FILE_UTTERANCES {
-            let (utterance, fault) = self.utterance(turn).await?;
-            if let Some(fault) = fault {
-                let only = "in the transcript of a file, the only kind of fault is `status`";
-                ensure!(
-                    fault.kind == FaultKind::Status,
-                    "scenario {}: {only}",
-                    self.scenario.id()
-                );
-                return Ok(Err(fault));
-            }
-            let start_ms = spans.last().map_or(0, |span| span.end_ms);
-            let end_ms = start_ms + utterance.duration_ms();
-            spans.push(Span {
-                text: utterance.text,
-                start_ms,
-                end_ms,
-                speaker: utterance.speaker,
-            });
-            if !utterance.more {
-                return Ok(Ok(spans));
-            }
-        }
-        Err(anyhow!(
-            "scenario {}: a file has at most {MAX_FILE_UTTERANCES} utterances",
-            self.scenario.id()
-        ))
-    }
-}
-
-impl Mock {
-    pub(super) async fn speech(
-        &self,
-        provider: &Provider,
-        exchange: &mut Exchange,
-        speech: Speech,
-    ) -> Result<Response, Rejection> {
-        let is_live = matches!(speech.arrival, Arrival::Live { .. });
-        let received = &mut exchange.entry.received;
-        (received.model, received.stream) = (excerpt(&speech.model, 200), speech.stream || is_live);
-        let (raw, arrival, stream) = (speech.raw, speech.arrival, speech.stream);
-        let audio = receive(exchange, &speech).map_err(Rejection::refused)?;
-        let (id, mut script) = self.script(provider, exchange, speech, &audio).await?;
-        let order = Order {
-            id,
-            context: exchange.context.clone(),
-            stream,
-            content: Content::Live(LiveEvent::Opened),
-            shaping: None,
-        };
-        let fault = if let Arrival::Live { idle_ms, pause_ms } = arrival {
-            // Asking now makes a miss a refusal, which clients report better than they do a close.
-            match script
-                .utterance(0)
-                .await?
-                .1
-                .filter(|fault| fault.kind == FaultKind::Status)
-            {
-                Some(fault) => fault,
-                None => {
-                    return Ok(
-                        Session::open(exchange, script, order, raw, idle_ms, pause_ms).await?,
-                    );
-                }
-            }
-        } else {
-            match script.spans().await? {
-                Ok(spans) => {
-                    let content = Content::Transcript(fit(spans, audio, arrival));
-                    return Ok(provider.encode(&Order { content, ..order }).await?);
-                }
-                Err(fault) => fault,
-            }
-        };
-        exchange.entry.received.fault = Some(fault.kind);
-        Ok(error_response(provider, &order, &fault).await?)
-    }
-
-    /// Chooses the scenario. Also returns the seed for the answer's ids.
-    async fn script(
-        &self,
-        provider: &Provider,
-        exchange: &mut Exchange,
-        Speech {
-            model,
-            prompt,
-            audio: bytes,
-            ..
-        }: Speech,
-        audio: &Audio,
-    ) -> Result<(String, Script)> {
-        let tokens = exchange
-            .head
-            .query
-            .iter()
-            .map(|(_, value)| value)
-            .filter(|value| value.contains(TOKEN));
-        let texts = tokens
-            .cloned()
-            .chain(Some(prompt).filter(|prompt| !prompt.is_empty()));
-        let messages = texts.map(|text| Message::new(Role::User, text)).collect();
-        let conversation = Conversation {
-            model,
-            messages,
-            ..Conversation::default()
-        };
-        let is_named = select::token(&conversation).is_some()
-            || exchange.head.header(select::HEADER).is_some();
-        let chosen = self.choose_in(exchange, &conversation).await.map_err(|error| match is_named {
-            true => error,
-            false => anyhow!("{error:#}; with audio, {TOKEN}NAME may be in any query parameter, such as `tag`"),
-        });
-        let (
-            scenario,
-            Conversation {
-                model, messages, ..
-            },
-        ) = (chosen?.scenario, conversation);
-        let id = derive_id(&serde_json::to_vec(&(
-            &scenario.name,
-            &messages,
-            &audio.sha256,
-        ))?);
-        let attempt = self.count_attempt(&id);
-        exchange.entry.scenario = Some(scenario.name.clone());
-        (
-            exchange.entry.received.kind,
-            exchange.entry.received.attempt,
-        ) = (Received::TURN.into(), attempt);
-        let request = Request {
-            scenario: scenario.name.clone(),
-            data: scenario.data.clone(),
-            attempt,
-            provider: provider.name.clone(),
-            model,
-            stream: exchange.entry.received.stream,
-            messages,
+    let conversation = conversation_of(call.head, &speech);
+    let assignment = assign(&call, &conversation, &audio).await?;
+    entry.scenario = Some(assignment.scenario.name.clone());
+    entry.received.kind = Received::TURN.into();
+    entry.received.attempt = assignment.attempt;
+    let mut transcriber = Transcriber {
+        request: Request {
+            scenario: assignment.scenario.name.clone(),
+            data: assignment.scenario.data.clone(),
+            attempt: assignment.attempt,
+            provider: call.provider.name.clone(),
+            model: conversation.model,
+            stream: entry.received.stream,
+            messages: conversation.messages,
             speech: true,
-            audio: bytes,
+            audio: std::mem::take(&mut speech.audio),
             ..Request::default()
+        },
+        scenario: assignment.scenario.clone(),
+        flag_faults: call.settings.conditions.faults.clone(),
+    };
+    let order_for = |content: Content| Order {
+        id: assignment.id.clone(),
+        context: context.clone(),
+        stream: speech.stream,
+        content,
+        shaping: None,
+    };
+
+    let Arrival::Live { idle_ms, pause_ms } = speech.arrival else {
+        return match transcriber.whole_file().await? {
+            FileAnswer::Spans(spans) => {
+                let order = order_for(Content::Transcript(fit(spans, audio, speech.arrival)));
+                Ok(call.answer_at_once(call.provider.encode(&order).await?))
+            }
+            FileAnswer::Fault(fault) => {
+                note_fault(&call, &assignment, &fault, entry);
+                refuse(&call, &assignment, context, &fault, entry).await
+            }
         };
-        Ok((
-            id,
-            Script {
-                scenario,
-                request,
-                faults: self.settings.conditions.faults.clone(),
-            },
-        ))
+    };
+
+    // Asking now makes a miss an HTTP error, which clients report better than they do a close.
+    if let Some(fault) = transcriber.utterance(0).await?.fault {
+        note_fault(&call, &assignment, &fault, entry);
+        if fault.kind == FaultKind::Status {
+            return refuse(&call, &assignment, context, &fault, entry).await;
+        }
+    }
+    let stream = LiveStream {
+        session: call.session.clone(),
+        provider: call.provider.clone(),
+        transcriber,
+        order: order_for(Content::Live(LiveEvent::Opened)),
+        meter: Meter::new(speech.raw),
+        timeline: Timeline::new(pause_ms),
+        turn: 0,
+        limits: live::Limits::new(call.settings.live_limits, idle_ms),
+        progress,
+    };
+    Ok(stream.open(offer?).await?)
+}
+
+/// Checks the audio that has come with the request, and notes its measures.
+fn measure(speech: &Speech, progress: &Progress) -> Result<Audio, ApiError> {
+    let mut meter = Meter::new(speech.raw);
+    let checked = meter.feed(&speech.audio).and_then(|()| meter.finish());
+    progress.set(meter.audio());
+    if speech.arrival == Arrival::File {
+        if speech.audio.is_empty() {
+            return Err(not_audio("it is empty"));
+        }
+        checked?;
+    }
+    Ok(meter.audio())
+}
+
+/// What a scenario is chosen by: the request's prompt, and any query parameter that holds a token.
+fn conversation_of(head: &Head, speech: &Speech) -> Conversation {
+    let mut messages = Vec::new();
+    for (_, value) in &head.query {
+        if value.contains(TOKEN) {
+            messages.push(Message::new(Role::User, value));
+        }
+    }
+    if !speech.prompt.is_empty() {
+        messages.push(Message::new(Role::User, &speech.prompt));
+    }
+    Conversation {
+        model: speech.model.clone(),
+        messages,
+        ..Conversation::default()
     }
 }
 
-/// Checks what has come with the request, and journals the audio's measures in place of the body.
-fn receive(exchange: &mut Exchange, speech: &Speech) -> Result<Audio, ApiError> {
-    let mut meter = Meter::new(speech.raw);
-    let fed = meter.feed(&speech.audio).and_then(|()| meter.finish());
-    exchange.entry.audio.set(meter.audio());
-    match (speech.arrival, &exchange.offer) {
-        (Arrival::Live { .. }, Some(Err(error))) => Err(ApiError::invalid(format!(
-            "live audio needs a WebSocket handshake: {error}"
-        ))),
-        (Arrival::File, _) => {
-            exchange.entry.body = bytes::Bytes::new();
-            if speech.audio.is_empty() {
-                Err(not_audio("it is empty"))
-            } else {
-                fed.map(|()| meter.audio())
-            }
-        }
-        _ => Ok(meter.audio()),
+/// An inline reply comes first, and then the scenarios.
+async fn assign(call: &Call<'_>, conversation: &Conversation, audio: &Audio) -> Result<Assignment> {
+    let key = derive_id_from(&(&conversation.messages, &audio.sha256));
+    if let Some(taken) = call.session.replies.take(&key, conversation) {
+        return Ok(Assignment {
+            scenario: taken.scenario.clone(),
+            id: derive_id_from(&(taken.number, key)),
+            attempt: taken.attempt,
+            taken: Some(taken),
+        });
     }
+
+    let is_named =
+        select::token(conversation).is_some() || call.head.header(select::HEADER).is_some();
+    let scenario = match turn::choose(call, conversation).await {
+        Ok(choice) => choice.scenario,
+        Err(error) if is_named => return Err(error),
+        Err(error) => {
+            return Err(anyhow!(
+                "{error:#}; with audio, {TOKEN}NAME may be in any query parameter, such as `tag`"
+            ));
+        }
+    };
+    let id = derive_id_from(&(&scenario.name, &conversation.messages, &audio.sha256));
+    Ok(Assignment {
+        attempt: call.session.attempts.count(&id),
+        scenario,
+        id,
+        taken: None,
+    })
+}
+
+/// Keeps an inline reply for the retry of a request that a fault strikes.
+fn note_fault(call: &Call<'_>, assignment: &Assignment, fault: &Fault, entry: &Entry) {
+    if let Some(taken) = assignment.taken.clone() {
+        let replies = &call.session.replies;
+        replies.note_fault(taken, fault, &entry.left_early);
+    }
+}
+
+/// Answers with the HTTP error that a fault stands for.
+async fn refuse(
+    call: &Call<'_>,
+    assignment: &Assignment,
+    context: &Value,
+    fault: &Fault,
+    entry: &mut Entry,
+) -> Result<Answer, Rejection> {
+    entry.received.fault = Some(fault.kind);
+    let wording = Wording {
+        provider: Some(&call.provider),
+        id: &assignment.id,
+        context,
+    };
+    let response = wording.fault(fault).await?;
+    Ok(Answer::Whole(response.map(listener::full)))
 }
 
 /// A file has every utterance, so they are hurried if it is too short for them.
 fn fit(mut utterances: Vec<Span>, mut audio: Audio, arrival: Arrival) -> Transcript {
     let scripted_ms = utterances.last().map_or(1, |span| span.end_ms);
     if arrival == Arrival::Link {
-        (audio.duration_ms, audio.channels) = (scripted_ms, 1);
+        // A linked file is never fetched, so it is taken to be as long as its script.
+        audio.duration_ms = scripted_ms;
+        audio.channels = 1;
     }
     utterances.retain(|span| !span.text.is_empty() && audio.duration_ms > 0);
-    let scale = |ms| {
-        (u128::from(ms) * u128::from(audio.duration_ms.min(scripted_ms)) / u128::from(scripted_ms))
-            as u64
-    };
+
+    let available_ms = audio.duration_ms.min(scripted_ms);
+    let hurried =
+        |ms: u64| (u128::from(ms) * u128::from(available_ms) / u128::from(scripted_ms)) as u64;
     for span in &mut utterances {
-        (span.start_ms, span.end_ms) = (scale(span.start_ms), scale(span.end_ms));
+        span.start_ms = hurried(span.start_ms);
+        span.end_ms = hurried(span.end_ms);
     }
     Transcript { utterances, audio }
 }

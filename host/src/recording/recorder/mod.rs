@@ -9,6 +9,7 @@ mod fragments;
 mod joined_text;
 mod log;
 mod long_array;
+mod outlet;
 mod proxy;
 mod relay;
 mod response;

@@ -1,104 +1,117 @@
 //! Passes a WebSocket's messages both ways, and logs them in the one order in which they passed.
 
+use std::pin::pin;
 use std::sync::Mutex;
 use std::time::Duration;
 
 use futures_util::{Sink, SinkExt, Stream, StreamExt};
+use hyper::StatusCode;
+use tokio::sync::oneshot;
+use tokio::time::timeout;
 use tokio_tungstenite::WebSocketStream;
 use tokio_tungstenite::tungstenite::protocol::Role;
 use tokio_tungstenite::tungstenite::{Error, Message};
 
 use super::log::{Log, Side};
-use super::proxy::Reply;
 use super::upstream::end_to_end;
-use crate::recording::traffic::{accept, broken_off};
+use crate::server::delivery::Answer;
 use crate::server::http::socket::{self, Offer};
 use crate::storage::pack::Direction;
 
 /// How long one side has to end after the other did.
 const CLOSE_TIME: Duration = Duration::from_secs(10);
 
-struct Session<'a> {
+/// What the two directions of a socket share.
+struct Relay<'a> {
     log: &'a mut Log,
-    /// Who sent the first close. The other side's is only its echo.
-    closed_by: Option<Side>,
+    /// Whether either side has sent a close. The other side's is then only its echo.
+    is_closed: bool,
 }
 
-pub async fn run(log: &mut Log, offer: Offer, response: reqwest::Response, reply: Reply) {
+/// Answers the client's handshake as the upstream answered it, and relays until both sides have ended.
+pub async fn run(
+    log: &mut Log,
+    offer: Offer,
+    response: reqwest::Response,
+    answer: oneshot::Sender<Answer>,
+) {
     let headers = end_to_end(response.headers());
     let Ok(upgraded) = response.upgrade().await else {
-        let _ = reply.send(broken_off());
         return log.cut(Side::Upstream);
     };
-    log.head(101, &headers);
-    let (answer, client) = accept(offer, headers);
-    let _ = reply.send(answer);
-    let Ok(client) = client.await else {
+    log.head(StatusCode::SWITCHING_PROTOCOLS.as_u16(), &headers);
+    let (accepted, opening) = offer.accept_as(headers);
+    let _ = answer.send(Answer::Socket(accepted));
+    let Some(client) = opening.socket().await else {
         return log.cut(Side::Client);
     };
     let upstream =
         WebSocketStream::from_raw_socket(upgraded, Role::Client, Some(socket::config())).await;
 
-    let ((to_client, from_client), (to_upstream, from_upstream)) =
-        (client.split(), upstream.split());
-    let session = Mutex::new(Session {
+    let (to_client, from_client) = client.split();
+    let (to_upstream, from_upstream) = upstream.split();
+    let relay = Mutex::new(Relay {
         log,
-        closed_by: None,
+        is_closed: false,
     });
-    let mut outbound = std::pin::pin!(pass(&session, Side::Client, from_client, to_upstream));
-    let mut inbound = std::pin::pin!(pass(&session, Side::Upstream, from_upstream, to_client));
-    // After a cut the other side is cut too, by being dropped.
-    let linger = || {
-        if session.lock().unwrap().closed_by.is_some() {
-            CLOSE_TIME
-        } else {
-            Duration::ZERO
-        }
-    };
+    let mut outbound = pin!(pass(&relay, Side::Client, from_client, to_upstream));
+    let mut inbound = pin!(pass(&relay, Side::Upstream, from_upstream, to_client));
+    let time_left = || relay.lock().unwrap().time_for_the_other_side();
     let _ = tokio::select! {
-        () = &mut outbound => tokio::time::timeout(linger(), inbound).await,
-        () = &mut inbound => tokio::time::timeout(linger(), outbound).await,
+        () = &mut outbound => timeout(time_left(), inbound).await,
+        () = &mut inbound => timeout(time_left(), outbound).await,
     };
 }
 
+/// Passes on the messages of one side, until it ends.
 async fn pass(
-    session: &Mutex<Session<'_>>,
+    relay: &Mutex<Relay<'_>>,
     side: Side,
     mut from: impl Stream<Item = Result<Message, Error>> + Unpin,
     mut to: impl Sink<Message> + Unpin,
 ) {
     while let Some(Ok(message)) = from.next().await {
-        // Each side's pings are answered here.
-        if !message.is_ping() && !message.is_pong() && session.lock().unwrap().note(side, &message)
-        {
+        // Each side's pings are answered by its own socket here.
+        if message.is_ping() || message.is_pong() {
+            continue;
+        }
+        let is_passed_on = relay.lock().unwrap().note(side, &message);
+        if is_passed_on {
             // A side that has gone is noticed where it is read, after its last messages.
             let _ = to.send(message).await;
         }
     }
-    let mut session = session.lock().unwrap();
-    if session.closed_by.is_none() {
-        session.log.cut(side);
+    let mut relay = relay.lock().unwrap();
+    if !relay.is_closed {
+        relay.log.cut(side);
     }
 }
 
-impl Session<'_> {
-    /// Says whether to pass the message on.
+impl Relay<'_> {
+    /// Logs a message, and says whether to pass it on.
     fn note(&mut self, side: Side, message: &Message) -> bool {
-        let (open, direction) = (
-            self.closed_by.is_none(),
-            if side == Side::Client {
-                Direction::Outbound
-            } else {
-                Direction::Inbound
-            },
-        );
-        // What the client had under way when it was closed is kept, so that replay will not take it for a change.
-        if open || side == Side::Client && !message.is_close() {
-            self.log.message(direction, message);
+        let direction = match side {
+            Side::Client => Direction::Outbound,
+            Side::Upstream => Direction::Inbound,
+        };
+        if self.is_closed {
+            // What the client had under way is kept, so that replay will not take it for a change.
+            if side == Side::Client && !message.is_close() {
+                self.log.message(direction, message);
+            }
+            return false;
         }
-        if open && message.is_close() {
-            self.closed_by = Some(side);
+        self.log.message(direction, message);
+        self.is_closed = message.is_close();
+        true
+    }
+
+    /// After a close, the other side may answer it. After a cut it is cut too, at once.
+    fn time_for_the_other_side(&self) -> Duration {
+        if self.is_closed {
+            CLOSE_TIME
+        } else {
+            Duration::ZERO
         }
-        open
     }
 }

@@ -79,16 +79,42 @@ impl Frames {
         self.bytes.clone()
     }
 
+    /// The offset in the body at which each frame ends.
+    pub fn ends(&self) -> impl Iterator<Item = usize> {
+        self.ends.iter().map(|end| end.offset)
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = TimedFrame> + Send {
-        let mut start = 0;
-        self.ends.iter().map(move |end| {
-            let bytes = self.bytes.slice(start..end.offset);
-            start = end.offset;
-            TimedFrame {
-                at_ms: end.at_ms,
-                bytes,
-            }
-        })
+        (0..self.ends.len()).map(|index| self.frame(index))
+    }
+
+    pub fn into_timed(self) -> impl Iterator<Item = TimedFrame> + Send {
+        (0..self.ends.len()).map(move |index| self.frame(index))
+    }
+
+    fn frame(&self, index: usize) -> TimedFrame {
+        let start = self.ends[..index].last().map_or(0, |end| end.offset);
+        let end = &self.ends[index];
+        TimedFrame {
+            at_ms: end.at_ms,
+            bytes: self.bytes.slice(start..end.offset),
+        }
+    }
+}
+
+impl Head {
+    pub fn into_response(self) -> hyper::Response<()> {
+        let mut response = hyper::Response::new(());
+        *response.status_mut() = self.status;
+        *response.headers_mut() = self.headers;
+        response
+    }
+}
+
+impl RecordedBody {
+    /// Whether it has frames that a fault or pacing can fall between.
+    pub fn is_stream(&self) -> bool {
+        !self.whole || self.framing.is_some()
     }
 }
 

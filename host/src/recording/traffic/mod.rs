@@ -4,7 +4,6 @@
 //! two honest runs: folders (`paths`), `credentials`, and volatile values (`rules`). What is left is
 //! redacted and hashed, and the hash finds the cassette. All else that passed is a list of [`event`]s.
 
-mod busy;
 pub mod content;
 mod credentials;
 pub mod event;
@@ -13,19 +12,16 @@ mod former_folders;
 mod inputs;
 pub mod json;
 mod normaliser;
-mod outlet;
 mod paths;
 pub mod request;
 mod rules;
 
-pub use busy::Busy;
 pub use credentials::{FAKE_KEY, is_credential};
 pub use event::{Events, SplitCassette};
 pub use field::{Field, Key, at_mut};
 pub use former_folders::FormerFolders;
 pub use inputs::{Inputs, SOURCE};
 pub use normaliser::{Normaliser, Normaliser as Lens, View};
-pub use outlet::{Outlet, accept, broken_off};
 pub use paths::{Paths, Syntax};
 pub use rules::Rules;
 

@@ -30,7 +30,7 @@ const URL_PATH: &str = "path";
 pub struct Normaliser {
     /// This run's folders.
     pub paths: Arc<Paths>,
-    catalog: Arc<Catalog>,
+    pub catalog: Arc<Catalog>,
     /// The agent that the user named. Without one, each request's User-Agent may name one.
     agent: Option<Arc<Profile>>,
     users_rules: Arc<Rules>,

@@ -9,6 +9,7 @@ use serde_json::json;
 
 use crate::mock::Entry;
 use crate::model::{Failure, Fault};
+use crate::session::CaseTurn;
 
 /// One request for a turn, and the faults that the scenario put on its reply.
 struct Attempt<'a> {
@@ -26,7 +27,7 @@ impl Attempt<'_> {
 pub fn idle(entries: &[Arc<Entry>]) -> Vec<Failure> {
     let mut attempts_by_turn = BTreeMap::<usize, Vec<Attempt>>::new();
     for entry in entries {
-        let Some((_, reply)) = &entry.exchange else {
+        let Some(CaseTurn { reply, .. }) = &entry.exchange else {
             continue;
         };
         let attempts = attempts_by_turn.entry(entry.received.turn).or_default();

@@ -12,6 +12,7 @@ use crate::process::Exit;
 use crate::runner::agent::Finished;
 use crate::runner::folder::Folder;
 use crate::runner::plan::Case;
+use crate::session::CaseTurn;
 
 pub fn outcome(
     case: &Case,
@@ -54,7 +55,7 @@ fn with_timeline(entry: &Entry) -> Received {
 
 /// What the scenario was shown, and its answer unless a fault kept that from the agent.
 fn conversation(entry: &Entry) -> Option<Vec<Message>> {
-    let (shown, reply) = entry.exchange.as_ref()?;
+    let CaseTurn { shown, reply } = entry.exchange.as_ref()?;
     let mut messages = shown.clone();
     if matches!(entry.received.fault, None | Some(FaultKind::Stall)) {
         messages.push(as_message(reply));

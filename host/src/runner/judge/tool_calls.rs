@@ -19,7 +19,7 @@ pub const CHECK: &str = "the tool calls that the agent sent back";
 pub fn altered(entries: &[Arc<Entry>], profile: &Profile, workspace: &str) -> Option<Failure> {
     let comparison = Comparison { profile, workspace };
     entries.iter().enumerate().find_map(|(index, entry)| {
-        let (messages, _) = entry.exchange.as_ref()?;
+        let messages = &entry.exchange.as_ref()?.shown;
         let previous_turn = entry.received.turn.checked_sub(1)?;
         let replies = whole_replies(&entries[..index], previous_turn);
         comparison.failure(&replies, &latest_tool_calls(messages))
@@ -33,7 +33,7 @@ fn whole_replies(entries: &[Arc<Entry>], turn: usize) -> Vec<Vec<&Call>> {
     for entry in entries.iter().filter(|entry| entry.received.turn == turn) {
         match &entry.exchange {
             Some(_) if entry.received.fault.is_some() => replies.clear(),
-            Some((_, reply)) => replies.push(reply.calls().collect()),
+            Some(turn) => replies.push(turn.reply.calls().collect()),
             None => {}
         }
     }

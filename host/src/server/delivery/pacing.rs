@@ -1,4 +1,4 @@
-//! How long each delta takes.
+//! Pacing: its limits, and how long each delta of a response takes.
 
 use std::time::Duration;
 
@@ -8,10 +8,12 @@ use rand::RngExt;
 use super::Seeded;
 use crate::model::Pacing;
 
-/// For a stall, and for all the pacing of one response.
+/// The longest that a stall, or all the pacing of one response, may take.
 pub const MAX_WAIT: Duration = Duration::from_secs(900);
-const BYTES_PER_TOKEN: f64 = 4.0;
+/// How much content counts as one token.
+pub const BYTES_PER_TOKEN: usize = 4;
 
+/// Refuses pacing that is out of bounds.
 pub fn check(pacing: &Pacing) -> Result<()> {
     let first = Duration::from_millis(pacing.first_token_ms);
     ensure!(
@@ -29,44 +31,56 @@ pub fn check(pacing: &Pacing) -> Result<()> {
     Ok(())
 }
 
-/// Reads `250ms` or `1.5s`. A bare number could be either.
+/// Reads `250ms` or `1.5s`. A bare number could be either, and is refused.
 pub fn milliseconds(text: &str) -> Result<u64> {
     let text = text.trim().to_lowercase();
-    let scaled =
-        |unit, scale: f64| Some(text.strip_suffix(unit)?.trim().parse::<f64>().ok()? * scale);
-    let ms = scaled("ms", 1.0)
-        .or_else(|| scaled("s", 1000.0))
-        .filter(|ms| *ms >= 0.0);
-    Ok(ms
-        .context("give a time with its unit, such as 250ms or 1.5s")?
-        .round() as u64)
+    let number_of = |unit: &str| text.strip_suffix(unit)?.trim().parse::<f64>().ok();
+    let milliseconds = match number_of("s") {
+        Some(seconds) => Some(seconds * 1000.0),
+        None => number_of("ms"),
+    };
+    let milliseconds = milliseconds
+        .filter(|milliseconds| *milliseconds >= 0.0)
+        .context("give a time with its unit, such as 250ms or 1.5s")?;
+    Ok(milliseconds.round() as u64)
 }
 
 /// The wait before each of the deltas that have these sizes: the time to generate it.
 pub(super) fn waits(
     pacing: &Pacing,
     sizes: impl Iterator<Item = usize>,
-    rng: &mut Seeded,
+    random: &mut Seeded,
 ) -> Result<Vec<Duration>> {
-    let mut first = Some(pacing.first_token_ms as f64 / 1000.0);
-    let wait = |bytes: usize| {
-        let tokens = bytes as f64 / BYTES_PER_TOKEN;
-        // The time to the first token covers that token.
-        let (lead, tokens) = first
-            .take()
-            .map_or((0.0, tokens), |lead| (lead, (tokens - 1.0).max(0.0)));
-        lead + pacing.tokens_per_second.map_or(0.0, |rate| tokens / rate)
-    };
-    let seconds: Vec<f64> = sizes.map(wait).collect();
+    let seconds: Vec<f64> = sizes
+        .enumerate()
+        .map(|(index, bytes)| seconds_to_generate(pacing, bytes, index == 0))
+        .collect();
     let total: f64 = seconds.iter().sum();
     ensure!(
         total <= MAX_WAIT.as_secs_f64(),
         "delay limit: at this pace the reply would take over {MAX_WAIT:?}"
     );
-    let jitter = |seconds: f64| {
-        Duration::from_secs_f64(seconds * (1.0 + pacing.jitter * rng.random_range(-1.0..=1.0)))
-    };
-    Ok(seconds.into_iter().map(jitter).collect())
+
+    let mut waits = Vec::with_capacity(seconds.len());
+    for seconds in seconds {
+        let factor = 1.0 + pacing.jitter * random.random_range(-1.0..=1.0);
+        waits.push(Duration::from_secs_f64(seconds * factor));
+    }
+    Ok(waits)
+}
+
+fn seconds_to_generate(pacing: &Pacing, bytes: usize, is_first: bool) -> f64 {
+    let mut tokens = bytes as f64 / BYTES_PER_TOKEN as f64;
+    let mut seconds = 0.0;
+    if is_first {
+        // The time to the first token covers that token.
+        seconds = pacing.first_token_ms as f64 / 1000.0;
+        tokens = (tokens - 1.0).max(0.0);
+    }
+    if let Some(rate) = pacing.tokens_per_second {
+        seconds += tokens / rate;
+    }
+    seconds
 }
 
 #[cfg(test)]

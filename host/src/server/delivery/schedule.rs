@@ -1,231 +1,328 @@
-//! A response body as pieces, each with the time at which it goes out.
+//! A response's body as pieces with their delays, and the edits that faults, pacing and variants make.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
 use bytes::Bytes;
+use hyper::header::CONTENT_LENGTH;
 
-use super::{Place, Seeded, Split, Trace, Variants, pacing, respell};
+use super::playback::{Body, Piece, Playback, joined};
+use super::split::{Place, Split};
+use super::trace::Trace;
+use super::{Seeded, pacing, respell};
 use crate::model::{Pacing, Variant};
 use crate::text::excerpt;
 
-/// Shared among the splits of a body, within the bounds below, so that a lone split gets a long pause.
+/// The splits of a body share this time, so that a lone split gets a long pause.
 const SPLIT_TIME: Duration = Duration::from_millis(400);
-const SHORTEST_PAUSE: Duration = Duration::from_millis(3);
-const LONGEST_PAUSE: Duration = Duration::from_millis(100);
+const SHORTEST_SPLIT_PAUSE: Duration = Duration::from_millis(3);
+const LONGEST_SPLIT_PAUSE: Duration = Duration::from_millis(100);
 /// Some clients drop what they have not yet read when the connection breaks.
 const PAUSE_BEFORE_BREAK: Duration = Duration::from_millis(50);
+const MAX_LABEL_CHARS: usize = 100;
 
-#[derive(Default)]
-pub(super) struct Piece {
-    pub bytes: Bytes,
-    /// Since the piece before was due, so that late timers do not add up.
-    pub wait: Duration,
-    /// Since the piece before was written, so that the client has time to read it.
-    pub pause: Duration,
-    pub label: String,
-}
-
-#[derive(Default)]
+/// It always has at least one piece.
 pub struct Schedule {
-    pub(super) pieces: Vec<Piece>,
-    /// The connection breaks this long after the last piece.
-    pub(super) cut: Option<Duration>,
-    /// How many bytes the cut keeps back.
-    pub(super) withheld: usize,
-    /// It is no stream, so its length is announced.
-    pub(super) whole: bool,
-    sse: bool,
-    pub trace: Option<Arc<Trace>>,
-}
-
-impl Piece {
-    fn new(bytes: impl Into<Bytes>, label: &str) -> Self {
-        Self {
-            bytes: bytes.into(),
-            label: label.into(),
-            ..Self::default()
-        }
-    }
-
-    pub fn is_delayed(&self) -> bool {
-        !(self.wait.is_zero() && self.pause.is_zero())
-    }
-
-    /// Keeps the bytes from `at` on, and returns those before, which take over the delays.
-    fn take_front(&mut self, at: usize) -> Self {
-        let (wait, pause) = (
-            std::mem::take(&mut self.wait),
-            std::mem::take(&mut self.pause),
-        );
-        Self {
-            wait,
-            pause,
-            ..Self::new(self.bytes.split_to(at), &self.label)
-        }
-    }
+    /// How long the client hears nothing at all.
+    silence: Duration,
+    pieces: Vec<Piece>,
+    /// The length that the head announces. A stream announces none.
+    length: Option<usize>,
+    /// If present, the connection breaks this long after the last piece.
+    cut: Option<Duration>,
 }
 
 impl Schedule {
-    /// There is always at least one piece.
-    pub(super) fn new(frames: Vec<Vec<u8>>, sse: bool, whole: bool) -> Self {
-        let frames = if whole || frames.is_empty() {
-            vec![frames.concat()]
-        } else {
-            frames
-        };
-        let piece = |frame: Vec<u8>| {
-            let name = frame
-                .strip_prefix(b"event:")
-                .and_then(|rest| rest.split(|byte| *byte == b'\n').next());
-            let label = excerpt(
-                String::from_utf8_lossy(name.unwrap_or_default()).trim(),
-                100,
-            );
-            Piece::new(frame, &label)
-        };
+    /// A body that is not a stream.
+    pub fn whole(bytes: impl Into<Bytes>) -> Self {
+        let piece = piece(bytes, "");
         Self {
-            pieces: frames.into_iter().map(piece).collect(),
-            whole,
-            sse,
-            ..Self::default()
+            silence: Duration::ZERO,
+            length: Some(piece.bytes.len()),
+            pieces: vec![piece],
+            cut: None,
         }
     }
 
-    /// `deltas` are the index of a frame and the size of its content.
+    /// A stream, with a piece for each frame.
+    pub fn stream(frames: impl IntoIterator<Item = Bytes>) -> Self {
+        let mut pieces: Vec<Piece> = frames.into_iter().map(labelled).collect();
+        if pieces.is_empty() {
+            pieces.push(Piece::default());
+        }
+        Self {
+            silence: Duration::ZERO,
+            pieces,
+            length: None,
+            cut: None,
+        }
+    }
+
+    /// Has the head wait for `silence`, and each frame in turn for one of the `waits`.
+    pub fn keep_time(&mut self, silence: Duration, waits: impl IntoIterator<Item = Duration>) {
+        self.silence = silence;
+        for (piece, wait) in self.pieces.iter_mut().zip(waits) {
+            piece.wait = wait;
+        }
+    }
+
+    pub(super) fn is_stream(&self) -> bool {
+        self.length.is_none()
+    }
+
+    /// Each of the `deltas` is the index of a frame and the size of its content, as in an outline.
     pub(super) fn pace(
         &mut self,
         pace: &Pacing,
         deltas: &[(usize, usize)],
-        rng: &mut Seeded,
+        random: &mut Seeded,
     ) -> Result<()> {
+        // A reply with no content still takes the time to its first token.
         let deltas = if deltas.is_empty() { &[(0, 0)] } else { deltas };
-        let waits = pacing::waits(pace, deltas.iter().map(|(_, bytes)| *bytes), rng)?;
-        deltas
-            .iter()
-            .zip(waits)
-            .for_each(|((frame, _), wait)| self.pieces[*frame].wait = wait);
+        let sizes = deltas.iter().map(|&(_, size)| size);
+        let waits = pacing::waits(pace, sizes, random)?;
+        for (&(frame, _), wait) in deltas.iter().zip(waits) {
+            self.pieces[frame].wait = wait;
+        }
         Ok(())
     }
 
-    /// The body is an HTTP error, which is no stream whatever was asked for.
-    pub(super) fn replace_reply(&mut self, label: &str) {
-        (self.whole, self.pieces[0].label) = (true, label.into());
+    /// Names the first piece in a trace.
+    pub(super) fn label(&mut self, label: &str) {
+        self.pieces[0].label = label.into();
     }
 
     /// Makes two pieces of a whole body, and returns the index of the second.
     pub(super) fn halve(&mut self) -> usize {
         let middle = self.pieces[0].bytes.len() / 2;
-        let front = self.pieces[0].take_front(middle);
+        let front = take_front(&mut self.pieces[0], middle);
         self.pieces.insert(0, front);
         1
     }
 
-    /// An error body as the last frame, for a provider that does not word one itself.
-    pub(super) fn wrap_error(&self, body: &[u8]) -> Vec<u8> {
-        let data: String = String::from_utf8_lossy(body)
-            .lines()
-            .map(|line| format!("data: {line}\n"))
-            .collect();
-        if self.sse {
-            format!("event: error\n{data}\n").into()
-        } else {
-            body.into()
-        }
-    }
-
-    pub(super) fn end_with(&mut self, at: usize, last: Vec<u8>, label: &str) {
-        self.pieces.truncate(at);
+    /// Puts `last` in place of the pieces from `index` on, and ends the body cleanly.
+    pub(super) fn end_with(&mut self, index: usize, last: Vec<u8>, label: &str) {
+        let mut last = piece(last, label);
         // An error comes when something has gone wrong, and so never in one read with a delta.
-        let pause = if last.is_empty() {
-            Duration::ZERO
-        } else {
-            PAUSE_BEFORE_BREAK
-        };
-        self.pieces.push(Piece {
-            pause,
-            ..Piece::new(last, label)
-        });
+        if !last.bytes.is_empty() {
+            last.pause = PAUSE_BEFORE_BREAK;
+        }
+        self.pieces.truncate(index);
+        self.pieces.push(last);
+        self.cut = None;
+        self.announce_what_is_left();
     }
 
-    pub(super) fn cut(&mut self, at: usize, silence: Duration, label: &str) {
-        self.withheld = self.pieces[at..]
-            .iter()
-            .map(|piece| piece.bytes.len())
-            .sum();
-        self.end_with(at, Vec::new(), label);
+    /// Drops the pieces from `index` on, and breaks the connection after a silence.
+    pub fn cut(&mut self, index: usize, silence: Duration, label: &str) {
+        self.pieces.truncate(index);
+        self.pieces.push(piece(Bytes::new(), label));
         self.cut = Some(silence.max(PAUSE_BEFORE_BREAK));
     }
 
-    pub(super) fn stall(&mut self, at: usize, silence: Duration, label: &str) {
-        self.pieces[at].pause = silence;
-        self.pieces.insert(at, Piece::new(Bytes::new(), label));
+    /// Goes silent before the piece at `index`, and then carries on.
+    pub(super) fn stall(&mut self, index: usize, silence: Duration, label: &str) {
+        self.pieces[index].pause = silence;
+        self.pieces.insert(index, piece(Bytes::new(), label));
     }
 
     /// Turns the piece's last closing brace round, or adds an opening one, and leaves its framing alone.
-    pub(super) fn garble(&mut self, at: usize, label: &str) {
-        let piece = &mut self.pieces[at];
+    pub(super) fn garble(&mut self, index: usize, label: &str) {
+        let piece = &mut self.pieces[index];
         let mut bytes = piece.bytes.to_vec();
         match memchr::memrchr(b'}', &bytes) {
             Some(brace) => bytes[brace] = b'{',
             None => bytes.insert(bytes.trim_ascii_end().len(), b'{'),
         }
-        (piece.bytes, piece.label) = (bytes.into(), label.into());
+        piece.bytes = bytes.into();
+        piece.label = label.into();
+        self.announce_what_is_left();
     }
 
-    /// Applies the variants that respell events, or takes them out of `variants` if they change nothing.
-    pub(super) fn respell(&mut self, variants: &mut Variants) {
-        let mut changed = false;
-        if self.sse
-            && Variant::SSE
-                .iter()
-                .any(|kind| variants.kinds.contains(kind))
-        {
-            for (index, piece) in self
-                .pieces
-                .iter_mut()
-                .filter(|piece| !piece.bytes.is_empty())
-                .enumerate()
-            {
-                let respelled = respell::event(&piece.bytes, index, &variants.kinds);
-                changed |= piece.bytes != respelled;
-                piece.bytes = respelled.into();
-            }
+    fn announce_what_is_left(&mut self) {
+        if let Some(length) = &mut self.length {
+            *length = self.pieces.iter().map(|piece| piece.bytes.len()).sum();
         }
-        variants
-            .kinds
-            .retain(|kind| changed || !Variant::SSE.contains(kind));
     }
 
-    /// Returns where it split.
+    /// Spells each server-sent event as the variants have it, and says whether that changed any.
+    pub(super) fn respell(&mut self, variants: &BTreeSet<Variant>) -> bool {
+        let events = self
+            .pieces
+            .iter_mut()
+            .filter(|piece| !piece.bytes.is_empty());
+        let mut has_changed = false;
+        for (index, event) in events.enumerate() {
+            let respelled = respell::event(&event.bytes, index, variants);
+            has_changed |= event.bytes != respelled;
+            event.bytes = respelled.into();
+        }
+        has_changed
+    }
+
+    /// Cuts the body into separate writes, and returns the offsets at which it did.
     pub(super) fn split(&mut self, split: &Split, seed: u64) -> Vec<(usize, Place)> {
         let splits = split.offsets(&joined(&self.pieces), seed);
-        let pause = (SPLIT_TIME / splits.len().max(1) as u32).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
-        let (mut offsets, mut start) = (splits.iter().map(|(offset, _)| *offset).peekable(), 0);
+        if splits.is_empty() {
+            return splits;
+        }
+        let share = SPLIT_TIME / splits.len() as u32;
+        let pause = share.clamp(SHORTEST_SPLIT_PAUSE, LONGEST_SPLIT_PAUSE);
+
+        let mut offsets = splits.iter().map(|&(offset, _)| offset).peekable();
+        let mut start = 0;
         for mut piece in std::mem::take(&mut self.pieces) {
             let end = start + piece.bytes.len();
-            while let Some(offset) = offsets.next_if(|offset| *offset < end) {
+            while let Some(offset) = offsets.next_if(|&offset| offset < end) {
                 if offset > start {
-                    self.pieces.push(piece.take_front(offset - start));
+                    self.pieces.push(take_front(&mut piece, offset - start));
                 }
-                (start, piece.pause) = (offset, piece.pause.max(pause));
+                start = offset;
+                piece.pause = piece.pause.max(pause);
             }
             self.pieces.push(piece);
             start = end;
         }
-        if !splits.is_empty() {
-            // A client takes a while to get from the head to its first read of the body.
-            self.pieces[0].pause = self.pieces[0].pause.max(LONGEST_PAUSE);
-        }
+
+        // A client takes a while to get from the head to its first read of the body.
+        let first = &mut self.pieces[0];
+        first.pause = first.pause.max(LONGEST_SPLIT_PAUSE);
         splits
+    }
+
+    /// Gathers the pieces that have no delay between them into one write.
+    pub(super) fn into_playback(
+        mut self,
+        mut head: hyper::Response<()>,
+        trace: Option<Arc<Trace>>,
+    ) -> Playback {
+        if !self.is_stream() {
+            // Without a stream, an API sends nothing until it has generated everything.
+            self.silence += std::mem::take(&mut self.pieces[0].wait);
+        }
+        let takes_time = self.cut.is_some() || self.pieces.iter().any(Piece::is_delayed);
+        let body = if takes_time {
+            if let Some(length) = self.length {
+                head.headers_mut().insert(CONTENT_LENGTH, length.into());
+            }
+            Body::Writes {
+                writes: Box::new(gather(self.pieces).into_iter()),
+                cut: self.cut,
+            }
+        } else {
+            Body::AtOnce(self.pieces)
+        };
+        Playback {
+            silence: self.silence,
+            head,
+            body,
+            trace,
+        }
     }
 }
 
-pub(super) fn joined(pieces: &[Piece]) -> Vec<u8> {
-    pieces
-        .iter()
-        .map(|piece| &piece.bytes[..])
-        .collect::<Vec<_>>()
-        .concat()
+fn gather(pieces: Vec<Piece>) -> Vec<Vec<Piece>> {
+    let mut writes: Vec<Vec<Piece>> = Vec::new();
+    for piece in pieces {
+        match writes.last_mut() {
+            Some(write) if !piece.is_delayed() => write.push(piece),
+            _ => writes.push(vec![piece]),
+        }
+    }
+    writes
+}
+
+fn piece(bytes: impl Into<Bytes>, label: &str) -> Piece {
+    Piece {
+        bytes: bytes.into(),
+        label: label.into(),
+        ..Piece::default()
+    }
+}
+
+/// A frame that starts with an event's name is labelled with it.
+fn labelled(frame: Bytes) -> Piece {
+    let rest = frame.strip_prefix(b"event:").unwrap_or_default();
+    let name = rest.split(|&byte| byte == b'\n').next().unwrap_or_default();
+    let label = excerpt(String::from_utf8_lossy(name).trim(), MAX_LABEL_CHARS);
+    piece(frame, &label)
+}
+
+/// Leaves the bytes from `offset` on in the piece, and returns those before, which take over its delays.
+fn take_front(piece: &mut Piece, offset: usize) -> Piece {
+    Piece {
+        bytes: piece.bytes.split_to(offset),
+        wait: std::mem::take(&mut piece.wait),
+        pause: std::mem::take(&mut piece.pause),
+        label: piece.label.clone(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    fn stream(frames: &[&'static str]) -> Schedule {
+        Schedule::stream(frames.iter().map(|frame| Bytes::from(*frame)))
+    }
+
+    fn writes(schedule: Schedule) -> Vec<Bytes> {
+        let writes = gather(schedule.pieces);
+        writes.iter().map(|write| joined(write)).collect()
+    }
+
+    #[test]
+    fn a_stall_makes_two_writes_of_a_stream() {
+        let mut schedule = stream(&["a", "b", "c"]);
+        schedule.stall(2, Duration::from_secs(1), "stall");
+        assert_eq!(writes(schedule), ["ab", "c"]);
+    }
+
+    #[test]
+    fn a_cut_body_announces_all_and_an_early_end_only_what_it_sends() {
+        let mut cut = Schedule::whole("abcd");
+        let middle = cut.halve();
+        cut.cut(middle, Duration::ZERO, "cut");
+        assert_eq!(cut.length, Some(4));
+        assert_eq!(writes(cut), ["ab"]);
+
+        let mut ended = Schedule::whole("abcd");
+        let middle = ended.halve();
+        ended.end_with(middle, Vec::new(), "early_end");
+        assert_eq!(ended.length, Some(2));
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..ProptestConfig::default()
+        })]
+
+        #[test]
+        fn a_split_keeps_the_bytes_and_starts_a_write_at_each_offset(
+            frames in prop::collection::vec("[a-zé:\r\n]{0,20}", 1..6),
+            seed: u64,
+        ) {
+            let mut schedule = Schedule::stream(frames.iter().cloned().map(Bytes::from));
+            let splits = schedule.split(&Split::Anywhere, seed);
+            let writes = writes(schedule);
+            prop_assert_eq!(writes.concat(), frames.concat().into_bytes());
+
+            let mut ends = Vec::new();
+            let mut end = 0;
+            for write in &writes {
+                end += write.len();
+                ends.push(end);
+            }
+            ends.pop();
+            let offsets: Vec<usize> = splits.iter().map(|&(offset, _)| offset).collect();
+            prop_assert_eq!(ends, offsets);
+        }
+    }
 }

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::str::FromStr;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, bail, ensure};
 
-use super::Split;
+use super::split::Split;
 use crate::model::Variant;
 use crate::text::suggestion;
 
@@ -27,7 +27,7 @@ const NAMES: [(Variant, &str); 10] = [
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Variants {
     pub kinds: BTreeSet<Variant>,
-    /// HTTP allows this of any response, so no provider is asked.
+    /// HTTP allows any response to be split, so no provider is asked whether that is legal.
     pub split: Option<Split>,
 }
 
@@ -59,57 +59,69 @@ impl FromStr for Variants {
     type Err = anyhow::Error;
 
     fn from_str(text: &str) -> Result<Self> {
+        let text = text.to_lowercase().replace('_', "-");
         let mut variants = Self::default();
-        for word in text
-            .to_lowercase()
-            .replace('_', "-")
-            .split(',')
-            .map(str::trim)
-        {
-            let split = match word.split_once('=') {
-                Some((SPLIT, place)) => place.parse()?,
-                None if word == SPLIT => Split::Anywhere,
-                _ => {
-                    variants.kinds.insert(kind(word)?);
-                    continue;
-                }
-            };
-            ensure!(
-                variants.split.replace(split).is_none(),
-                "give `split` only once"
-            );
+        for word in text.split(',').map(str::trim) {
+            if let Some(split) = parse_split(word)? {
+                ensure!(variants.split.is_none(), "give `split` only once");
+                variants.split = Some(split);
+            } else {
+                variants.kinds.insert(parse_kind(word)?);
+            }
         }
-        let both = variants
-            .kinds
-            .is_superset(&[Variant::Crlf, Variant::Cr].into());
-        ensure!(!both, "give `crlf` or `cr`, not both");
+        let has_crlf = variants.kinds.contains(&Variant::Crlf);
+        let has_cr = variants.kinds.contains(&Variant::Cr);
+        ensure!(!(has_crlf && has_cr), "give `crlf` or `cr`, not both");
         Ok(variants)
     }
 }
 
-fn kind(word: &str) -> Result<Variant> {
-    let names = NAMES.iter().map(|(_, name)| *name).chain([SPLIT]);
-    let found = NAMES
-        .iter()
-        .find(|(_, name)| *name == word)
-        .map(|(kind, _)| *kind);
-    found.with_context(|| format!("there is no variant {word:?}{}", suggestion(word, names)))
+/// `None` if the word is not about splitting.
+fn parse_split(word: &str) -> Result<Option<Split>> {
+    match word.split_once('=') {
+        Some((SPLIT, place)) => Ok(Some(place.parse()?)),
+        None if word == SPLIT => Ok(Some(Split::Anywhere)),
+        _ => Ok(None),
+    }
+}
+
+fn parse_kind(word: &str) -> Result<Variant> {
+    if let Some(&(kind, _)) = NAMES.iter().find(|(_, name)| *name == word) {
+        return Ok(kind);
+    }
+    let names = NAMES.iter().map(|&(_, name)| name).chain([SPLIT]);
+    bail!("there is no variant {word:?}{}", suggestion(word, names))
 }
 
 impl fmt::Display for Variants {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let kinds = NAMES
-            .iter()
-            .filter(|(kind, _)| self.kinds.contains(kind))
-            .map(|(_, name)| name.to_string());
-        let split = self.split.iter().map(|split| match split {
-            Split::Anywhere => SPLIT.into(),
-            Split::In(place) => format!("{SPLIT}={}", place.name()),
-            Split::At(offsets) => format!(
-                "{SPLIT}={}",
-                Vec::from_iter(offsets.iter().map(usize::to_string)).join("+")
-            ),
-        });
-        f.write_str(&kinds.chain(split).collect::<Vec<_>>().join(","))
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        let mut words = Vec::new();
+        for (kind, name) in NAMES {
+            if self.kinds.contains(&kind) {
+                words.push(name.to_owned());
+            }
+        }
+        match &self.split {
+            None => {}
+            Some(Split::Anywhere) => words.push(SPLIT.to_owned()),
+            Some(Split::In(place)) => words.push(format!("{SPLIT}={}", place.name())),
+            Some(Split::At(offsets)) => {
+                let offsets: Vec<String> = offsets.iter().map(usize::to_string).collect();
+                words.push(format!("{SPLIT}={}", offsets.join("+")));
+            }
+        }
+        formatter.write_str(&words.join(","))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn variants_are_shown_as_the_flag_takes_them() {
+        for text in ["crlf,pings,split", "cr,split=utf8", "split=40+412"] {
+            assert_eq!(text.parse::<Variants>().unwrap().to_string(), text);
+        }
     }
 }

@@ -12,51 +12,59 @@ use tokio::time::timeout;
 
 use crate::model::ApiError;
 
-/// Before and after decompression.
+/// The limit on a request's body, both as it is sent and once it is decompressed.
 pub const MAX_BYTES: usize = 32_000_000;
 const READ_TIME: Duration = Duration::from_secs(120);
+/// How long the rest of a refused body is read and thrown away.
 const DRAIN_TIME: Duration = Duration::from_secs(10);
 
 /// The body, decompressed.
 pub async fn read(headers: &HeaderMap, body: Incoming) -> Result<Bytes, ApiError> {
-    decompress(headers, read_raw(headers, body).await?).await
+    let sent = read_raw(headers, body).await?;
+    decompress(headers, sent).await
 }
 
 /// The body as it was sent.
 pub async fn read_raw(headers: &HeaderMap, mut body: Incoming) -> Result<Bytes, ApiError> {
-    let declared = body.size_hint().lower();
-    if declared > MAX_BYTES as u64 && headers.contains_key(EXPECT) {
+    let waits_for_permission = headers.contains_key(EXPECT);
+    if waits_for_permission && announces_too_much(&body) {
         return Err(too_large());
     }
-    let collect = async {
-        if declared > MAX_BYTES as u64 {
+    let Ok(collected) = timeout(READ_TIME, collect(&mut body)).await else {
+        let message = format!("the request body took over {READ_TIME:?} to arrive");
+        return Err(ApiError::invalid(message));
+    };
+    if collected.is_err() {
+        // Most clients finish sending before they read, and would see a reset in place of the error.
+        tokio::spawn(timeout(DRAIN_TIME, discard(body)));
+    }
+    collected
+}
+
+fn announces_too_much(body: &Incoming) -> bool {
+    body.size_hint().lower() > MAX_BYTES as u64
+}
+
+async fn collect(body: &mut Incoming) -> Result<Bytes, ApiError> {
+    if announces_too_much(body) {
+        return Err(too_large());
+    }
+    let mut bytes = Vec::with_capacity(body.size_hint().lower() as usize);
+    while let Some(frame) = body.frame().await {
+        let frame = frame
+            .map_err(|error| ApiError::invalid(format!("the request body broke off: {error}")))?;
+        if let Some(data) = frame.data_ref() {
+            bytes.extend_from_slice(data);
+        }
+        if bytes.len() > MAX_BYTES {
             return Err(too_large());
         }
-        let mut bytes = Vec::with_capacity(declared as usize);
-        while let Some(frame) = body.frame().await {
-            let frame = frame.map_err(|error| {
-                ApiError::invalid(format!("the request body broke off: {error}"))
-            })?;
-            bytes.extend_from_slice(frame.data_ref().map_or(&[], |data| data));
-            if bytes.len() > MAX_BYTES {
-                return Err(too_large());
-            }
-        }
-        Ok(Bytes::from(bytes))
-    };
-    let late = |_| {
-        ApiError::invalid(format!(
-            "the request body took over {READ_TIME:?} to arrive"
-        ))
-    };
-    let bytes = timeout(READ_TIME, collect).await.map_err(late)?;
-    if bytes.is_err() {
-        // Most clients finish sending before they read, and would see a reset in place of the error.
-        tokio::spawn(timeout(DRAIN_TIME, async move {
-            while let Some(Ok(_)) = body.frame().await {}
-        }));
     }
-    bytes
+    Ok(bytes.into())
+}
+
+async fn discard(mut body: Incoming) {
+    while let Some(Ok(_)) = body.frame().await {}
 }
 
 /// Undoes the `Content-Encoding` in `headers`.
@@ -65,30 +73,29 @@ pub async fn decompress(headers: &HeaderMap, bytes: Bytes) -> Result<Bytes, ApiE
         return Ok(bytes);
     };
     let headers = headers.clone();
-    let inflate = move || {
-        let corrupt =
-            |error| ApiError::invalid(format!("the body is not valid {encoding} data: {error}"));
-        let mut plain = Vec::new();
-        decoder(&headers, &*bytes)?
-            .take(MAX_BYTES as u64 + 1)
-            .read_to_end(&mut plain)
-            .map_err(corrupt)?;
-        if plain.len() > MAX_BYTES {
-            Err(too_large())
-        } else {
-            Ok(plain.into())
-        }
-    };
-    tokio::task::spawn_blocking(inflate)
+    tokio::task::spawn_blocking(move || inflate(&headers, &encoding, &bytes))
         .await
         .unwrap_or_else(|_| Err(ApiError::invalid("the body cannot be decompressed")))
 }
 
+fn inflate(headers: &HeaderMap, encoding: &str, bytes: &[u8]) -> Result<Bytes, ApiError> {
+    let mut plain = Vec::new();
+    let mut reader = decoder(headers, bytes)?.take(MAX_BYTES as u64 + 1);
+    if let Err(error) = reader.read_to_end(&mut plain) {
+        let message = format!("the body is not valid {encoding} data: {error}");
+        return Err(ApiError::invalid(message));
+    }
+    if plain.len() > MAX_BYTES {
+        return Err(too_large());
+    }
+    Ok(plain.into())
+}
+
+/// `None` if the body is not compressed.
 fn encoding(headers: &HeaderMap) -> Option<String> {
-    let encoding = headers
-        .get(CONTENT_ENCODING)
-        .map(|value| String::from_utf8_lossy(value.as_bytes()).to_lowercase());
-    encoding.filter(|encoding| encoding != "identity")
+    let value = headers.get(CONTENT_ENCODING)?;
+    let encoding = String::from_utf8_lossy(value.as_bytes()).to_lowercase();
+    (encoding != "identity").then_some(encoding)
 }
 
 /// Reads a request's or a response's body as it was before its `Content-Encoding`, with no limit.

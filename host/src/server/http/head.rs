@@ -18,33 +18,46 @@ const SENSITIVE: [&str; 9] = [
     "signature",
     "websocket-protocol",
 ];
-/// These only look like credentials.
+/// Names that only look like those of credentials.
 const PLAIN: [&str; 2] = ["keyterm", "keywords"];
 
+/// Whether a header or a query parameter of this name carries a credential.
 pub fn is_credential(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
-    matches!(&*name, "sig" | "jwt")
-        || SENSITIVE.iter().any(|part| name.contains(part)) && !PLAIN.contains(&name.as_str())
+    if PLAIN.contains(&name.as_str()) {
+        return false;
+    }
+    matches!(name.as_str(), "sig" | "jwt") || SENSITIVE.iter().any(|part| name.contains(part))
 }
 
+/// The head as providers and the journal see it.
 pub fn masked(request: &Parts) -> Head {
-    let pair = |name: &str, value: &str| {
-        let value = match value.trim() {
-            _ if !is_credential(name) => value,
-            "" | "Bearer" | "Token" => "",
-            _ => MASK,
-        };
-        (name.to_owned(), value.to_owned())
-    };
-    let query = form_urlencoded::parse(request.uri.query().unwrap_or_default().as_bytes());
-    let headers = request.headers.iter();
+    let query = request.uri.query().unwrap_or_default();
+    let query = form_urlencoded::parse(query.as_bytes())
+        .map(|(name, value)| masked_pair(&name, &value))
+        .collect();
+    let headers = request
+        .headers
+        .iter()
+        .map(|(name, value)| masked_pair(name.as_str(), &String::from_utf8_lossy(value.as_bytes())))
+        .collect();
     Head {
         method: request.method.to_string(),
         path: request.uri.path().to_owned(),
-        query: query.map(|(name, value)| pair(&name, &value)).collect(),
-        headers: headers
-            .map(|(name, value)| pair(name.as_str(), &String::from_utf8_lossy(value.as_bytes())))
-            .collect(),
+        query,
+        headers,
         ..Head::default()
     }
+}
+
+/// An empty credential stays empty, so that a provider can refuse it as the real API would.
+fn masked_pair(name: &str, value: &str) -> (String, String) {
+    let shown = if !is_credential(name) {
+        value
+    } else if matches!(value.trim(), "" | "Bearer" | "Token") {
+        ""
+    } else {
+        MASK
+    };
+    (name.to_owned(), shown.to_owned())
 }

@@ -1,0 +1,98 @@
+//! Has the provider write a reply as a draft, to which delivery can apply faults, pacing and variants.
+
+use anyhow::{Result, ensure};
+use bytes::Bytes;
+
+use super::call::Call;
+use crate::components::catalog::Provider;
+use crate::model::{Content, Order, Outline, Response, Variant};
+use crate::server::delivery::fault::is_http_error;
+use crate::server::delivery::{Draft, Plan, Schedule, head_of, respell};
+
+pub async fn draft(call: &Call<'_>, plan: &Plan<'_>, mut order: Order) -> Result<Draft> {
+    order.shaping = order.stream.then(|| plan.shaping());
+    let mut response = call.provider.encode(&order).await?;
+    let mut varied = Vec::new();
+    if let Some((variants, other)) = vary(&call.provider, plan, &mut order, &response).await? {
+        varied = variants;
+        response = other;
+    }
+
+    let is_replaced = plan
+        .fault()
+        .is_some_and(|fault| is_http_error(fault, order.stream));
+    if !is_replaced {
+        call.remember(&mut response);
+    }
+
+    let head = head_of(&response);
+    let mut outline = outline(&call.provider, &mut response)?;
+    let schedule = if order.stream {
+        Schedule::stream(response.frames.into_iter().map(Bytes::from))
+    } else {
+        outline.deltas = vec![(0, content_bytes(&order))];
+        Schedule::whole(response.frames.concat())
+    };
+    Ok(Draft {
+        head,
+        schedule,
+        outline,
+        varied,
+    })
+}
+
+/// Encodes the reply again with the variants that change its events, if there are any and they do.
+///
+/// It takes two encodings, since only the outline of the `plain` one says which variants are legal.
+async fn vary(
+    provider: &Provider,
+    plan: &Plan<'_>,
+    order: &mut Order,
+    plain: &Response,
+) -> Result<Option<(Vec<Variant>, Response)>> {
+    let Some(outline) = &plain.outline else {
+        return Ok(None);
+    };
+    let variants = plan.event_variants(&outline.variants);
+    if variants.is_empty() {
+        return Ok(None);
+    }
+    let (Some(shaping), Content::Reply(reply)) = (&mut order.shaping, &mut order.content) else {
+        return Ok(None);
+    };
+    respell::recut(reply, &variants);
+    shaping.variants.clone_from(&variants);
+    let varied = provider.encode(order).await?;
+    Ok((varied.frames != plain.frames).then_some((variants, varied)))
+}
+
+/// The provider's outline. If it gave none, each frame counts as a delta and the last as the ending.
+fn outline(provider: &Provider, response: &mut Response) -> Result<Outline> {
+    let frame_count = response.frames.len();
+    let Some(outline) = response.outline.take() else {
+        return Ok(Outline {
+            deltas: response.frames.iter().map(Vec::len).enumerate().collect(),
+            ending: frame_count.saturating_sub(1),
+            ..Outline::default()
+        });
+    };
+    let delta_frames = || outline.deltas.iter().map(|&(frame, _)| frame);
+    let is_in_order = delta_frames().is_sorted_by(|frame, next| frame < next);
+    let is_inside = delta_frames()
+        .chain([outline.ending])
+        .all(|frame| frame < frame_count);
+    ensure!(
+        is_in_order && is_inside,
+        "provider {}: its outline does not fit its {frame_count} frames",
+        provider.name
+    );
+    Ok(outline)
+}
+
+fn content_bytes(order: &Order) -> usize {
+    let Content::Reply(reply) = &order.content else {
+        return 0;
+    };
+    let chunks = reply.parts.iter().flat_map(|part| part.chunks());
+    chunks.map(String::len).sum()
+}

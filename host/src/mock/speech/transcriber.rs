@@ -1,0 +1,100 @@
+//! Asks a scenario what some audio says, one utterance at a time.
+
+use anyhow::{Context, Result, bail, ensure};
+
+use crate::components::catalog::Scenario;
+use crate::model::{Fault, FaultKind, Request, Span, Utterance};
+use crate::server::delivery::fault::{self, first_to_hit};
+
+/// Each utterance of a file costs a run of the scenario, which is handed the whole file.
+const MAX_FILE_UTTERANCES: usize = 1000;
+
+pub struct Transcriber {
+    pub scenario: Scenario,
+    /// The question for the scenario. Only its turn changes.
+    pub request: Request,
+    /// The faults of the user's flags, which belong to the first utterance.
+    pub flag_faults: Vec<Fault>,
+}
+
+/// One utterance, and the fault that hits it on this attempt.
+pub struct Spoken {
+    pub utterance: Utterance,
+    pub fault: Option<Fault>,
+}
+
+/// What a request with a file gets.
+pub enum FileAnswer {
+    /// All the utterances, end to end.
+    Spans(Vec<Span>),
+    /// The first fault that hit one of them.
+    Fault(Fault),
+}
+
+impl Transcriber {
+    /// The utterance that follows `turn` earlier ones.
+    pub async fn utterance(&mut self, turn: usize) -> Result<Spoken> {
+        self.request.turn = turn;
+        let reply = self
+            .scenario
+            .respond(&self.request)
+            .await
+            .context("no transcript for the audio")?;
+
+        let id = self.scenario.id();
+        let Some(utterance) = reply.utterance.filter(|_| reply.parts.is_empty()) else {
+            bail!(
+                "scenario {id} was sent audio, but answers with a chat reply where a transcript is needed"
+            );
+        };
+        ensure!(
+            utterance.audio_ms != Some(0),
+            "scenario {id}: `audio_ms` is 0; it must be at least 1"
+        );
+        ensure!(
+            reply.pacing.is_none(),
+            "scenario {id}: a transcript is paced by its audio, and takes no `pacing`"
+        );
+        for fault in &reply.faults {
+            fault::check(fault).with_context(|| format!("scenario {id}"))?;
+        }
+
+        let attempt = self.request.attempt;
+        let mut fault = first_to_hit(&reply.faults, attempt);
+        if fault.is_none() && turn == 0 {
+            fault = first_to_hit(&self.flag_faults, attempt);
+        }
+        Ok(Spoken { utterance, fault })
+    }
+
+    pub async fn whole_file(&mut self) -> Result<FileAnswer> {
+        let mut spans = Vec::new();
+        let mut start_ms = 0;
+        for turn in 0..MAX_FILE_UTTERANCES {
+            let Spoken { utterance, fault } = self.utterance(turn).await?;
+            if let Some(fault) = fault {
+                ensure!(
+                    fault.kind == FaultKind::Status,
+                    "scenario {}: in the transcript of a file, the only kind of fault is `status`",
+                    self.scenario.id()
+                );
+                return Ok(FileAnswer::Fault(fault));
+            }
+            let end_ms = start_ms + utterance.duration_ms();
+            spans.push(Span {
+                text: utterance.text,
+                start_ms,
+                end_ms,
+                speaker: utterance.speaker,
+            });
+            if !utterance.more {
+                return Ok(FileAnswer::Spans(spans));
+            }
+            start_ms = end_ms;
+        }
+        bail!(
+            "scenario {}: a file has at most {MAX_FILE_UTTERANCES} utterances",
+            self.scenario.id()
+        )
+    }
+}

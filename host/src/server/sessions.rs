@@ -1,0 +1,166 @@
+//! The sessions that tests have opened, by id, and reclaiming those that they abandon.
+
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use futures_util::future::join_all;
+
+use crate::session::{Session, Tally, Verdict};
+
+/// What precedes a session's id in its URL.
+pub const SESSION_PREFIX: &str = "/_parity/s/";
+const MAX_OPEN: usize = 2000;
+/// A session that nothing has used for this long is abandoned. A pause in a debugger is shorter.
+const IDLE_TIME: Duration = Duration::from_secs(3600);
+/// The same, when a new session needs its place.
+const IDLE_TIME_WHEN_FULL: Duration = Duration::from_secs(60);
+const UNKNOWN: &str = "no open session has this id: it has ended, or was reclaimed as abandoned";
+
+#[derive(Default)]
+pub struct Sessions {
+    open: Mutex<HashMap<String, Open>>,
+    /// The failures of sessions that no test ended, and whose verdicts therefore nobody heard.
+    unheard: Tally,
+    were_used: AtomicBool,
+}
+
+struct Open {
+    session: Arc<Session>,
+    last_used: Instant,
+}
+
+impl Sessions {
+    /// Returns the session's id. Ids are random, so that one from an earlier server finds nothing.
+    pub async fn open(&self, session: Arc<Session>, now: Instant) -> Result<String> {
+        let is_full = self.open.lock().unwrap().len() >= MAX_OPEN;
+        if is_full {
+            self.end_unheard(self.take_idle(now, IDLE_TIME_WHEN_FULL))
+                .await;
+        }
+
+        let mut open = self.open.lock().unwrap();
+        ensure!(
+            open.len() < MAX_OPEN,
+            "{MAX_OPEN} sessions are open, which is the limit; end each with DELETE /_parity/sessions/ID"
+        );
+        let id = format!("{:032x}", rand::random::<u128>());
+        let opened = Open {
+            session,
+            last_used: now,
+        };
+        open.insert(id.clone(), opened);
+        self.were_used.store(true, Ordering::Relaxed);
+        Ok(id)
+    }
+
+    /// Runs `action` on a session, which cannot be ended meanwhile.
+    pub fn with<T>(&self, id: &str, action: impl FnOnce(&Arc<Session>) -> T) -> Result<T> {
+        let mut open = self.open.lock().unwrap();
+        let found = open.get_mut(id).context(UNKNOWN)?;
+        found.last_used = Instant::now();
+        Ok(action(&found.session))
+    }
+
+    /// Takes a session out, so that it gets no more requests and can be ended.
+    pub fn remove(&self, id: &str) -> Result<Arc<Session>> {
+        let removed = self.open.lock().unwrap().remove(id);
+        Ok(removed.context(UNKNOWN)?.session)
+    }
+
+    /// Whether any session has ever been opened.
+    pub fn were_used(&self) -> bool {
+        self.were_used.load(Ordering::Relaxed)
+    }
+
+    /// Ends the sessions that have been abandoned.
+    pub async fn reclaim(&self, now: Instant) {
+        self.end_unheard(self.take_idle(now, IDLE_TIME)).await;
+    }
+
+    /// Ends all that are still open. The verdict fails if that of any abandoned session did.
+    pub async fn end_all(&self) -> Verdict {
+        let open = std::mem::take(&mut *self.open.lock().unwrap());
+        let sessions = open.into_values().map(|open| open.session).collect();
+        self.end_unheard(sessions).await;
+
+        let mut verdict = Verdict::default();
+        if let Some(unheard) = self.unheard.read() {
+            verdict.failures.push(format!(
+                "sessions that failed and were never ended: {}; the first: {}",
+                unheard.count, unheard.first
+            ));
+        }
+        verdict
+    }
+
+    fn take_idle(&self, now: Instant, idle_time: Duration) -> Vec<Arc<Session>> {
+        let is_idle = |open: &Open| now - open.last_used >= idle_time && !open.session.is_busy();
+        let mut open = self.open.lock().unwrap();
+        open.extract_if(|_, open| is_idle(open))
+            .map(|(_, open)| open.session)
+            .collect()
+    }
+
+    async fn end_unheard(&self, sessions: Vec<Arc<Session>>) {
+        let verdicts = join_all(sessions.iter().map(|session| session.end())).await;
+        for verdict in verdicts {
+            let failure = match verdict {
+                Ok(verdict) => verdict.failures.into_iter().next(),
+                Err(error) => Some(format!("{error:#}")),
+            };
+            if let Some(failure) = failure {
+                self.unheard.add(&failure);
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::components::catalog::{LiveCatalog, Loader, Sources};
+    use crate::mock::{Mock, Settings};
+
+    fn mock() -> Arc<Mock> {
+        let catalog = Loader::new(Sources::default()).catalog();
+        Mock::new(LiveCatalog::fixed(catalog), Settings::default())
+    }
+
+    #[tokio::test]
+    async fn an_abandoned_session_is_reclaimed_and_its_failure_is_kept() {
+        let sessions = Sessions::default();
+        let start = Instant::now();
+        let abandoned = Session::new(mock());
+        abandoned.misses.add("no such scenario");
+        let freed = Arc::downgrade(&abandoned);
+        let old = sessions.open(abandoned, start).await.unwrap();
+        let later = start + IDLE_TIME / 2;
+        let young = sessions.open(Session::new(mock()), later).await.unwrap();
+
+        sessions.reclaim(start + IDLE_TIME).await;
+        assert!(freed.upgrade().is_none());
+        assert!(sessions.remove(&old).is_err());
+        assert!(sessions.remove(&young).is_ok());
+        let failures = sessions.end_all().await.failures;
+        assert!(failures[0].ends_with("no such scenario"), "{failures:?}");
+    }
+
+    #[tokio::test]
+    async fn a_full_table_gives_up_only_sessions_that_are_idle() {
+        let sessions = Sessions::default();
+        let mock = mock();
+        let start = Instant::now();
+        let open = |now| sessions.open(Session::new(mock.clone()), now);
+        for _ in 0..MAX_OPEN {
+            open(start).await.unwrap();
+        }
+
+        let refused = open(start + IDLE_TIME_WHEN_FULL / 2).await.unwrap_err();
+        assert!(refused.to_string().contains("which is the limit"));
+        open(start + IDLE_TIME_WHEN_FULL).await.unwrap();
+        assert_eq!(sessions.open.lock().unwrap().len(), 1);
+    }
+}

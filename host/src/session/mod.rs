@@ -1,0 +1,226 @@
+//! A session: one test's private view of the server.
+//!
+//! The server hands each request to a [`Session`], which has its [`Responder`] answer it and delivers
+//! the answer. The session holds all that a test leaves behind: its `journal`, its `attempts`, its misses
+//! and its inline `replies`. It ends once, after its requests have, with one [`Verdict`].
+
+mod attempts;
+mod journal;
+mod recent;
+mod replies;
+mod verdict;
+
+use std::any::Any;
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
+
+use anyhow::Result;
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use crate::model::Received;
+use crate::server::delivery::{Answer, Recipient};
+use crate::server::http::client::{Client, LeftEarly};
+use crate::server::http::listener::{self, Request, Response};
+pub use attempts::{Attempts, KeptRequest};
+pub use journal::{CaseTurn, Decoding, Entry, Journal, Progress, is_miss};
+pub use recent::Recent;
+pub use replies::{InlineReply, Replies, Taken};
+pub use verdict::{Tally, Verdict};
+
+/// How long the requests that are open at a session's end get to finish by themselves.
+const FINISH_TIME: Duration = Duration::from_secs(3);
+/// How much providers may have the host remember between the requests of one session.
+const REMEMBERED_BYTES: usize = 32 << 20;
+
+/// What answers a session's requests: the mock, a replay or the recorder.
+pub trait Responder: Send + Sync + 'static {
+    /// Answers one request. Whatever it waits for without a limit must end when the session is closing.
+    fn answer(
+        self: Arc<Self>,
+        session: Arc<Session>,
+        request: Request,
+        left_early: LeftEarly,
+    ) -> BoxFuture<'static, Answer>;
+
+    /// The failure that stands for all of a session's misses.
+    fn describe_misses(&self, count: usize, first: &str) -> String {
+        format!("missed calls: {count}; the first: {first}")
+    }
+
+    /// What else is wrong or doubtful, now that the session's requests have ended.
+    fn judge<'a>(&'a self, _session: &'a Session) -> BoxFuture<'a, Result<Verdict>> {
+        async { Ok(Verdict::default()) }.boxed()
+    }
+
+    /// Whether it answers browsers' preflight requests itself, in place of the server.
+    fn answers_preflights(&self) -> bool {
+        false
+    }
+}
+
+pub struct Session {
+    responder: Arc<dyn Responder>,
+    pub journal: Journal,
+    pub attempts: Attempts,
+    pub replies: Replies,
+    /// What providers have asked the host to keep, as for OpenAI's `previous_response_id`.
+    pub remembered: Recent<String>,
+    /// The requests that nothing answered. A reset does not clear them.
+    pub misses: Tally,
+    /// The requests that the real API would refuse. A reset does not clear them.
+    pub refusals: Tally,
+    /// Cancelled by the first request over the limit of a case.
+    pub flooded: CancellationToken,
+    /// Cancelled when the requests that are still open must end.
+    pub closing: CancellationToken,
+    max_requests: usize,
+    requests: AtomicUsize,
+    /// The responder's work. The verdict waits for all of it.
+    answering: TaskTracker,
+    /// Responses that are going out to clients. The verdict waits for them only for a while.
+    delivering: TaskTracker,
+}
+
+impl Session {
+    pub fn new(responder: Arc<dyn Responder>) -> Arc<Self> {
+        Self::with_limits(responder, Journal::for_latest_requests(), usize::MAX)
+    }
+
+    /// A session for a case of `parity run`, which is judged by its whole journal.
+    pub fn for_case(responder: Arc<dyn Responder>, max_requests: usize) -> Arc<Self> {
+        Self::with_limits(responder, Journal::for_case(), max_requests)
+    }
+
+    fn with_limits(
+        responder: Arc<dyn Responder>,
+        journal: Journal,
+        max_requests: usize,
+    ) -> Arc<Self> {
+        Arc::new(Self {
+            responder,
+            journal,
+            attempts: Attempts::default(),
+            replies: Replies::default(),
+            remembered: Recent::new(REMEMBERED_BYTES),
+            misses: Tally::default(),
+            refusals: Tally::default(),
+            flooded: CancellationToken::new(),
+            closing: CancellationToken::new(),
+            max_requests,
+            requests: AtomicUsize::new(0),
+            answering: TaskTracker::new(),
+            delivering: TaskTracker::new(),
+        })
+    }
+
+    pub fn responder(&self) -> &dyn Responder {
+        &*self.responder
+    }
+
+    /// How many requests it has ever been sent.
+    pub fn request_count(&self) -> usize {
+        self.requests.load(Ordering::Relaxed)
+    }
+
+    /// Whether any request is being answered or delivered.
+    pub fn is_busy(&self) -> bool {
+        !self.answering.is_empty() || !self.delivering.is_empty()
+    }
+
+    /// Answers a request. It counts as in flight from this call on, even before the future is polled.
+    pub fn handle(
+        self: Arc<Self>,
+        request: Request,
+        client: Client,
+    ) -> impl Future<Output = Response> + use<> {
+        let answering = self.answering.token();
+        async move {
+            let left_early = LeftEarly::default();
+            let answer = self.answer(request, left_early.clone()).await;
+            let recipient = Recipient {
+                client,
+                left_early,
+                closing: self.closing.clone(),
+                in_flight: Some(self.delivering.token()),
+            };
+            drop(answering);
+            answer.deliver(recipient).await
+        }
+    }
+
+    async fn answer(self: &Arc<Self>, request: Request, left_early: LeftEarly) -> Answer {
+        let earlier_requests = self.requests.fetch_add(1, Ordering::Relaxed);
+        if earlier_requests >= self.max_requests {
+            self.flooded.cancel();
+            let message = "parity: this case has sent too many requests";
+            return Answer::Whole(listener::error(400, message));
+        }
+        let responder = self.responder.clone();
+        let answering = async { responder.answer(self.clone(), request, left_early).await };
+        match AssertUnwindSafe(answering).catch_unwind().await {
+            Ok(answer) => answer,
+            Err(panic) => Answer::Whole(listener::error(400, &self.note_panic(&*panic))),
+        }
+    }
+
+    /// Runs work that outlasts its request's answer, such as a socket. The verdict waits for it.
+    pub fn spawn(self: &Arc<Self>, work: impl Future<Output = ()> + Send + 'static) {
+        let session = self.clone();
+        self.answering.spawn(async move {
+            if let Err(panic) = AssertUnwindSafe(work).catch_unwind().await {
+                session.note_panic(&*panic);
+            }
+        });
+    }
+
+    /// A request that broke its handler was not answered, and so is a miss. Returns the miss.
+    fn note_panic(&self, panic: &(dyn Any + Send)) -> String {
+        let cause = match panic.downcast_ref::<String>() {
+            Some(text) => text.as_str(),
+            None => panic.downcast_ref::<&str>().copied().unwrap_or("a panic"),
+        };
+        let miss = format!("parity: a bug in parity left the request unanswered: {cause}");
+        self.misses.add(&miss);
+        // A case is judged by its journal, so the miss must stand there too.
+        let mut entry = Entry::default();
+        entry.received.kind = Received::MISS.into();
+        entry.error = Some(miss.clone());
+        self.journal.push(entry);
+        miss
+    }
+
+    /// Forgets the requests so far, but nothing that the verdict depends on.
+    pub fn reset(&self) {
+        self.journal.clear();
+        self.attempts.clear();
+        self.remembered.clear();
+    }
+
+    /// Waits for the requests in flight, breaks off those that take too long, and judges.
+    pub async fn end(&self) -> Result<Verdict> {
+        self.answering.close();
+        self.delivering.close();
+        let finished = async {
+            self.answering.wait().await;
+            self.delivering.wait().await;
+        };
+        let _ = timeout(FINISH_TIME, finished).await;
+        self.closing.cancel();
+        self.answering.wait().await;
+
+        let mut verdict = Verdict::default();
+        if let Some(misses) = self.misses.read() {
+            let failure = self.responder.describe_misses(misses.count, &misses.first);
+            verdict.failures.push(failure);
+        }
+        verdict.failures.extend(self.replies.unused());
+        verdict.merge(self.responder.judge(self).await?);
+        Ok(verdict)
+    }
+}
