@@ -111,10 +111,8 @@ async fn main() -> ExitCode {
             // The two sizes take turns, because a shared core changes speed from one moment to the next.
             let growth =
                 median(async || seconds(1, &large).await / seconds(10, &small).await).await;
-            let (ms, verdict) = (
-                seconds(10, &small).await * 1e3,
-                judge(growth <= TARGET_GROWTH),
-            );
+            let ms = seconds(10, &small).await * 1e3;
+            let verdict = judge(growth <= TARGET_GROWTH);
             println!(
                 "  {label:<16} {ms:7.2} ms, ten times as much takes {growth:4.1} times as long{verdict}"
             );

@@ -69,7 +69,8 @@ impl Server {
         command
             .env("PARITY_PACK_ROOT", pack)
             .env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"));
-        let (mut child, mut line) = (command.spawn().unwrap(), String::new());
+        let mut child = command.spawn().unwrap();
+        let mut line = String::new();
         BufReader::new(child.stdout.as_mut().unwrap())
             .read_line(&mut line)
             .unwrap();

@@ -1,6 +1,7 @@
 //! Faults and pacing on the wire, for every API.
 
 mod client;
+mod recorded;
 mod variants;
 
 use std::io::Read;
@@ -76,7 +77,8 @@ fn an_overload_comes_inside_a_200_stream_and_the_retry_succeeds() {
     ];
     for (api, error) in shapes {
         api.reset(&server);
-        let (first, second) = (api.ask(&server, true), api.ask(&server, true));
+        let first = api.ask(&server, true);
+        let second = api.ask(&server, true);
         let text = first.text();
         assert!(
             first.status == 200 && first.complete && text.contains(error),
@@ -139,7 +141,8 @@ fn a_fault_strikes_before_the_ending_however_many_deltas_it_waits_for() {
     );
     for api in APIS {
         api.reset(&server);
-        let (none, all) = (api.ask(&server, true), api.ask(&server, true).text());
+        let none = api.ask(&server, true);
+        let all = api.ask(&server, true).text();
         assert!(none.status == 200 && !none.complete && !none.text().contains("one."));
         assert!(all.contains("six.") && !all.contains(api.ending), "{all}");
     }
@@ -165,7 +168,8 @@ fn malformed_spoils_one_delta_and_leaves_the_rest() {
     let parses = |text: &str| serde_json::from_str::<Value>(text).is_ok();
     for api in [MESSAGES, CHAT, RESPONSES, GEMINI] {
         api.reset(&server);
-        let (bad, good) = (api.ask(&server, true).text(), api.ask(&server, true).text());
+        let bad = api.ask(&server, true).text();
+        let good = api.ask(&server, true).text();
         let spoilt: Vec<_> = bad
             .lines()
             .zip(good.lines())

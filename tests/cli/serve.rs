@@ -31,7 +31,8 @@ fn it_starts_and_stops_as_claws_mock_does() {
         let room = Room::new();
         let mut server = Serving::start(&mut room.command(&["serve", "--bind=127.0.0.1:0"]));
         assert!(server.url.starts_with("http://127.0.0.1:"));
-        let (reply, _idle) = (server.ask("streaming_text").json(), server.connect());
+        let reply = server.ask("streaming_text").json();
+        let _idle = server.connect();
         assert_eq!(
             (&reply["model"], &reply["usage"]["input_tokens"]),
             (&json!("claude-sonnet-4-6"), &json!(10))
@@ -46,7 +47,8 @@ fn it_starts_and_stops_as_claws_mock_does() {
 
 #[test]
 fn compressed_and_chunked_bodies_are_read() {
-    let (room, body) = (Room::new(), message(PROMPT).to_string().into_bytes());
+    let room = Room::new();
+    let body = message(PROMPT).to_string().into_bytes();
     let server = room.serve(&[]);
     let mut gzip = flate2::write::GzEncoder::new(Vec::new(), Default::default());
     let mut deflate = flate2::write::ZlibEncoder::new(Vec::new(), Default::default());
@@ -298,13 +300,12 @@ fn a_damaged_request_gets_a_reply_or_a_400_and_never_traps() {
         .as_array_mut()
         .unwrap()
         .extend([call, result]);
-    let (mut random, mut seen) = (
-        rand::rngs::SmallRng::seed_from_u64(1),
-        std::collections::BTreeSet::new(),
-    );
+    let mut random = rand::rngs::SmallRng::seed_from_u64(1);
+    let mut seen = std::collections::BTreeSet::new();
     for _ in 0..400 {
         let mut body = request.to_string().into_bytes();
-        let (at, bytes) = (random.random_range(0..body.len()), b"\"\\{}[],:0a \xff");
+        let at = random.random_range(0..body.len());
+        let bytes = b"\"\\{}[],:0a \xff";
         body[at] = bytes[random.random_range(0..bytes.len())];
         let answer = post(&server, ("x-damaged", "yes"), &body);
         assert!(!answer.json().to_string().contains("trap"), "{answer:?}");

@@ -180,3 +180,58 @@ fn split_session_url(url: &Uri) -> Option<(String, Uri)> {
     };
     Some((id.to_owned(), rest.parse().ok()?))
 }
+
+#[cfg(test)]
+mod tests {
+    use futures_util::FutureExt;
+    use futures_util::future::BoxFuture;
+    use tokio::io::{AsyncReadExt, AsyncWriteExt};
+    use tokio::net::TcpStream;
+
+    use super::*;
+    use crate::server::delivery::Answer;
+    use crate::server::http::client::LeftEarly;
+    use crate::session::Responder;
+
+    /// Panics at once, or in work that goes on after its answer.
+    struct Broken;
+
+    impl Responder for Broken {
+        fn answer(
+            self: Arc<Self>,
+            session: Arc<Session>,
+            request: Request,
+            _left_early: LeftEarly,
+        ) -> BoxFuture<'static, Answer> {
+            assert_eq!(request.uri(), "/later", "broken at once");
+            session.spawn(async { panic!("broken later") });
+            async { Answer::Whole(listener::json(200, &0)) }.boxed()
+        }
+    }
+
+    async fn get(path: &str) -> Served<String> {
+        let listener = listener::bind("127.0.0.1:0").await.unwrap();
+        let address = listener.local_addr().unwrap();
+        let client = async {
+            let mut socket = TcpStream::connect(address).await.unwrap();
+            let request = format!("GET {path} HTTP/1.0\r\n\r\n");
+            socket.write_all(request.as_bytes()).await.unwrap();
+            let mut response = String::new();
+            socket.read_to_string(&mut response).await.unwrap();
+            response
+        };
+        let server = Server::for_recording(Session::new(Arc::new(Broken)));
+        server.serve(listener, client).await
+    }
+
+    #[tokio::test]
+    async fn a_panic_in_a_handler_is_a_miss() {
+        let served = get("/now").await;
+        assert!(served.outcome.starts_with("HTTP/1.0 400"));
+        assert!(served.verdict.unwrap().failures[0].contains("broken at once"));
+
+        let served = get("/later").await;
+        assert!(served.outcome.starts_with("HTTP/1.0 200"));
+        assert!(served.verdict.unwrap().failures[0].contains("broken later"));
+    }
+}

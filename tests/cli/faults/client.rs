@@ -72,7 +72,8 @@ impl Api {
             .iter()
             .map(|(name, value)| format!("{name}: {value}\r\n"))
             .collect();
-        let (body, mut socket) = (body.to_string(), server.connect());
+        let body = body.to_string();
+        let mut socket = server.connect();
         let head =
             format!("POST {path} HTTP/1.1\r\nhost: localhost\r\nconnection: close\r\n{headers}");
         socket

@@ -22,10 +22,8 @@ fn plain(script: &str, api: Api) -> Reply {
 
 #[test]
 fn an_event_of_two_lines_comes_in_crlf_cut_after_each_cr_or_in_cr_alone() {
-    let (expected, crlf) = (
-        plain(ACCENTS, CHAT).events(),
-        under(ACCENTS, "crlf,multiline,split=crlf", CHAT),
-    );
+    let expected = plain(ACCENTS, CHAT).events();
+    let crlf = under(ACCENTS, "crlf,multiline,split=crlf", CHAT);
     assert_eq!(
         (&crlf.writes[0][..], crlf.events()),
         (&b"data: {\r"[..], expected.clone())
@@ -118,16 +116,11 @@ fn assert_alternate(pieces: Vec<(&Value, &Value)>) {
 #[test]
 fn chat_has_a_usage_only_chunk_if_and_only_if_it_is_asked_for() {
     let (_room, server) = serve(WORDS, &["--variant", "usage-only"]);
-    assert!(
-        CHAT.ask(&server, true)
-            .events()
-            .iter()
-            .all(|chunk| chunk["choices"] != json!([]))
-    );
-    let (messages, options) = (
-        json!([{ "role": "user", "content": "Hello" }]),
-        json!({ "include_usage": true }),
-    );
+    let unasked = CHAT.ask(&server, true).events();
+    assert!(!unasked.is_empty());
+    assert!(unasked.iter().all(|chunk| chunk["choices"] != json!([])));
+    let messages = json!([{ "role": "user", "content": "Hello" }]);
+    let options = json!({ "include_usage": true });
     let request =
         json!({ "model": "m", "messages": messages, "stream": true, "stream_options": options });
     let answer = server.post("/v1/chat/completions", &request).ok();
@@ -218,7 +211,9 @@ fn splits_change_no_byte_and_the_seed_decides_where_they_fall() {
             true,
         )
     };
-    let (first, again, other) = (split("1"), split("1"), split("2"));
+    let first = split("1");
+    let again = split("1");
+    let other = split("2");
     assert!(first.writes == again.writes && first.writes != other.writes);
     assert!(first.body() == other.body() && first.body() == plain(ACCENTS, MESSAGES).body());
     let inside_characters = first.writes.iter().filter(|write| write[0] & 0xc0 == 0x80);
