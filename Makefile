@@ -1,7 +1,7 @@
-# `make test` needs Rust, bubblewrap and python3. The other targets install what they need into .clients/ and target/.
+# `make test` needs Rust, bubblewrap, strace and python3. The other targets install what they need into .clients/ and target/.
 PYTEST = .clients/venv/bin/pytest -q -p no:cacheprovider
 
-.PHONY: build test test-install test-clients test-guests test-claw bench lint components bubblewrap
+.PHONY: build test test-install test-clients test-guests test-claw bench fuzz lint components bubblewrap
 
 build:
 	cargo build --locked
@@ -9,6 +9,7 @@ build:
 # The guests are tested apart, so that their features do not make wasmtime build twice.
 test: bubblewrap
 	@scripts/require python3 python3
+	@scripts/require strace strace
 	cargo test --locked
 	cargo test --locked --workspace --exclude parity-harness
 
@@ -37,11 +38,18 @@ bench: bubblewrap
 	cargo build --locked --release
 	scripts/offline python3 -B tests/bench
 
+# Each parser that the project wrote, for FUZZ_SECONDS. FUZZ_TARGETS may name some of those in fuzz/targets.
+FUZZ_SECONDS = 180
+fuzz:
+	scripts/fuzz $(FUZZ_SECONDS) $(FUZZ_TARGETS)
+
 lint:
 	cargo fmt --all --check
 	scripts/components check
 	cargo clippy --locked --all-targets -- -D warnings
 	cargo clippy --locked --all-targets --workspace --exclude parity-harness -- -D warnings
+	scripts/fuzz lint
+	scripts/public-api
 	scripts/clients python
 	.clients/venv/bin/ruff check .
 	.clients/venv/bin/ruff format --check .
