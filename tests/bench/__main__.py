@@ -6,6 +6,7 @@ import tempfile
 
 import cases
 import footprint
+import sessions
 import streams
 import throughput
 from targets import missed
@@ -14,6 +15,7 @@ PARTS = {
     "throughput": throughput.main,
     "start": footprint.first_reply,
     "memory": footprint.memory,
+    "sessions": sessions.main,
     "streams": streams.main,
     "cases": cases.main,
 }
