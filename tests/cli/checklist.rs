@@ -30,20 +30,13 @@ fn the_projects_own_manifest_and_document_hold() {
         .prints("requests=4 tool_uses=write_file tool_errors=1");
     ran.prints("- Compaction is reported\n  scenarios: auto_compact_triggered")
         .prints("12 of 12 passed");
-    let (manifest, report) = (
-        room.json("mock_parity_scenarios.json"),
-        room.json("report.json"),
-    );
-    for (item, case) in manifest
-        .as_array()
-        .unwrap()
-        .iter()
-        .zip(report["scenarios"].as_array().unwrap())
-    {
-        item.as_object()
-            .unwrap()
-            .iter()
-            .for_each(|(name, value)| assert_eq!(&case[name], value));
+
+    let manifest = room.json("mock_parity_scenarios.json");
+    let report = room.json("report.json");
+    for (index, item) in manifest.as_array().unwrap().iter().enumerate() {
+        for (name, value) in item.as_object().unwrap() {
+            assert_eq!(&report["scenarios"][index][name], value);
+        }
     }
 }
 
@@ -78,7 +71,7 @@ fn each_disagreement_fails() {
     with_manifest(|all| all[0]["name"] = json!("streaming"))
         .exits(1)
         .prints("[MISSING] streaming ");
-    with_manifest(|all| _ = all.pop())
+    with_manifest(|all| all.truncate(11))
         .exits(1)
         .prints("token_cost_reporting is a scenario, but is not in the manifest");
     with_manifest(|all| all.swap(0, 1))

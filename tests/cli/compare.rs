@@ -139,6 +139,54 @@ fn each_compared_member_is_a_change() {
     }
 }
 
+/// Saves the report of a run in which the agent's answer is this text.
+fn save_answer(room: &Room, report: &str, answer: &str) {
+    room.write("s/a.toml", format!("[[turn]]\ntext = '{answer}'"));
+    room.parity(&["run", "--scenarios", "s", "--report", report])
+        .exits(0);
+}
+
+#[test]
+fn masked_text_is_not_passed_in_silence() {
+    let room = Room::new();
+    save_answer(&room, "old.json", "Write to ana@example.com.");
+    save_answer(&room, "new.json", "Write to bo@example.com.");
+    room.parity(&["diff", "old.json", "new.json"])
+        .exits(0)
+        .warns("a/a counts as unchanged, but this could not be compared: the masked part of the final message");
+
+    let failure = json!({ "check": "the key", "expected": "[REDACTED]", "actual": "none" });
+    let failed = [case(
+        "a",
+        json!({ "status": "fail", "failures": [failure] }),
+    )];
+    diff(&failed, &failed).warns("the masked part of a failure");
+
+    let plain = [case("a", json!({}))];
+    assert_eq!(diff(&plain, &plain).exits(0).stderr, "");
+}
+
+#[test]
+fn a_change_past_the_cut_of_a_long_answer_is_seen() {
+    let room = Room::new();
+    let start = "word ".repeat(900);
+    save_answer(&room, "old.json", &format!("{start}one"));
+    save_answer(&room, "new.json", &format!("{start}two"));
+    room.parity(&["diff", "old.json", "new.json"])
+        .exits(1)
+        .prints("final message: it differs after its first 4000 characters");
+    let same = room.parity(&["diff", "old.json", "old.json"]);
+    assert_eq!(same.exits(0).stderr, "");
+
+    let without_hash = room
+        .read("old.json")
+        .replace("final_message_sha256", "other");
+    room.write("earlier.json", without_hash);
+    room.parity(&["diff", "earlier.json", "new.json"])
+        .exits(0)
+        .warns("the end of the final message, which was cut off");
+}
+
 #[test]
 fn a_report_of_claws_harness_pairs_with_one_of_ours_in_any_order() {
     let ours = |name| {

@@ -1,13 +1,18 @@
 //! JUnit and HTML reports, masking, shards and `parity merge`.
 
+mod forged_lines;
+mod library;
+
 use serde_json::{Value, json};
 
+use crate::portable::altered;
 use crate::support::{PARITY, Ran, Room};
 use crate::vectors::room_with_pack;
 
 /// Writes a scenario in which the model says one thing, and the check wants another or the same.
 fn scenario(room: &Room, name: &str, says: &str, wants: &str) {
-    let (says, wants) = (json!(says), json!(wants));
+    let says = json!(says);
+    let wants = json!(wants);
     let script = format!(
         "name = \"{name}\"\n[[turn]]\ntext = {says}\n[expect]\nfinal_contains = [{wants}]\n"
     );
@@ -53,7 +58,8 @@ fn every_format_escapes_text_and_masks_credentials() {
         "--agent-bin agent.sh --report r.json --junit out/r.xml --html r.html",
     )
     .exits(1);
-    let (xml, html) = (room.read("out/r.xml"), room.read("r.html"));
+    let xml = room.read("out/r.xml");
+    let html = room.read("r.html");
     for text in [&plain.stdout, &room.read("r.json"), &xml, &html] {
         assert!(
             text.contains("[REDACTED]") && !text.contains("sk-ant"),
@@ -71,13 +77,8 @@ fn every_format_escapes_text_and_masks_credentials() {
         );
     }
     assert!(!xml.contains('\u{fffe}') && !xml.contains("]]>"));
-    assert_eq!(
-        (
-            xml.matches("<testcase ").count(),
-            xml.matches("<failure ").count()
-        ),
-        (2, 1)
-    );
+    assert_eq!(xml.matches("<testcase ").count(), 2);
+    assert_eq!(xml.matches("<failure ").count(), 1);
     for part in [
         "href=\"#case-1\"",
         "id=\"case-1\"",
@@ -88,6 +89,21 @@ fn every_format_escapes_text_and_masks_credentials() {
     ] {
         assert!(html.contains(part), "no {part} in {html}");
     }
+}
+
+#[test]
+fn junit_counts_skipped_cases_only_where_jenkins_allows_it() {
+    let room = Room::new();
+    altered(&room, "blind.toml", "[lacks]", "[lacks]\nread = 'no tool'");
+    let scenarios = ["portable/plain_text", "portable/file_read"];
+    let flags = ["--agent", "blind.toml", "--junit", "r.xml"];
+    room.parity(&[&["run"], &scenarios[..], &flags[..]].concat())
+        .exits(0);
+
+    let xml = room.read("r.xml");
+    let root = r#"<testsuites name="parity" tests="2" failures="0" errors="0">"#;
+    let suite = r#"<testsuite name="blind.portable" tests="2" skipped="1" "#;
+    assert!(xml.contains(root) && xml.contains(suite), "{xml}");
 }
 
 #[test]

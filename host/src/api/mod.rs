@@ -1,5 +1,6 @@
 //! The library's own front door: what each command does, as a call from Rust.
 
+mod blocking;
 pub mod exec;
 mod mock_server;
 pub mod record;

@@ -1,33 +1,33 @@
-//! The flags that say how cases run, for `parity run` and `parity diff`.
+//! What `parity run` and `parity diff` share: the flags that say how cases run, the progress bar, and Ctrl-C.
+//!
+//! The running itself is in `api::run`.
 
-use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
-use futures_util::StreamExt;
+use anyhow::Result;
 use indicatif::{ProgressBar, ProgressStyle};
-use tokio_util::sync::CancellationToken;
 
 use super::conditions::VariantFlags;
-use super::flags::{SealMode, SourceFlags, seconds};
-use crate::agents::profile::{Profile, check_names};
-use crate::components::catalog::{Catalog, Loader, Origin, Scenario};
-use crate::digest::sha256;
+use super::flags::{SourceFlags, seconds};
+use super::signals;
+use crate::api::run::options::Options;
+use crate::api::run::plan::{Masking, Plan};
+use crate::api::run::rerun::RerunCommand;
 use crate::mock::AllowedTools;
-use crate::report::mask::Masker;
-use crate::report::shard::{Shard, Slot};
+use crate::process::SealMode;
 use crate::report::{CaseReport, Report};
-use crate::runner::{Agent, Case, Runner, Stress};
-use crate::text::shell_line;
+use crate::runner::Stress;
+
+const PROGRESS_TEMPLATE: &str = "{spinner} {pos}/{len} cases, {elapsed} {wide_bar}";
+const PROGRESS_TICK: Duration = Duration::from_millis(120);
 
 #[derive(clap::Args)]
 pub struct CaseFlags {
     /// A built-in agent or a profile; give several for a matrix
     #[arg(long, value_name = "NAME|FILE", default_value = "reference")]
-    pub agent: Vec<String>,
+    agent: Vec<String>,
     /// The agent's program, in place of the profile's
     #[arg(long, value_name = "PATH")]
     agent_bin: Option<PathBuf>,
@@ -58,10 +58,10 @@ pub struct CaseFlags {
     #[command(flatten)]
     variants: VariantFlags,
     #[command(flatten)]
-    pub sources: SourceFlags,
+    sources: SourceFlags,
 }
 
-/// Flags that a rerun of one case repeats, each of which takes a value.
+/// The flags that a rerun of one case repeats. Each takes a value.
 const REPEATED: [&str; 11] = [
     "--seed",
     "--agent-bin",
@@ -77,213 +77,78 @@ const REPEATED: [&str; 11] = [
 ];
 
 impl CaseFlags {
-    /// Refuses a scenarios folder that adds nothing: the run would pass without the tests that were meant.
-    pub async fn catalog(&self) -> Result<Arc<Catalog>> {
-        let catalog = Loader::load(self.sources.sources()).await?;
-        for folder in &self.sources.scenarios {
-            let is_inside = |scenario: Scenario| match &scenario.pack.origin {
-                Origin::Script(file) | Origin::Compiled(file) => file.parent() == Some(folder),
-                Origin::BuiltIn => false,
-            };
-            ensure!(
-                catalog.dropped_in().any(is_inside),
-                "nothing to run in the scenarios folder {}: it has no .wasm or .toml scenario, and subfolders are not read",
-                folder.display()
-            );
-        }
-        Ok(catalog)
-    }
-
-    /// Runs each scenario against each agent, and shows the cases in order. `None` if interrupted.
-    ///
-    /// Failures are always masked, and the other cases only with `mask_all`.
-    pub async fn run(
-        &self,
-        catalog: Arc<Catalog>,
-        scenarios: Vec<Scenario>,
-        mask_all: bool,
-        show: impl Fn(&CaseReport) -> std::io::Result<()>,
-    ) -> Result<Option<Report>> {
-        for pack in &catalog.replaced {
-            crate::text::warn(&format!(
-                "{} replaces the whole built-in pack {}",
-                pack.origin, pack.name
-            ));
-        }
-        let runner = Arc::new(self.runner(catalog, &scenarios)?);
-        let agents = self.agents(&runner)?;
-        let profiles: Vec<_> = agents.iter().map(|agent| &*agent.profile).collect();
-        for warning in check_names(&profiles, &scenarios, &runner.catalog).await? {
-            crate::text::warn(&warning);
-        }
-        let pair = |scenario: Scenario| {
-            agents.iter().map(move |agent| Case {
-                scenario: scenario.clone(),
-                agent: agent.clone(),
-            })
+    pub fn options(&self) -> Result<Options> {
+        let stress = match &self.variants.variant {
+            Some(variant) => Some(Stress::Only(variant.clone())),
+            None if self.stress => Some(Stress::All),
+            None => None,
         };
-        let cases: Vec<_> = scenarios.into_iter().flat_map(pair).collect();
-
-        let (interruption, interrupt) = (super::signals::interruption()?, runner.interrupt.clone());
-        tokio::spawn(async move { (interruption.await, interrupt.cancel()) });
-        let progress = ProgressBar::new(cases.len() as u64);
-        progress.set_style(ProgressStyle::with_template(
-            "{spinner} {pos}/{len} cases, {elapsed} {wide_bar}",
-        )?);
-        progress.enable_steady_tick(Duration::from_millis(120));
-
-        let jobs = self
-            .jobs
-            .map_or_else(std::thread::available_parallelism, Ok)?;
-        let mut results = std::pin::pin!(runner.run(cases, jobs.get()));
-        let (mut reports, mut first_error) = (Vec::new(), None);
-        let masker = Masker::default();
-        // Every case that has started is awaited, even after an error, so that it clears up.
-        while let Some(mut result) = results.next().await {
-            if let Ok(Some(case)) = &mut result
-                && (mask_all || case.fails_run())
-                && let Err(error) = masker.case(case).await
-            {
-                result = Err(error);
-            }
-            match result {
-                Ok(Some(mut case)) => {
-                    let agent = agents
-                        .iter()
-                        .position(|agent| agent.profile.name == case.agent)
-                        .unwrap_or(0);
-                    case.shorten();
-                    case.rerun = rerun(&case, &self.agent[agent]);
-                    // If stdout is broken, the summary says so.
-                    let _ = progress.suspend(|| show(&case));
-                    reports.push(case);
-                }
-                Ok(None) => {}
-                Err(error) => {
-                    runner.interrupt.cancel();
-                    first_error.get_or_insert(error);
-                }
-            }
-            progress.inc(1);
-        }
-        progress.finish_and_clear();
-        if first_error.is_none() && runner.interrupt.is_cancelled() {
-            eprintln!("interrupted; no report was written");
-            return Ok(None);
-        }
-        first_error.map_or(Ok(Some(Report::new(reports))), Err)
-    }
-
-    /// One part of a run of these scenarios.
-    pub fn shard(&self, slot: Slot, scenarios: &[Scenario]) -> Result<Shard> {
-        let profiles: Vec<_> = self
-            .agent
-            .iter()
-            .map(|wanted| Profile::load(wanted))
-            .collect::<Result<_>>()?;
-        let texts: BTreeMap<_, _> = profiles
-            .iter()
-            .map(|profile| (&profile.name, &profile.sha256))
-            .collect();
-        let contents: BTreeMap<_, _> = scenarios
-            .iter()
-            .map(|scenario| (scenario.id(), &**scenario))
-            .collect();
-        let VariantFlags { variant, seed } = &self.variants;
-        let variant = variant
-            .as_ref()
-            .map(ToString::to_string)
-            .unwrap_or_default();
-        let settings = format!(
-            "{} stress={} variant={variant} seed={seed}",
-            env!("CARGO_PKG_VERSION"),
-            self.stress
-        );
-        Ok(Shard {
-            slot,
-            scenarios: scenarios.iter().map(Scenario::id).collect(),
-            agents: profiles
-                .iter()
-                .map(|profile| profile.name.clone())
-                .collect(),
-            settings,
-            scenarios_sha256: sha256(serde_json::to_vec(&contents)?),
-            profiles_sha256: sha256(serde_json::to_vec(&texts)?),
-        })
-    }
-
-    fn runner(&self, catalog: Arc<Catalog>, scenarios: &[Scenario]) -> Result<Runner> {
-        let untrusted = scenarios
-            .iter()
-            .find(|scenario| scenario.pack.origin != Origin::BuiltIn)
-            .map(Scenario::id);
-        Ok(Runner {
-            catalog,
-            parity: std::env::current_exe()?,
-            bubblewrap: self.seal.resolve(untrusted)?,
+        Ok(Options {
+            sources: self.sources.sources(),
+            agents: self.agent.clone(),
+            agent_bin: self.agent_bin.clone(),
+            mounts: self.mount.clone(),
+            parity_bin: Some(std::env::current_exe()?),
+            seal: self.seal,
             allowed_tools: self.allow_tools.clone().unwrap_or_default(),
+            jobs: self.jobs.map(NonZeroUsize::get),
             timeout: self.timeout,
             max_requests: self.max_requests.get(),
             keep: self.keep,
-            stress: self
-                .variants
-                .variant
-                .clone()
-                .map(Stress::Only)
-                .or(self.stress.then_some(Stress::All)),
+            stress,
             seed: self.variants.seed,
-            interrupt: CancellationToken::new(),
+            rerun: rerun_command(),
         })
-    }
-
-    fn agents(&self, runner: &Runner) -> Result<Vec<Arc<Agent>>> {
-        ensure!(
-            self.agent_bin.is_none() || self.agent.len() == 1,
-            "--agent-bin needs a single --agent; for several, put them on the PATH or set `command` in their profiles"
-        );
-        let mut agents: Vec<Arc<Agent>> = Vec::new();
-        for wanted in &self.agent {
-            let profile = Profile::load(wanted)?;
-            let name = &profile.name;
-            ensure!(
-                agents.iter().all(|agent| agent.profile.name != *name),
-                "two agents are named {name}; rename a file"
-            );
-            agents.push(Agent::find(
-                profile,
-                self.agent_bin.as_deref(),
-                &self.mount,
-                &runner.parity,
-            )?);
-        }
-        Ok(agents)
     }
 }
 
-/// This command line, narrowed to one case.
-fn rerun(case: &CaseReport, agent: &str) -> String {
-    let given: Vec<_> = std::env::args_os()
-        .map(|word| word.to_string_lossy().into_owned())
-        .collect();
-    let id = case.id();
-    let mut words = vec![given[0].as_str(), "run", &id, "--agent", agent];
-    words.extend(
-        case.variant
-            .iter()
-            .flat_map(|variant| ["--variant", variant]),
-    );
-    for (index, word) in given.iter().enumerate() {
-        let (flag, joined) = word
-            .split_once('=')
-            .map_or((word.as_str(), false), |(flag, _)| (flag, true));
-        if REPEATED.contains(&flag) {
-            words.extend(
-                given[index..]
-                    .iter()
-                    .take(if joined { 1 } else { 2 })
-                    .map(String::as_str),
-            );
+/// The program and the flags of this command line that a rerun repeats, spelt as they were typed.
+fn rerun_command() -> RerunCommand {
+    let mut words = std::env::args_os().map(|word| word.to_string_lossy().into_owned());
+    let program = words.next().unwrap_or_default();
+
+    let mut flags = Vec::new();
+    while let Some(word) = words.next() {
+        let flag = word.split('=').next().unwrap_or_default();
+        if !REPEATED.contains(&flag) {
+            continue;
+        }
+        let value_follows = flag == word;
+        flags.push(word);
+        if value_follows {
+            flags.extend(words.next());
         }
     }
-    shell_line(words)
+    RerunCommand { program, flags }
+}
+
+/// Runs the cases under a progress bar, and hands each to `show` in order. Returns `None` if a signal ends the run.
+pub async fn run_with_progress(
+    plan: Plan,
+    masking: Masking,
+    show: impl Fn(&CaseReport) -> std::io::Result<()>,
+) -> Result<Option<Report>> {
+    let signal = signals::interruption()?;
+    let interrupt = plan.interrupt();
+    tokio::spawn(async move {
+        signal.await;
+        interrupt.cancel();
+    });
+
+    let progress = ProgressBar::new(plan.case_count() as u64);
+    progress.set_style(ProgressStyle::with_template(PROGRESS_TEMPLATE)?);
+    progress.enable_steady_tick(PROGRESS_TICK);
+    let on_case = |case: &CaseReport| {
+        // If stdout is broken, printing the summary will say so.
+        let _ = progress.suspend(|| show(case));
+        progress.inc(1);
+    };
+    let ended = plan.run(masking, on_case).await;
+    progress.finish_and_clear();
+
+    let report = ended?;
+    if report.is_none() {
+        eprintln!("interrupted; no report was written");
+    }
+    Ok(report)
 }

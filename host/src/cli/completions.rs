@@ -1,4 +1,4 @@
-//! `parity completions`
+//! `parity completions`: prints a shell's completion script, made from clap's description of the commands.
 
 use std::process::ExitCode;
 
@@ -6,35 +6,38 @@ use anyhow::Result;
 use clap::Command;
 use clap_complete::Shell;
 
+use super::stdout::print;
+
 #[derive(clap::Args)]
 pub struct Args {
     /// The shell that will load the script
     shell: Shell,
 }
 
-pub fn main(Args { shell }: Args, cli: Command) -> Result<ExitCode> {
-    // The generators panic if a write fails, as it does when a pipe is closed.
+pub fn main(args: Args, cli: Command) -> Result<ExitCode> {
+    // clap wants the names in the copy to live as long as the process.
+    let cli = Box::leak(Box::new(cli));
+    let mut offered = without_hidden(cli);
+
+    // The script is gathered first, because the generators panic if a write fails, as it does when a pipe is closed.
     let mut script = Vec::new();
-    clap_complete::generate(
-        shell,
-        &mut visible(Box::leak(cli.into())),
-        "parity",
-        &mut script,
-    );
-    super::print(&String::from_utf8(script)?)?;
+    clap_complete::generate(args.shell, &mut offered, "parity", &mut script);
+    print(&String::from_utf8(script)?)?;
     Ok(ExitCode::SUCCESS)
 }
 
-/// A copy without the hidden subcommands and flags, which the generators would offer.
-fn visible(command: &'static Command) -> Command {
+/// Copies a command without its hidden subcommands and flags, which the generators would offer.
+fn without_hidden(command: &'static Command) -> Command {
+    let arguments = command
+        .get_arguments()
+        .filter(|argument| !argument.is_hide_set());
+    let subcommands = command
+        .get_subcommands()
+        .filter(|subcommand| !subcommand.is_hide_set());
+
     Command::new(command.get_name())
         .version(command.get_version())
         .about(command.get_about().cloned().unwrap_or_default())
-        .args(command.get_arguments().filter(|arg| !arg.is_hide_set()))
-        .subcommands(
-            command
-                .get_subcommands()
-                .filter(|subcommand| !subcommand.is_hide_set())
-                .map(visible),
-        )
+        .args(arguments)
+        .subcommands(subcommands.map(without_hidden))
 }

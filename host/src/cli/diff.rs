@@ -1,17 +1,19 @@
-//! `parity diff`
+//! `parity diff`: compares two saved reports, or checks a manifest against a parity document and a run.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 
-use super::cases::CaseFlags;
+use super::cases::{CaseFlags, run_with_progress};
+use super::exit::{INTERRUPTED, verdict};
 use super::reports::{self, ReportFlags};
+use crate::api::run::plan::Masking;
 use crate::report::checklist::Manifest;
 use crate::report::compare::{Comparison, Saved};
-use crate::text::read_typed;
+use crate::text::{one_line, read_typed, warn};
 
-/// All but OLD and NEW.
+/// Every argument but OLD and NEW. None of them means anything when two reports are compared.
 const CHECKLIST_FLAGS: [&str; 22] = [
     "manifest",
     "doc",
@@ -72,54 +74,66 @@ impl Args {
 }
 
 pub async fn main(args: Args) -> Result<ExitCode> {
-    let Some((old, new)) = args.old.as_ref().zip(args.new.as_ref()) else {
-        return checklist(args).await;
-    };
-    let comparison = Comparison::new(&Saved::read(old)?, &Saved::read(new)?)?;
-    say!("{comparison}")?;
-    Ok(super::verdict(comparison.is_same()))
+    match (&args.old, &args.new) {
+        (Some(old), Some(new)) => compare(old, new),
+        _ => check_manifest(&args).await,
+    }
 }
 
-async fn checklist(args: Args) -> Result<ExitCode> {
+fn compare(old: &Path, new: &Path) -> Result<ExitCode> {
+    let old = Saved::read(old)?;
+    let new = Saved::read(new)?;
+    let comparison = Comparison::new(&old, &new)?;
+
+    for warning in &comparison.warnings {
+        warn(warning);
+    }
+    say!("{comparison}")?;
+    Ok(verdict(comparison.is_same()))
+}
+
+async fn check_manifest(args: &Args) -> Result<ExitCode> {
     let manifest = Manifest::read(&args.manifest).context("--manifest")?;
-    let missing = manifest.missing_references(&read_typed(&args.doc).context("--doc")?);
+    let document = read_typed(&args.doc).context("--doc")?;
+    let missing = manifest.missing_references(&document);
     if !missing.is_empty() {
-        say!(
-            "References that are missing from {}:\n  {}",
-            args.doc.display(),
-            missing.join("\n  ")
-        )?;
-        return Ok(super::verdict(false));
+        let heading = format!("References that are missing from {}", args.doc.display());
+        say_list(&heading, &missing)?;
+        return Ok(verdict(false));
     }
-    let catalog = args.cases.catalog().await?;
-    let (scenarios, problems) = manifest.resolve(&catalog.scenarios().await?);
+
+    let options = args.cases.options()?;
+    let catalog = options.load_catalog().await?;
+    let checklist = manifest.pair_with(&catalog.scenarios().await?);
+
     let mut report = None;
-    if !args.no_run {
-        // The checklist quotes every final message.
-        report = args
-            .cases
-            .run(
-                catalog,
-                scenarios.iter().flatten().cloned().collect(),
-                true,
-                |_| Ok(()),
-            )
-            .await?;
-        let Some(report) = &report else {
-            return Ok(ExitCode::from(super::INTERRUPTED));
+    if args.runs_cases() {
+        let plan = options.plan(catalog, checklist.scenarios(), warn).await?;
+        // The checklist quotes every final message, and shows no case before all have run.
+        let Some(finished) = run_with_progress(plan, Masking::All, |_| Ok(())).await? else {
+            return Ok(ExitCode::from(INTERRUPTED));
         };
-        args.reports.write(report)?;
+        args.reports.write(&finished)?;
+        report = Some(finished);
     }
-    say!("{}", manifest.checklist(&scenarios, report.as_ref()))?;
-    if !problems.is_empty() {
-        say!(
-            "\n{} and the scenarios disagree:\n  {}",
-            args.manifest.display(),
-            problems.join("\n  ")
-        )?;
-        return Ok(super::verdict(false));
+    say!("{}", checklist.render(report.as_ref()))?;
+
+    if !checklist.problems.is_empty() {
+        let heading = format!("{} and the scenarios disagree", args.manifest.display());
+        say!("")?;
+        say_list(&heading, &checklist.problems)?;
+        return Ok(verdict(false));
     }
-    report
-        .as_ref()
-        .map_or(Ok(ExitCode::SUCCESS), reports::verdict)
+    match &report {
+        Some(report) => reports::verdict(report),
+        None => Ok(ExitCode::SUCCESS),
+    }
+}
+
+fn say_list(heading: &str, items: &[String]) -> std::io::Result<()> {
+    say!("{}:", one_line(heading))?;
+    for item in items {
+        say!("  {}", one_line(item))?;
+    }
+    Ok(())
 }

@@ -1,4 +1,4 @@
-//! The examples in `--help`. They are parsed and not run, because some would call real services.
+//! Tests of the examples in `--help`. They are parsed and not run, because some would reach real services.
 
 use clap::{Command, CommandFactory};
 
@@ -6,39 +6,50 @@ use super::Cli;
 
 /// Help is wrapped to the terminal, and a wrapped example cannot be pasted.
 const MAX_WIDTH: usize = 80;
+/// The words that end one command in a line of shell.
+const SHELL_OPERATORS: [&str; 4] = ["|", "<", ">", "&&"];
 
-/// Checks the examples of the command at `path`, and of all below it.
+/// Checks the examples of the command whose words are `path`, and of all the commands below it.
 fn check(command: &Command, path: &[&str]) -> Result<(), String> {
-    let help = command
-        .get_after_help()
-        .map(ToString::to_string)
-        .unwrap_or_default();
+    let help = command.get_after_help().map(ToString::to_string);
+    let help = help.unwrap_or_default();
     if let Some(line) = help.lines().find(|line| line.len() > MAX_WIDTH) {
         return Err(format!("too wide: {line}"));
     }
-    let mut shown = false;
-    for line in help
-        .replace("\\\n", "")
-        .lines()
-        .filter(|line| line.starts_with("  "))
-    {
+
+    let examples = examples(&help)?;
+    for words in &examples {
+        if let Err(error) = Cli::command().try_get_matches_from(words) {
+            return Err(format!("{}: {error}", words.join(" ")));
+        }
+    }
+    let shows_this_command = |words: &Vec<String>| words.iter().take(path.len()).eq(path);
+    if !examples.iter().any(shows_this_command) {
+        return Err(format!("no example of `{}`", path.join(" ")));
+    }
+
+    for subcommand in command.get_subcommands() {
+        if !subcommand.is_hide_set() {
+            let longer_path = [path, &[subcommand.get_name()]].concat();
+            check(subcommand, &longer_path)?;
+        }
+    }
+    Ok(())
+}
+
+/// The words of each `parity` command in the indented lines of a help text.
+fn examples(help: &str) -> Result<Vec<Vec<String>>, String> {
+    let unwrapped = help.replace("\\\n", "");
+    let mut examples = Vec::new();
+    for line in unwrapped.lines().filter(|line| line.starts_with("  ")) {
         let words = shlex::split(line).ok_or(format!("badly quoted: {line}"))?;
-        for call in words.split(|word| ["|", "<", ">", "&&"].contains(&word.as_str())) {
-            if call[0] == "parity" {
-                Cli::command()
-                    .try_get_matches_from(call)
-                    .map_err(|error| format!("{line}: {error}"))?;
-                shown |= call.iter().take(path.len()).eq(path);
+        for command in words.split(|word| SHELL_OPERATORS.contains(&word.as_str())) {
+            if command[0] == "parity" {
+                examples.push(command.to_vec());
             }
         }
     }
-    if !shown {
-        return Err(format!("no example of `{}`", path.join(" ")));
-    }
-    let mut below = command
-        .get_subcommands()
-        .filter(|subcommand| !subcommand.is_hide_set());
-    below.try_for_each(|subcommand| check(subcommand, &[path, &[subcommand.get_name()]].concat()))
+    Ok(examples)
 }
 
 #[test]
@@ -46,23 +57,22 @@ fn every_command_has_an_example_and_every_example_parses() {
     assert_eq!(check(&Cli::command(), &["parity"]), Ok(()));
 }
 
+/// What the check finds if this is the help of `parity pack verify`.
+fn problem_with(help: &'static str) -> String {
+    let cli = Cli::command().mut_subcommand("pack", |pack| {
+        pack.mut_subcommand("verify", |verify| verify.after_help(help))
+    });
+    check(&cli, &["parity"]).unwrap_err()
+}
+
 #[test]
 fn a_wrong_or_missing_example_is_found() {
-    for (help, problem) in [
-        (
-            "  parity pack verify here --quick",
-            "unexpected argument '--quick'",
-        ),
-        ("  parity pack verify", "required arguments"),
-        (
-            "  parity pack show here",
-            "no example of `parity pack verify`",
-        ),
-    ] {
-        let cli = Cli::command().mut_subcommand("pack", |pack| {
-            pack.mut_subcommand("verify", |it| it.after_help(help))
-        });
-        let found = check(&cli, &["parity"]).unwrap_err();
-        assert!(found.contains(problem), "{found}");
-    }
+    let unknown_flag = problem_with("  parity pack verify here --quick");
+    assert!(unknown_flag.contains("unexpected argument '--quick'"));
+
+    let no_folder = problem_with("  parity pack verify");
+    assert!(no_folder.contains("required arguments"));
+
+    let other_command = problem_with("  parity pack show here");
+    assert!(other_command.contains("no example of `parity pack verify`"));
 }

@@ -6,7 +6,8 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 use super::reports::ReportFlags;
-use crate::report::{shard, terminal};
+use crate::report::merge::merge;
+use crate::report::terminal;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -18,7 +19,7 @@ pub struct Args {
 }
 
 pub fn main(args: &Args) -> Result<ExitCode> {
-    let report = shard::merge(&args.shards)?;
+    let report = merge(&args.shards)?;
 
     let name_agent = report.has_several_agents();
     for case in &report.scenarios {

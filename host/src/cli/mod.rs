@@ -46,7 +46,7 @@ use anyhow::Result;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::components::sandbox::trial;
-use crate::process::supervisor;
+use crate::process::{self, supervisor};
 use exit::{FAILED, INTERRUPTED, UNUSABLE, verdict};
 use inputs::Inputs;
 use reports::ReportFlags;
@@ -145,7 +145,8 @@ pub fn main() -> ExitCode {
     match parse().and_then(start) {
         Ok(code) => code,
         Err(error) => {
-            let message = crate::text::printable(&format!("{error:#}"));
+            let error = process::explain_shortage(error);
+            let message = crate::text::message(&format!("{error:#}"));
             // Unlike `eprintln!`, this does not panic when stderr is closed or full.
             let _ = writeln!(std::io::stderr(), "error: {message}");
             ExitCode::from(UNUSABLE)
@@ -226,15 +227,8 @@ fn start(command: Command) -> Result<ExitCode> {
         reports.clear()?;
     }
 
-    // On Linux this path still works after the binary has been replaced, as under a long `serve`.
-    let parity = if cfg!(target_os = "linux") {
-        "/proc/self/exe".into()
-    } else {
-        std::env::current_exe()?
-    };
-    trial::enable(parity);
-
-    let runtime = tokio::runtime::Runtime::new()?;
+    trial::enable(process::own_executable()?);
+    let runtime = process::runtime()?;
     let code = runtime.block_on(dispatch(command));
     runtime.block_on(export::finish());
     runtime.shutdown_timeout(SHUTDOWN_WAIT);

@@ -78,10 +78,7 @@ impl ReportFlags {
     /// Writes the reports, prints the totals and gives the run's exit code.
     pub fn conclude(&self, report: &Report) -> Result<ExitCode> {
         self.write(report)?;
-        if report.has_several_agents() {
-            say!("\n{}", terminal::matrix(report))?;
-        }
-        say!("\n{}", terminal::summary(report))?;
+        say!("{}", terminal::totals(report))?;
         verdict(report)
     }
 }

@@ -1,14 +1,16 @@
-//! `parity run`
+//! `parity run`: runs scenarios against agents, and prints each case as it ends.
 
 use std::process::ExitCode;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
-use super::cases::CaseFlags;
+use super::cases::{CaseFlags, run_with_progress};
+use super::exit::INTERRUPTED;
 use super::reports::ReportFlags;
-use crate::components::catalog::Scenario;
+use crate::api::run::plan::Masking;
 use crate::report::shard::Slot;
-use crate::report::{CaseReport, Report, terminal};
+use crate::report::{CaseReport, terminal};
+use crate::text::warn;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -25,39 +27,20 @@ pub struct Args {
 }
 
 pub async fn main(args: Args) -> Result<ExitCode> {
-    if let Some(file) = args
-        .patterns
-        .iter()
-        .find(|pattern| pattern.ends_with(".toml") || pattern.ends_with(".wasm"))
-    {
-        bail!(
-            "{file} is a file, not a pattern; pass its folder with --scenarios, and name the scenario"
-        );
-    }
-    let own_only = args.patterns.is_empty() && !args.cases.sources.scenarios.is_empty();
-    let catalog = args.cases.catalog().await?;
-    let mut scenarios: Vec<Scenario> = if own_only {
-        catalog.dropped_in().collect()
+    let options = args.cases.options()?;
+    let plan = options.plan_for(&args.patterns, args.shard, warn).await?;
+
+    // Without a report, the text of a case is shown only if it fails.
+    let masking = if args.reports.any() {
+        Masking::All
     } else {
-        catalog.select(&args.patterns).await?
+        Masking::Failures
     };
+    let name_agent = options.agents.len() > 1;
+    let show = |case: &CaseReport| say!("{}", terminal::case(case, name_agent));
 
-    let shard = args
-        .shard
-        .map(|slot| args.cases.shard(slot, &scenarios))
-        .transpose()?;
-    if let Some(own) = shard.as_ref().map(|shard| shard.own()) {
-        scenarios.retain(|scenario| own.contains(&scenario.id()));
-    }
-
-    let several = args.cases.agent.len() > 1;
-    let show = |case: &CaseReport| say!("{}", terminal::case(case, several));
-    match args
-        .cases
-        .run(catalog, scenarios, args.reports.any(), show)
-        .await?
-    {
-        Some(report) => args.reports.conclude(&Report { shard, ..report }),
-        None => Ok(ExitCode::from(super::INTERRUPTED)),
+    match run_with_progress(plan, masking, show).await? {
+        Some(report) => args.reports.conclude(&report),
+        None => Ok(ExitCode::from(INTERRUPTED)),
     }
 }

@@ -1,36 +1,57 @@
-//! A manifest of scenarios, checked against a parity document and against what is loaded.
+//! A manifest of scenarios, checked against a parity document and against the scenarios that are loaded.
+//!
+//! `parity diff` reads the [`Manifest`], looks for its references in the document, pairs its items with scenarios,
+//! runs those, and prints the [`Checklist`].
 
-use std::collections::HashMap;
-use std::fmt::Write;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
-use super::{CaseReport, Report, terminal};
+use super::case::CaseReport;
+use super::coverage::Coverage;
+use super::run::Report;
+use super::terminal;
 use crate::components::catalog::Scenario;
-use crate::text::{read_typed, suggestion};
+use crate::text::{one_line, read_typed, suggestion};
 
 #[derive(Deserialize)]
 #[serde(transparent)]
-pub struct Manifest(Vec<Item>);
+pub struct Manifest {
+    items: Vec<Item>,
+}
 
 #[derive(Deserialize)]
 struct Item {
-    /// `name` or `pack/name`.
+    /// The scenario, as `name` or `pack/name`.
     name: String,
     category: String,
     description: String,
+    /// Text that must occur in the parity document.
     parity_refs: Vec<String>,
+}
+
+/// A manifest whose items have been paired with scenarios.
+pub struct Checklist<'a> {
+    entries: Vec<Entry<'a>>,
+    /// A sentence for each way in which the manifest and the scenarios disagree.
+    pub problems: Vec<String>,
+}
+
+struct Entry<'a> {
+    item: &'a Item,
+    scenario: Option<Scenario>,
 }
 
 impl Manifest {
     pub fn read(path: &Path) -> Result<Self> {
+        let text = read_typed(path)?;
         let shape = "it must be a list of {name, category, description, parity_refs}";
-        let manifest: Self = serde_json::from_str(&read_typed(path)?)
-            .with_context(|| format!("{}: {shape}", path.display()))?;
+        let manifest: Self =
+            serde_json::from_str(&text).with_context(|| format!("{}: {shape}", path.display()))?;
         ensure!(
-            !manifest.0.is_empty(),
+            !manifest.items.is_empty(),
             "{} lists no scenarios",
             path.display()
         );
@@ -39,151 +60,169 @@ impl Manifest {
 
     /// A line for each reference that the document does not hold.
     pub fn missing_references(&self, document: &str) -> Vec<String> {
-        let references = self
-            .0
-            .iter()
-            .flat_map(|item| item.parity_refs.iter().map(move |it| (&item.name, it)));
-        let missing = references
-            .filter(|(_, reference)| reference.trim().is_empty() || !document.contains(*reference));
+        let mut missing = Vec::new();
+        for item in &self.items {
+            for reference in &item.parity_refs {
+                if reference.trim().is_empty() || !document.contains(reference) {
+                    missing.push(format!("{}: {reference}", item.name));
+                }
+            }
+        }
         missing
-            .map(|(name, reference)| format!("{name}: {reference}"))
-            .collect()
     }
 
-    /// Pairs each item with its scenario, and says where the manifest differs from the packs that
-    /// it draws on: it must list all their scenarios, once, in order.
-    pub fn resolve(&self, loaded: &[Scenario]) -> (Vec<Option<Scenario>>, Vec<String>) {
-        let position = |item: &Item| {
-            loaded
-                .iter()
-                .position(|it| it.name == item.name || it.id() == item.name)
-        };
-        let positions: Vec<_> = self.0.iter().map(position).collect();
-        let (mut problems, mut latest) = (Vec::new(), HashMap::new());
-        for (Item { name, .. }, position) in self.0.iter().zip(&positions) {
-            let Some(position) = *position else {
-                let near = suggestion(name, loaded.iter().map(|it| it.name.as_str()));
-                problems.push(format!(
-                    "{name} is in the manifest, but is not a scenario{near}"
-                ));
+    /// Pairs each item with its scenario.
+    ///
+    /// The manifest must list all the scenarios of each scenario pack that it draws on, once and in order.
+    pub fn pair_with(&self, loaded: &[Scenario]) -> Checklist<'_> {
+        let mut entries = Vec::new();
+        let mut problems = Vec::new();
+        let mut listed = HashSet::new();
+        // For each scenario pack, the position in `loaded` of the scenario that was listed last.
+        let mut latest_in_pack = HashMap::new();
+
+        for item in &self.items {
+            let position = loaded.iter().position(|scenario| item.names(scenario));
+            let scenario = position.map(|position| loaded[position].clone());
+            entries.push(Entry { item, scenario });
+
+            let Some(position) = position else {
+                problems.push(item.unknown_among(loaded));
                 continue;
             };
-            match latest.insert(&loaded[position].pack.name, position) {
-                Some(before) if before == position => {
-                    problems.push(format!("{name} is in the manifest twice"))
+            listed.insert(position);
+            let name = &item.name;
+            match latest_in_pack.insert(&loaded[position].pack.name, position) {
+                Some(previous) if previous == position => {
+                    problems.push(format!("{name} is in the manifest twice"));
                 }
-                Some(before) if before > position => {
-                    problems.push(format!(
-                        "{name} is out of order: it runs before {}",
-                        loaded[before].name
-                    ));
+                Some(previous) if previous > position => {
+                    let later = &loaded[previous].name;
+                    problems.push(format!("{name} is out of order: it runs before {later}"));
                 }
                 _ => {}
             }
         }
+
         for (position, scenario) in loaded.iter().enumerate() {
-            if latest.contains_key(&scenario.pack.name) && !positions.contains(&Some(position)) {
-                problems.push(format!(
-                    "{} is a scenario, but is not in the manifest",
-                    scenario.id()
-                ));
+            if latest_in_pack.contains_key(&scenario.pack.name) && !listed.contains(&position) {
+                let id = scenario.id();
+                problems.push(format!("{id} is a scenario, but is not in the manifest"));
             }
         }
-        (
-            positions
-                .into_iter()
-                .map(|position| Some(loaded[position?].clone()))
-                .collect(),
-            problems,
-        )
+        Checklist { entries, problems }
+    }
+}
+
+impl Item {
+    fn names(&self, scenario: &Scenario) -> bool {
+        scenario.name == self.name || scenario.id() == self.name
     }
 
-    /// The checklist and the coverage map. Without a report, scenarios are only mapped.
-    pub fn checklist(&self, scenarios: &[Option<Scenario>], report: Option<&Report>) -> String {
-        let mut text = String::from("Checklist\n");
-        for (item, scenario) in self.0.iter().zip(scenarios) {
-            let id = scenario.as_ref().map(Scenario::id);
-            let cases = report
-                .iter()
-                .flat_map(|report| &report.scenarios)
-                .filter(|case| Some(case.id()) == id);
-            let mut cases: Vec<_> = cases.map(Some).collect();
-            if cases.is_empty() {
-                cases.push(None);
-            }
-            for case in cases {
-                let status = case.map_or(
-                    if id.is_some() && report.is_none() {
-                        "MAPPED"
-                    } else {
-                        "MISSING"
-                    },
-                    terminal::verdict,
-                );
-                let _ = writeln!(text, "[{status}] {} ({})", item.name, item.category);
-                let _ = writeln!(
-                    text,
-                    "  description: {}\n  references: {}",
-                    item.description,
-                    item.parity_refs.join(" | ")
-                );
-                text.extend(case.map(figures));
-            }
+    fn unknown_among(&self, loaded: &[Scenario]) -> String {
+        let name = &self.name;
+        let nearest = suggestion(name, loaded.iter().map(|scenario| scenario.name.as_str()));
+        format!("{name} is in the manifest, but is not a scenario{nearest}")
+    }
+
+    fn lines(&self, status: &str) -> [String; 3] {
+        let lines = [
+            format!("[{status}] {} ({})", self.name, self.category),
+            format!("  description: {}", self.description),
+            format!("  references: {}", self.parity_refs.join(" | ")),
+        ];
+        lines.map(|line| one_line(&line))
+    }
+}
+
+impl Checklist<'_> {
+    /// The scenarios that the manifest names and that exist, in its order.
+    pub fn scenarios(&self) -> Vec<Scenario> {
+        let entries = self.entries.iter();
+        entries.filter_map(|entry| entry.scenario.clone()).collect()
+    }
+
+    /// The checklist, the coverage map and the totals. Without a report, scenarios are only mapped.
+    pub fn render(&self, report: Option<&Report>) -> String {
+        let mut lines = vec!["Checklist".to_owned()];
+        for entry in &self.entries {
+            lines.extend(entry.lines(report));
         }
-        text += "\nCoverage map\n";
-        for (reference, names) in coverage(
-            self.0
-                .iter()
-                .map(|item| (item.name.as_str(), &item.parity_refs)),
-        ) {
-            let _ = writeln!(text, "- {reference}\n  scenarios: {}", names.join(", "));
-        }
-        let mapped = || {
-            format!(
+
+        lines.push("\nCoverage map".into());
+        lines.extend(self.coverage_lines());
+
+        let totals = match report {
+            Some(report) => terminal::summary(report),
+            None => format!(
                 "{} of {} scenarios mapped, none run",
-                scenarios.iter().flatten().count(),
-                self.0.len()
-            )
+                self.scenarios().len(),
+                self.entries.len()
+            ),
         };
-        text + "\n" + &report.map_or_else(mapped, terminal::summary)
+        lines.push(format!("\n{totals}"));
+        lines.join("\n")
     }
-}
 
-/// From each reference, in order of appearance, to the scenarios that back it.
-pub fn coverage<'a>(
-    scenarios: impl Iterator<Item = (&'a str, &'a Vec<String>)>,
-) -> Vec<(&'a str, Vec<&'a str>)> {
-    let mut map: Vec<(&str, Vec<&str>)> = Vec::new();
-    for (name, reference) in
-        scenarios.flat_map(|(name, references)| references.iter().map(move |it| (name, it)))
-    {
-        match map.iter_mut().find(|(known, _)| known == reference) {
-            Some((_, names)) if names.contains(&name) => {}
-            Some((_, names)) => names.push(name),
-            None => map.push((reference, vec![name])),
+    fn coverage_lines(&self) -> Vec<String> {
+        let mut coverage = Coverage::default();
+        for Entry { item, .. } in &self.entries {
+            coverage.add(&item.name, &item.parity_refs);
         }
+
+        let mut lines = Vec::new();
+        for backing in coverage.entries {
+            let scenarios = backing.scenarios.join(", ");
+            lines.push(format!("- {}", one_line(backing.reference)));
+            lines.push(format!("  scenarios: {}", one_line(&scenarios)));
+        }
+        lines
     }
-    map
 }
 
-fn figures(case: &CaseReport) -> String {
+impl Entry<'_> {
+    /// Shows the item once for each agent that ran it, or once if none did.
+    fn lines(&self, report: Option<&Report>) -> Vec<String> {
+        let Some(scenario) = &self.scenario else {
+            return self.item.lines("MISSING").into();
+        };
+        let Some(report) = report else {
+            return self.item.lines("MAPPED").into();
+        };
+
+        let id = scenario.id();
+        let mut lines = Vec::new();
+        for case in report.scenarios.iter().filter(|case| case.id() == id) {
+            lines.extend(self.item.lines(case.verdict().label()));
+            lines.extend(result_lines(case));
+        }
+        if lines.is_empty() {
+            lines.extend(self.item.lines("MISSING"));
+        }
+        lines
+    }
+}
+
+fn result_lines(case: &CaseReport) -> Vec<String> {
     let tools = if case.tool_uses.is_empty() {
         "none".into()
     } else {
         case.tool_uses.join(", ")
     };
-    let mut text = format!(
-        "  result: agent={} iterations={} requests={} tool_uses={tools} tool_errors={}\n  final: {:?}\n",
-        case.agent, case.iterations, case.request_count, case.tool_error_count, case.final_message
+    let figures = format!(
+        "agent={} iterations={} requests={} tool_uses={tools} tool_errors={}",
+        case.agent, case.iterations, case.request_count, case.tool_error_count
     );
-    text.extend(
-        case.reason
-            .as_ref()
-            .map(|reason| format!("  reason: {reason}\n")),
-    );
-    text.extend(
-        case.fails_run()
-            .then(|| format!("  {}\n", terminal::explanation(case).replace('\n', "\n  "))),
-    );
-    text
+
+    let mut lines = vec![
+        format!("  result: {}", one_line(&figures)),
+        format!("  final: {:?}", case.final_message),
+    ];
+    if let Some(reason) = &case.reason {
+        lines.push(format!("  reason: {}", one_line(reason)));
+    }
+    if case.fails_run() {
+        lines.push(terminal::after_label("  ", &terminal::explanation(case)));
+    }
+    lines
 }

@@ -1,74 +1,89 @@
-//! A run, as the XML that CI systems read.
+//! A run, as the JUnit XML that CI systems read.
 
 use std::time::Duration;
 
 use anyhow::Result;
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
-use super::{CaseReport, Report, Status, distinct, terminal};
+use super::case::{CaseReport, Status, Verdict};
+use super::run::{Report, distinct};
+use super::terminal;
 use crate::text::{excerpt, printable};
 
-/// A suite for each agent and pack.
+/// The most characters of the expected text, and again of the actual one, in a failure's `message`.
+const MAX_MESSAGE_CHARS: usize = 200;
+
+/// Writes one suite for each agent and scenario pack.
 pub fn render(report: &Report) -> Result<String> {
-    let suite_of = |case: &CaseReport| legal(&format!("{}.{}", case.agent, case.pack));
-    let mut xml = quick_junit::Report::new("parity");
-    for name in distinct(report.scenarios.iter().map(suite_of)) {
-        let cases = || {
-            report
-                .scenarios
-                .iter()
-                .filter(|case| suite_of(case) == name)
-        };
-        let mut suite = TestSuite::new(&name);
-        suite.set_time(Duration::from_millis(
-            cases().map(|case| case.duration_ms).sum(),
-        ));
-        suite.add_test_cases(cases().map(|case| test_case(case, &name)));
-        xml.add_test_suite(suite);
+    let mut root = quick_junit::Report::new("parity");
+    for name in distinct(report.scenarios.iter().map(suite_name)) {
+        root.add_test_suite(suite(report, &name));
     }
-    Ok(xml.to_string()?)
+
+    // quick-junit always counts the skipped cases on the root, where Jenkins' schema forbids it. Each suite has
+    // the count too, but the root's comes first.
+    let skipped_attribute = format!(" skipped=\"{}\"", root.skipped);
+    Ok(root.to_string()?.replacen(&skipped_attribute, "", 1))
+}
+
+fn suite_name(case: &CaseReport) -> String {
+    legal(&format!("{}.{}", case.agent, case.pack))
+}
+
+fn suite(report: &Report, name: &str) -> TestSuite {
+    let mut suite = TestSuite::new(name);
+    let mut time = Duration::ZERO;
+    for case in &report.scenarios {
+        if suite_name(case) == name {
+            time += Duration::from_millis(case.duration_ms);
+            suite.add_test_case(test_case(case, name));
+        }
+    }
+    suite.set_time(time);
+    suite
 }
 
 fn test_case(case: &CaseReport, suite: &str) -> TestCase {
     let mut test = TestCase::new(legal(&case.name), status(case));
-    test.set_classname(suite)
-        .set_time(Duration::from_millis(case.duration_ms));
+    test.set_classname(suite);
+    test.set_time(Duration::from_millis(case.duration_ms));
     if !case.stderr.is_empty() {
         test.set_system_err(legal(&case.stderr));
     }
     test
 }
 
-/// JUnit has no expected failure, so that is a skip which says so.
+/// JUnit has no expected failure, so one is written as a skip that says so.
 fn status(case: &CaseReport) -> TestCaseStatus {
-    let (mut status, message) = match (case.status, &case.reason) {
-        (Status::Pass, _) => return TestCaseStatus::success(),
-        (Status::Skip, reason) => (
-            TestCaseStatus::skipped(),
-            reason.clone().unwrap_or_default(),
-        ),
-        (Status::Fail, Some(reason)) => (
-            TestCaseStatus::skipped(),
-            format!("expected failure: {reason}"),
-        ),
-        (Status::Fail, None) => {
-            let first = case.failures.first().cloned().unwrap_or_default();
-            let (expected, actual) = (excerpt(&first.expected, 200), excerpt(&first.actual, 200));
-            let message = format!("{}: expected {expected}, got {actual}", first.check);
-            (
-                TestCaseStatus::non_success(NonSuccessKind::Failure),
-                message,
-            )
-        }
+    let mut status = match case.verdict() {
+        Verdict::Pass => return TestCaseStatus::success(),
+        Verdict::Fail => TestCaseStatus::non_success(NonSuccessKind::Failure),
+        Verdict::ExpectedFailure | Verdict::Skip => TestCaseStatus::skipped(),
     };
-    status.set_message(legal(&message.replace('\n', " ")));
+    status.set_message(legal(&message(case).replace('\n', " ")));
     if case.status == Status::Fail {
         status.set_description(legal(&terminal::explanation(case)));
     }
     status
 }
 
-/// Spells out what XML forbids. quick-junit would drop control characters and tabs, and keep the other two.
+/// Says in brief why a case did not pass.
+fn message(case: &CaseReport) -> String {
+    let reason = case.reason.as_deref().unwrap_or_default();
+    match case.verdict() {
+        Verdict::Pass | Verdict::Skip => reason.to_owned(),
+        Verdict::ExpectedFailure => format!("expected failure: {reason}"),
+        Verdict::Fail => {
+            let first = case.failures.first().cloned().unwrap_or_default();
+            let expected = excerpt(&first.expected, MAX_MESSAGE_CHARS);
+            let actual = excerpt(&first.actual, MAX_MESSAGE_CHARS);
+            format!("{}: expected {expected}, got {actual}", first.check)
+        }
+    }
+}
+
+/// Spells out the characters that XML forbids. quick-junit would drop control characters and tabs, and would let
+/// U+FFFE and U+FFFF through.
 fn legal(text: &str) -> String {
     printable(text)
         .replace('\t', "\\t")

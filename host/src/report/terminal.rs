@@ -1,153 +1,168 @@
-//! A run, as text. The caller escapes it for the terminal.
+//! A run, as text for a terminal.
+//!
+//! Profiles, scenarios and agents supply much of this text, and none of it may pass for a line of the report's own.
+//! So a name or a reason is kept to one line, and a longer text is indented past the lines around it. Everything
+//! that this module returns is safe to print.
 
-use std::fmt::Write;
+use super::case::{CaseReport, Line, Verdict};
+use super::run::Report;
+use crate::model::{Failure, Received};
+use crate::text::{excerpt, one_line, printable};
 
-use super::{CaseReport, Report, Status};
-use crate::model::Received;
-use crate::text::excerpt;
-
-/// Of a conversation. An agent that loops makes a long one.
+/// The most lines that are shown of a conversation. An agent that loops makes a long one.
 const SHOWN_LINES: usize = 30;
-
-pub fn verdict(case: &CaseReport) -> &'static str {
-    match case.status {
-        Status::Pass => "PASS",
-        Status::Skip => "SKIP",
-        Status::Fail if case.fails_run() => "FAIL",
-        Status::Fail => "XFAIL",
-    }
-}
+/// The most characters that are shown of one line of a conversation.
+const SHOWN_CHARS: usize = 600;
+/// The width of the longest verdict, XFAIL.
+const VERDICT_WIDTH: usize = 5;
+/// The width of the longest speaker, "tool result:".
+const SPEAKER_WIDTH: usize = 12;
 
 /// A line for the case, and under a failure all that is needed to understand it.
 pub fn case(case: &CaseReport, name_agent: bool) -> String {
-    let mut text = format!("{:<5} {}", verdict(case), case.id());
-    let notes = [
-        name_agent.then(|| format!(" [{}]", case.agent)),
-        (!case.stress.is_empty()).then(|| {
-            let survived = case.stress.iter().filter(|tried| tried.survived).count();
-            format!(" (survived {survived} of {} variants)", case.stress.len())
-        }),
-        (case.status == Status::Pass && case.tool_error_count > 0)
-            .then(|| format!(" (tool errors: {})", case.tool_error_count)),
-        case.reason.as_ref().map(|reason| format!(": {reason}")),
-        case.kept
-            .as_ref()
-            .map(|folder| format!("\n      kept in {folder}")),
-        case.fails_run()
-            .then(|| format!("\n{}", indent(&explanation(case), 6))),
-    ];
-    text.extend(notes.into_iter().flatten());
+    let mut text = one_line(&headline(case, name_agent));
+    let margin = " ".repeat(VERDICT_WIDTH + 1);
+    if let Some(folder) = &case.kept {
+        text += &format!("\n{margin}kept in {}", one_line(folder));
+    }
+    if case.fails_run() {
+        text += &format!("\n{}", after_label(&margin, &explanation(case)));
+    }
     text
+}
+
+fn headline(case: &CaseReport, name_agent: bool) -> String {
+    let verdict = case.verdict();
+    let mut line = format!("{:<VERDICT_WIDTH$} {}", verdict.label(), case.id());
+    if name_agent {
+        line += &format!(" [{}]", case.agent);
+    }
+    if !case.stress.is_empty() {
+        let survived = case.stress.iter().filter(|tried| tried.survived).count();
+        line += &format!(" (survived {survived} of {} variants)", case.stress.len());
+    }
+    if verdict == Verdict::Pass && case.tool_error_count > 0 {
+        line += &format!(" (tool errors: {})", case.tool_error_count);
+    }
+    if let Some(reason) = &case.reason {
+        line += &format!(": {reason}");
+    }
+    line
 }
 
 /// The failures, the conversation, the agent's stderr and the command that reruns the case.
 pub fn explanation(case: &CaseReport) -> String {
-    let mut text = String::new();
+    let mut lines = Vec::new();
     for failure in &case.failures {
-        let (expected, actual) = (hang(&failure.expected, 12), hang(&failure.actual, 12));
-        let _ = writeln!(
-            text,
-            "{}\n  expected: {expected}\n  actual:   {actual}",
-            failure.check
-        );
+        lines.extend(failure_lines(failure));
     }
-    text += if case.conversation.is_empty() {
-        "conversation: none\n"
-    } else {
-        "conversation:\n"
-    };
-    let earlier = case.conversation.len().saturating_sub(SHOWN_LINES);
-    if earlier > 0 {
-        let _ = writeln!(
-            text,
-            "  ({earlier} earlier lines are in the JSON and HTML reports)"
-        );
-    }
-    for line in &case.conversation[earlier..] {
-        let _ = writeln!(
-            text,
-            "  {:<12} {}",
-            format!("{}:", line.speaker.replace('_', " ")),
-            hang(&excerpt(&line.text, 600), 15)
-        );
-    }
+    lines.extend(conversation_lines(&case.conversation));
     if !case.stderr.is_empty() {
-        let _ = writeln!(text, "stderr:\n{}", indent(&case.stderr, 2));
+        lines.push("stderr:".into());
+        lines.push(after_label("  ", &case.stderr));
     }
-    text + "rerun: " + &case.rerun
+    lines.push(format!("rerun: {}", one_line(&case.rerun)));
+    lines.join("\n")
 }
 
-/// Scenarios down, agents across.
-pub fn matrix(report: &Report) -> String {
-    let (mut agents, mut rows) = (Vec::<&str>::new(), Vec::<(String, Vec<&CaseReport>)>::new());
-    for case in &report.scenarios {
-        if !agents.contains(&case.agent.as_str()) {
-            agents.push(&case.agent);
-        }
-        match rows.last_mut().filter(|(id, _)| *id == case.id()) {
-            Some((_, cases)) => cases.push(case),
-            None => rows.push((case.id(), vec![case])),
-        }
+fn failure_lines(failure: &Failure) -> [String; 3] {
+    [
+        one_line(&failure.check),
+        after_label("  expected: ", &failure.expected),
+        after_label("  actual:   ", &failure.actual),
+    ]
+}
+
+fn conversation_lines(conversation: &[Line]) -> Vec<String> {
+    if conversation.is_empty() {
+        return vec!["conversation: none".into()];
     }
-    let width = rows
-        .iter()
-        .map(|(id, _)| id.chars().count())
-        .max()
-        .unwrap_or(0);
-    let line = |first: &str, cell: &dyn Fn(&str) -> String| {
-        let cells: String = agents
-            .iter()
-            .map(|agent| format!("  {:<1$}", cell(agent), agent.len().max(5)))
-            .collect();
-        format!("{first:<width$}{cells}").trim_end().to_owned()
+
+    let mut lines = vec!["conversation:".to_owned()];
+    let left_out = conversation.len().saturating_sub(SHOWN_LINES);
+    if left_out > 0 {
+        lines.push(format!(
+            "  ({left_out} earlier lines are in the JSON and HTML reports)"
+        ));
+    }
+    for line in &conversation[left_out..] {
+        let speaker = one_line(&line.speaker).replace('_', " ") + ":";
+        let label = format!("  {speaker:<SPEAKER_WIDTH$} ");
+        lines.push(after_label(&label, &excerpt(&line.text, SHOWN_CHARS)));
+    }
+    lines
+}
+
+/// What follows the cases of a run: the matrix if there were several agents, and the summary, each after a blank line.
+pub fn totals(report: &Report) -> String {
+    if report.has_several_agents() {
+        format!("\n{}\n\n{}", matrix(report), summary(report))
+    } else {
+        format!("\n{}", summary(report))
+    }
+}
+
+/// A table of verdicts, with scenarios down and agents across.
+fn matrix(report: &Report) -> String {
+    let agents = report.agents();
+    let cases = &report.scenarios;
+    let name_widths = cases.iter().map(|case| shown_id(case).chars().count());
+    let name_width = name_widths.max().unwrap_or(0);
+
+    let row = |name: &str, cells: &[&str]| {
+        let mut row = format!("{name:<name_width$}");
+        for (cell, agent) in cells.iter().zip(&agents) {
+            let width = one_line(agent).len().max(VERDICT_WIDTH);
+            row += &format!("  {:<width$}", one_line(cell));
+        }
+        row.trim_end().to_owned()
     };
-    let body = rows.iter().map(|(id, cases)| {
-        line(id, &|agent| {
-            cases
-                .iter()
-                .find(|case| case.agent == agent)
-                .map_or("-", |case| verdict(case))
-                .to_owned()
-        })
-    });
-    [line("", &str::to_owned)]
-        .into_iter()
-        .chain(body)
-        .collect::<Vec<_>>()
-        .join("\n")
+
+    let mut rows = vec![row("", &agents)];
+    for of_one_scenario in cases.chunk_by(|a, b| a.id() == b.id()) {
+        let cell = |agent: &&str| {
+            let case = of_one_scenario.iter().find(|case| case.agent == *agent);
+            case.map_or("-", |case| case.verdict().label())
+        };
+        let cells: Vec<_> = agents.iter().map(cell).collect();
+        rows.push(row(&shown_id(&of_one_scenario[0]), &cells));
+    }
+    rows.join("\n")
 }
 
+fn shown_id(case: &CaseReport) -> String {
+    one_line(&case.id())
+}
+
+/// Counts the verdicts and the requests, in one line.
 pub fn summary(report: &Report) -> String {
-    let count = |wanted: &str| report.count(|case| verdict(case) == wanted);
-    let requests = report.scenarios.iter().flat_map(|case| &case.requests);
-    let turns = requests
-        .filter(|request| request.kind == Received::TURN)
-        .count();
+    let passed = report.count(Verdict::Pass);
+    let failed = report.count(Verdict::Fail);
     let mut text = format!(
-        "{} of {} passed, {} failed",
-        count("PASS"),
-        report.scenario_count,
-        count("FAIL")
+        "{passed} of {} passed, {failed} failed",
+        report.scenario_count
     );
-    for (count, words) in [
-        (count("XFAIL"), "failed as expected"),
-        (count("SKIP"), "skipped"),
-    ] {
-        if count > 0 {
-            let _ = write!(text, ", {count} {words}");
-        }
+
+    let expected_failures = report.count(Verdict::ExpectedFailure);
+    if expected_failures > 0 {
+        text += &format!(", {expected_failures} failed as expected");
     }
+    let skipped = report.count(Verdict::Skip);
+    if skipped > 0 {
+        text += &format!(", {skipped} skipped");
+    }
+
+    let requests = report.scenarios.iter().flat_map(|case| &case.requests);
+    let turns = requests.filter(|request| request.kind == Received::TURN);
     format!(
-        "{text}; {turns} message requests, {} requests in all",
+        "{text}; {} message requests, {} requests in all",
+        turns.count(),
         report.request_count
     )
 }
 
-fn indent(text: &str, spaces: usize) -> String {
-    " ".repeat(spaces) + &hang(text, spaces)
-}
-
-/// Indents all lines but the first, so that no quoted line can pass for one of the report's own.
-fn hang(text: &str, spaces: usize) -> String {
-    text.replace('\n', &format!("\n{}", " ".repeat(spaces)))
+/// Puts a text after a label, and lines up its other lines under the first.
+pub(super) fn after_label(label: &str, text: &str) -> String {
+    let new_line = format!("\n{}", " ".repeat(label.chars().count()));
+    label.to_owned() + &printable(text).replace('\n', &new_line)
 }
