@@ -4,8 +4,10 @@
 //! inside one of parity's own lines passes through [`one_line`] first, and an error or a warning
 //! through [`message`].
 
+use std::cell::OnceCell;
 use std::io::Write;
 use std::path::Path;
+use std::sync::mpsc::SyncSender;
 
 use anyhow::{Context, Result};
 
@@ -112,8 +114,22 @@ pub fn shell_line<'a>(words: impl IntoIterator<Item = &'a str>) -> String {
     quoted.join(" ")
 }
 
+thread_local! {
+    /// Where this thread's warnings go, if not to stderr.
+    static DIVERTED: OnceCell<SyncSender<String>> = const { OnceCell::new() };
+}
+
+/// Sends this thread's warnings to a caller of the library. Those that it has no room for are dropped.
+pub fn divert_warnings(caller: SyncSender<String>) {
+    DIVERTED.with(|diverted| _ = diverted.set(caller));
+}
+
 /// Prints a warning on stderr. Unlike `eprintln!`, it does not panic when stderr is closed or full.
 pub fn warn(text: &str) {
+    if let Some(caller) = DIVERTED.with(|diverted| diverted.get().cloned()) {
+        let _ = caller.try_send(text.to_owned());
+        return;
+    }
     let line = format!("warning: {}\n", message(text));
     let _ = std::io::stderr().write_all(line.as_bytes());
 }
