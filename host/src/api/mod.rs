@@ -1,8 +1,10 @@
 //! The library's own front door: what each command does, as a call from Rust.
 
 mod blocking;
+mod client;
 pub mod exec;
 mod mock_server;
+mod outcome;
 pub mod record;
 pub mod replay;
 mod request;

@@ -1,13 +1,16 @@
-//! `parity exec`
+//! `parity exec`: reads its flags, has `wrap::exec` run the command, and prints the verdict.
 
 use std::process::ExitCode;
 
 use anyhow::Result;
 
 use super::serve::MockFlags;
-use super::wrap::{Purpose, WrapFlags};
+use super::signals;
+use super::wrap::WrapFlags;
 use crate::components::catalog::{Change, LiveCatalog, Loader};
+use crate::process::signals::PASSED_ON;
 use crate::text::{message, warn};
+use crate::wrap::exec::{self, Executed};
 
 #[derive(clap::Args)]
 #[command(mut_arg("command", |command| command.required(true)))]
@@ -22,19 +25,21 @@ pub async fn main(args: Args) -> Result<ExitCode> {
     let loader = Loader::loaded(args.mock.sources.sources()).await?;
     let catalog = LiveCatalog::following(loader, Change::warn_if_broken);
     let server = args.mock.server(catalog).await?;
-    let (wrapped, listener) = args.wrap.prepare(Purpose::Mock).await?;
-    let served = server.serve(listener, wrapped.run()).await;
-    let code = served.outcome?;
-    let verdict = served.verdict?;
+    let options = args.wrap.options(args.wrap.command()?)?;
+    let prepared = exec::prepare(&options, server).await?;
+    for warning in &prepared.subject.warnings {
+        warn(warning);
+    }
+
+    let Executed { ending, verdict } = prepared.run(signals::listen(&PASSED_ON)?).await?;
     for failure in &verdict.failures {
         eprintln!("error: {}", message(failure));
     }
     for warning in &verdict.warnings {
         warn(warning);
     }
-    Ok(if code == 0 {
-        super::verdict(verdict.is_ok())
-    } else {
-        ExitCode::from(code)
-    })
+    if ending.code != 0 {
+        return Ok(ending.code.into());
+    }
+    Ok(super::verdict(verdict.is_ok()))
 }

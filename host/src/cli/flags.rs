@@ -8,7 +8,6 @@ use clap::Args;
 use crate::capture::Gate;
 use crate::components::catalog::Sources;
 use crate::components::sandbox::Limits;
-pub use crate::process::SealMode;
 
 /// The longest time that a flag takes: a week.
 const MAX_SECONDS: f64 = 604_800.0;

@@ -1,5 +1,7 @@
 //! `parity pack matrix`, and the flags that it shares with `parity pack gold -- CMD`.
 
+pub(super) mod tally;
+
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -10,11 +12,11 @@ use anyhow::{Result, ensure};
 use super::flags::{LimitFlags, seconds};
 use super::redact::RedactorFlags;
 use crate::canonical::Json;
-use crate::recording::replay::matrix::{Judgement, expected};
+use crate::recording::replay::matrix::expected;
 use crate::redact::{Choice, Redactor};
 use crate::storage::pack::Pack;
-use crate::text::printable;
 use crate::wrap::matrix::{Cell, Matrix};
+use tally::Tally;
 
 #[derive(clap::Args)]
 #[command(mut_arg("command", |command| command.required(true)))]
@@ -50,14 +52,6 @@ pub struct Program {
     pub command: Vec<OsString>,
 }
 
-/// How many runs were judged each way.
-#[derive(Default)]
-struct Tally {
-    passed: usize,
-    failed: usize,
-    skipped: usize,
-}
-
 pub async fn main(args: Args) -> Result<ExitCode> {
     let pack = Pack::open(&args.dir)?;
     let mut cases = args.case.clone();
@@ -71,43 +65,17 @@ pub async fn main(args: Args) -> Result<ExitCode> {
     let mut tally = Tally::default();
     for case in &cases {
         let show = |cell: Cell| {
-            tally.count(&cell.judgement);
-            print(case, &cell)
+            let overlay = cell.overlay.name();
+            let name = format!("{case}  {overlay:<19}  {}", expected(cell.overlay));
+            tally.show(&name, &cell.judgement, cell.stderr.as_deref())
         };
         matrix.judge_case(case, &strict, show).await?;
     }
 
-    let Tally {
-        passed,
-        failed,
-        skipped,
-    } = tally;
-    say!("\n{passed} passed, {failed} failed, {skipped} skipped")?;
-    ensure!(passed + failed > 0, "nothing ran: the pack has no cases");
-    Ok(super::verdict(failed == 0))
-}
-
-fn print(case: &str, cell: &Cell) -> std::io::Result<()> {
-    if let Some(stderr) = &cell.stderr {
-        eprintln!("{}", printable(stderr));
-    }
-    let overlay = cell.overlay.name();
-    let row = format!("{case}  {overlay:<19}  {}", expected(cell.overlay));
-    match &cell.judgement {
-        Judgement::Pass => say!("PASS  {row}"),
-        Judgement::Fail(why) => say!("FAIL  {row}: {why}"),
-        Judgement::Skip(why) => say!("SKIP  {row}: {why}"),
-    }
-}
-
-impl Tally {
-    fn count(&mut self, judgement: &Judgement) {
-        match judgement {
-            Judgement::Pass => self.passed += 1,
-            Judgement::Fail(_) => self.failed += 1,
-            Judgement::Skip(_) => self.skipped += 1,
-        }
-    }
+    tally.summarise()?;
+    let judged = tally.passed + tally.failed;
+    ensure!(judged > 0, "nothing ran: the pack has no cases");
+    Ok(super::verdict(tally.failed == 0))
 }
 
 impl Program {

@@ -1,20 +1,13 @@
-//! `parity record`
+//! `parity record`: reads its flags, has `wrap::record` do the recording, and says what was stored.
 
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::Result;
 use hyper::header::HeaderName;
 
-use super::subject::{Subject, SubjectFlags, TIMED_OUT};
-use super::wrap::Purpose;
-use crate::capture::Root;
-use crate::recording::recorder::{Plan, Proxy, Upstream, Writer};
-use crate::recording::traffic::{Inputs, Paths, is_credential};
-use crate::redact::{Redactor, Redactors};
-use crate::server::{Browsers, Server};
-use crate::session::Session;
-use crate::storage::pack::Case;
+use super::subject::{SubjectFlags, print_ending};
 use crate::text::{printable, warn};
+use crate::wrap::record::{self, NO_CALL, Options, Stored};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -41,167 +34,64 @@ pub struct Args {
 }
 
 pub async fn main(args: Args) -> Result<ExitCode> {
-    Case::check_id(&args.case)?;
-    if let Some(name) = args
-        .match_header
-        .iter()
-        .find(|name| is_credential(name.as_str()))
-    {
-        bail!("--match-header {name}: a credential cannot count in a match");
+    let prepared = record::prepare(args.options()?).await?;
+    let signals = args.subject.begin(&prepared.subject)?;
+    let recorded = prepared.run(signals).await?;
+
+    print_ending(&recorded.ending)?;
+    for warning in &recorded.warnings {
+        warn(warning);
     }
-    let (volatile, key) = (args.subject.volatile()?, args.key()?);
-    let (proxy, calls) = Proxy::new(Upstream::new(&args.upstream, key.clone())?);
-    let browsers = match key {
-        Some(_) => Browsers::KeptFromKey,
-        None => args.subject.origins.browsers(),
-    };
-    let redactors = Redactors::load(&args.subject.redactor()).await?;
-    let subject = args.subject.prepare(Purpose::Record).await?;
-    let writing = match args.root() {
-        Ok(root) => {
-            let headers = args.match_header.iter().map(ToString::to_string).collect();
-            let inputs = Inputs {
-                headers,
-                volatile,
-                ..Inputs::default()
-            };
-            let plan = args
-                .plan(
-                    root.clone(),
-                    redactors.chosen().await?.clone(),
-                    inputs,
-                    &subject,
-                    key,
-                )
-                .await?;
-            Some((root, tokio::spawn(Writer::new(plan)?.run(calls))))
-        }
-        Err(denial) => {
-            warn(&format!(
-                "nothing will be recorded, and traffic is only forwarded: {denial:#}"
-            ));
-            drop(calls);
-            None
-        }
-    };
-    let server = Server::for_recording(Session::new(proxy.clone())).browsers(browsers);
-    let code = subject.run(server).await.and_then(|served| {
-        let failures = served.verdict?.failures;
-        ensure!(failures.is_empty(), failures.join("\n"));
-        served.outcome
-    });
-    // A failure is worth recording, but not in place of a case that may be sound.
-    let is_whole = |code: &u8| {
-        if args.replace {
-            *code == 0
-        } else {
-            ![super::INTERRUPTED, TIMED_OUT].contains(code)
-        }
-    };
-    proxy.end(code.as_ref().is_ok_and(is_whole));
-    let Some((root, writing)) = writing else {
-        return Ok(code?.into());
-    };
-    let (written, code) = (writing.await?, code?);
-    let own = match written {
-        Ok(0) => {
-            warn("no call came, so nothing was recorded; point the client at PARITY_URL");
-            if args.subject.only_serves() {
-                0
-            } else {
-                super::UNUSABLE
-            }
-        }
-        Ok(calls) => {
-            if let Some(exporter) = super::export::exporter() {
-                exporter.send_pack(root.path());
-            }
-            let summary = format!(
-                "recorded {:?} in {} (calls: {calls})",
-                args.case,
-                root.path().display()
-            );
-            eprintln!("{}", printable(&summary));
-            0
-        }
-        Err(error) => {
-            eprintln!(
-                "error: nothing was recorded: {}",
-                printable(&format!("{error:#}"))
-            );
-            super::FAILED
-        }
-    };
-    Ok(ExitCode::from(if code == 0 { own } else { code }))
+    let recorders_code = args.conclude(recorded.stored);
+    if recorded.ending.code != 0 {
+        return Ok(recorded.ending.code.into());
+    }
+    Ok(recorders_code)
 }
 
 impl Args {
-    fn root(&self) -> Result<Root> {
-        let gate = super::flags::gate();
-        gate.check(self.principal.as_deref())?;
-        Ok(gate.root()?)
-    }
-
-    fn key(&self) -> Result<Option<String>> {
-        let read = |name: &String| {
-            std::env::var(name)
-                .ok()
-                .map(|key| key.trim().to_owned())
-                .filter(|key| !key.is_empty())
-        };
-        if let Some(name) = &self.key_env {
-            // The name is not quoted, in case it is the key itself.
-            return read(name)
-                .map(Some)
-                .context("--key-env must be the name of a variable that is set");
-        }
-        let profile = self
-            .subject
-            .profile()?
-            .filter(|_| self.subject.runs_agent());
-        let Some(name) = profile.and_then(|profile| profile.recording.key_env.clone()) else {
-            return Ok(None);
-        };
-        if read(&name).is_none() {
-            warn(&format!(
-                "{name} is not set, so the upstream gets a fake key"
-            ));
-        }
-        Ok(read(&name))
-    }
-
-    async fn plan(
-        &self,
-        root: Root,
-        redactor: Redactor,
-        inputs: Inputs,
-        subject: &Subject,
-        key: Option<String>,
-    ) -> Result<Plan> {
-        let lens = self
-            .subject
-            .lens(
-                &inputs.volatile,
-                Paths::for_recording(&subject.folders),
-                key,
-            )
-            .await?;
-        let (principal, case) = (
-            self.principal.clone().unwrap_or_default(),
-            self.case.clone(),
-        );
-        ensure!(
-            lens.without_credentials(case.clone()) == case,
-            "the name of the case holds a key"
-        );
-        Ok(Plan {
-            root,
-            principal,
-            case,
+    fn options(&self) -> Result<Options> {
+        let matching = self.subject.matching()?;
+        Ok(Options {
+            gate: super::flags::gate(),
+            upstream: self.upstream.clone(),
+            principal: self.principal.clone(),
+            case: self.case.clone(),
             replace: self.replace,
-            redactor,
-            lens,
-            inputs,
+            key_variable: self.key_env.clone(),
+            matched_headers: self.match_header.clone(),
+            browsers: self.subject.origins.browsers(),
+            subject: self.subject.options(&matching)?,
+            matching,
         })
+    }
+
+    /// Says what was stored, starts its export, and returns the exit code for a program that succeeded.
+    fn conclude(&self, stored: Stored) -> ExitCode {
+        match stored {
+            Stored::Case { root, calls } => {
+                if let Some(exporter) = super::export::exporter() {
+                    exporter.send_pack(root.path());
+                }
+                let pack = root.path().display();
+                let summary = format!("recorded {:?} in {pack} (calls: {calls})", self.case);
+                eprintln!("{}", printable(&summary));
+                ExitCode::SUCCESS
+            }
+            Stored::NotAllowed => ExitCode::SUCCESS,
+            Stored::NoCall => {
+                warn(NO_CALL);
+                if self.subject.only_serves() {
+                    ExitCode::SUCCESS
+                } else {
+                    super::UNUSABLE.into()
+                }
+            }
+            Stored::Failed(error) => {
+                let cause = printable(&format!("{error:#}"));
+                eprintln!("error: nothing was recorded: {cause}");
+                super::FAILED.into()
+            }
+        }
     }
 }

@@ -31,6 +31,8 @@ const MAX_QUERY_BYTES: usize = 512;
 /// One program's attempts to leave.
 #[derive(Default)]
 pub struct Egress {
+    /// Whether the server is the program's proxy for HTTPS alone, which asks for tunnels.
+    only_tunnels: bool,
     hosts: Mutex<BTreeSet<String>>,
     counters: Mutex<Vec<File>>,
     name_server: OnceLock<NameServer>,
@@ -51,6 +53,14 @@ pub fn is_loopback(host: &str) -> bool {
 }
 
 impl Egress {
+    /// For a program whose plain HTTP requests are the server's to answer, whatever host they name.
+    pub fn for_https_proxy() -> Self {
+        Self {
+            only_tunnels: true,
+            ..Self::default()
+        }
+    }
+
     /// Starts to watch the probes that a supervisor sent.
     pub fn watch(self: &Arc<Self>, probes: Vec<OwnedFd>) -> Result<()> {
         for probe in probes {
@@ -87,7 +97,8 @@ impl Egress {
     /// If the request takes this server for a proxy, notes the host that it is for, and returns it.
     pub fn proxied<B>(&self, request: &hyper::Request<B>) -> Option<String> {
         let host = request.uri().host()?;
-        if request.method() != Method::CONNECT && is_loopback(host) {
+        let is_tunnel = request.method() == Method::CONNECT;
+        if !is_tunnel && (self.only_tunnels || is_loopback(host)) {
             return None;
         }
         self.note(host);

@@ -28,16 +28,12 @@ pub enum Exit {
 
 impl Exit {
     /// The exit code as a shell would give it. It is an error if the program never started.
-    pub fn shell_code(&self) -> Result<u8> {
+    pub fn code(&self) -> Result<u8> {
         match self {
             Self::Code(code) => Ok(*code as u8),
             Self::Signal(signal) => Ok((SIGNAL_BASE + signal) as u8),
             Self::NotStarted(error) => bail!("{error}"),
         }
-    }
-
-    pub fn code(&self, _program: &str) -> Result<u8> {
-        self.shell_code()
     }
 
     /// Whether one of these signals ended the program, or the program's code says so as a shell's would.
@@ -57,7 +53,7 @@ impl Exit {
     }
 
     fn signal_among(&self, signals: &[Signal]) -> Option<i32> {
-        let number = i32::from(self.shell_code().ok()?) - SIGNAL_BASE;
+        let number = i32::from(self.code().ok()?) - SIGNAL_BASE;
         let is_listed = signals.iter().any(|signal| signal.as_raw() == number);
         is_listed.then_some(number)
     }

@@ -69,15 +69,6 @@ impl SealMode {
             warning: Some(format!("running without the seal: {cause:#}")),
         })
     }
-
-    /// Like [`choose`](Self::choose), but prints the warning.
-    pub(crate) fn resolve(self, untrusted: Option<String>) -> Result<Option<Bubblewrap>> {
-        let choice = self.choose(untrusted)?;
-        if let Some(warning) = &choice.warning {
-            crate::text::warn(warning);
-        }
-        Ok(choice.bubblewrap)
-    }
 }
 
 /// How far one program is confined.

@@ -6,6 +6,7 @@ use std::os::unix::net::UnixDatagram;
 
 use anyhow::{Context, Result, anyhow};
 use rustix::process::{Resource, getrlimit};
+use tokio::runtime::{Builder, Runtime};
 
 /// How many descriptors tokio opens as it starts. It panics if it cannot have some of them.
 const RUNTIME_DESCRIPTORS: usize = 6;
@@ -73,17 +74,24 @@ pub fn explain_shortage(error: anyhow::Error) -> anyhow::Error {
     }
 }
 
-/// Starts a tokio runtime. Where descriptors are short, this gives an error and not a panic.
-pub fn runtime() -> Result<tokio::runtime::Runtime> {
-    let start = || {
-        let mut trial = Vec::new();
-        for _ in 0..RUNTIME_DESCRIPTORS {
-            trial.push(UnixDatagram::unbound()?);
-        }
-        drop(trial);
-        tokio::runtime::Runtime::new()
-    };
-    start().context("cannot start").map_err(explain_shortage)
+/// Starts tokio's usual runtime, with [`start_runtime`].
+pub fn runtime() -> Result<Runtime> {
+    start_runtime(Builder::new_multi_thread())
+}
+
+/// Starts a runtime with I/O and timers. Where descriptors are short, this gives an error and not a panic.
+pub fn start_runtime(mut builder: Builder) -> Result<Runtime> {
+    let started = check_descriptors().and_then(|()| builder.enable_all().build());
+    started.context("cannot start").map_err(explain_shortage)
+}
+
+/// Opens as many descriptors as a runtime needs, and closes them again.
+fn check_descriptors() -> io::Result<()> {
+    let mut held = Vec::new();
+    for _ in 0..RUNTIME_DESCRIPTORS {
+        held.push(UnixDatagram::unbound()?);
+    }
+    Ok(())
 }
 
 #[cfg(test)]

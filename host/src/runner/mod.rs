@@ -18,3 +18,4 @@ mod workspace;
 pub use agent::{Agent, Cut, Prepared};
 pub use folder::Folder;
 pub use plan::{Case, Runner, Stress};
+pub use stress::Queue;

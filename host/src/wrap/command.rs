@@ -3,7 +3,6 @@
 use std::ffi::OsString;
 use std::net::Ipv4Addr;
 use std::os::fd::OwnedFd;
-use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
@@ -11,30 +10,18 @@ use futures_util::StreamExt;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
 
+use super::ending::Ending;
+use super::options::{Purpose, Signals, SubjectOptions, UserCommand};
 use super::variables::{Environment, proxy_variables};
-use super::{Ending, Purpose, Signals};
 use crate::process::signals::INTERRUPTING;
-use crate::process::{Bubblewrap, Cut, Launch, Seal, Signaller, Streams, Supervised};
+use crate::process::{Bubblewrap, Cut, Launch, Seal, Signaller, Streams, Supervised, find_parity};
+use crate::server::http::listener;
 
 /// How long the command has to act on a signal that asks it to end, before it is killed.
 const GRACE: Duration = Duration::from_secs(3);
-/// How long to wait before accepting again, when there was no descriptor for a connection.
-const ACCEPT_PAUSE: Duration = Duration::from_millis(20);
-
-/// A command, as the user would run it.
-#[derive(Clone)]
-pub struct UserCommand {
-    /// The program and its arguments.
-    pub words: Vec<OsString>,
-    pub folder: PathBuf,
-    /// With [`Streams::Shared`] it has parity's stdin too. Otherwise its stdin is empty.
-    pub streams: Streams,
-    /// Ports on 127.0.0.1 that it may reach from inside the seal.
-    pub allowed_ports: Vec<u16>,
-}
 
 /// A command that is ready to start.
-pub struct Wrapped {
+pub struct ReadyCommand {
     pub process: Supervised,
     launch: Launch,
     streams: Streams,
@@ -42,16 +29,20 @@ pub struct Wrapped {
     _relays: JoinSet<()>,
 }
 
-impl UserCommand {
+impl ReadyCommand {
     /// Starts the command's supervisor, and returns the listener that the command will call.
     pub async fn prepare(
-        &self,
+        command: &UserCommand,
+        options: &SubjectOptions,
         purpose: Purpose,
-        environment: &Environment,
-        parity: &Path,
         bubblewrap: Option<Bubblewrap>,
-    ) -> Result<(Wrapped, TcpListener)> {
-        ensure!(!self.words.is_empty(), "there is no command to run");
+    ) -> Result<(Self, TcpListener)> {
+        ensure!(
+            command.folder.is_dir(),
+            "the command's working folder {} is not a folder",
+            command.folder.display()
+        );
+        let parity = find_parity(options.parity.as_deref())?;
         let seal = match bubblewrap {
             Some(bubblewrap) => Seal::Network(bubblewrap.watching()?),
             None => Seal::Off,
@@ -59,14 +50,14 @@ impl UserCommand {
 
         let mut ports = Vec::new();
         if seal.is_on() {
-            ports.extend(&self.allowed_ports);
+            ports.extend(&options.allowed_ports);
             ports.sort_unstable();
             ports.dedup();
         }
         // The server's port is bound last, so that it cannot take one that was asked for.
         ports.push(0);
         let (process, mut listeners) =
-            Supervised::open(parity, &seal, &ports, self.streams).await?;
+            Supervised::open(&parity, &seal, &ports, command.streams).await?;
         let listener = listeners.pop().expect("there is a listener for each port");
 
         let mut relays = JoinSet::new();
@@ -76,17 +67,38 @@ impl UserCommand {
 
         let url = format!("http://{}", listener.local_addr()?);
         let launch = Launch {
-            command: self.words.clone(),
-            env: variables(environment.clone(), &url, purpose, &seal),
-            folder: self.folder.clone().into(),
+            command: command.words.clone(),
+            env: variables(options.environment.clone(), &url, purpose, &seal),
+            folder: std::path::absolute(&command.folder)?.into(),
         };
-        let wrapped = Wrapped {
+        let ready = Self {
             process,
             launch,
-            streams: self.streams,
+            streams: command.streams,
             _relays: relays,
         };
-        Ok((wrapped, listener))
+        Ok((ready, listener))
+    }
+
+    /// Runs the command to its end, and passes `signals` on to it.
+    pub async fn run(self, signals: Signals) -> Result<Ending> {
+        let stdin: OwnedFd = match self.streams {
+            Streams::Shared => rustix::io::fcntl_dupfd_cloexec(std::io::stdin(), 0)?,
+            Streams::Captured => std::fs::File::open("/dev/null")?.into(),
+        };
+        let out_of_grace = pass_on(signals, self.process.signaller());
+        let ran = self.process.run(&self.launch, stdin, out_of_grace).await?;
+
+        let mut ending = match ran.end {
+            Ok(ended) => Ending::of(&ended.exit, ended.interrupted)?,
+            Err(Cut::Stopped(())) => Ending::interrupted(),
+            Err(Cut::TooMuchOutput) => {
+                bail!("the command was stopped, because it printed too much")
+            }
+        };
+        ending.stdout = ran.stdout;
+        ending.stderr = ran.stderr;
+        Ok(ending)
     }
 }
 
@@ -110,29 +122,6 @@ fn variables(
         environment.offer_https_proxy(url);
     }
     environment.into_variables()
-}
-
-impl Wrapped {
-    /// Runs the command to its end, and passes `signals` on to it.
-    pub async fn run_with(self, signals: Signals) -> Result<Ending> {
-        let stdin: OwnedFd = match self.streams {
-            Streams::Shared => rustix::io::fcntl_dupfd_cloexec(std::io::stdin(), 0)?,
-            Streams::Captured => std::fs::File::open("/dev/null")?.into(),
-        };
-        let out_of_grace = pass_on(signals, self.process.signaller());
-        let ran = self.process.run(&self.launch, stdin, out_of_grace).await?;
-
-        let mut ending = match ran.end {
-            Ok(ended) => Ending::of(&ended.exit, ended.interrupted)?,
-            Err(Cut::Stopped(())) => Ending::interrupted(),
-            Err(Cut::TooMuchOutput) => {
-                bail!("the command was stopped, because it printed too much")
-            }
-        };
-        ending.stdout = ran.stdout;
-        ending.stderr = ran.stderr;
-        Ok(ending)
-    }
 }
 
 /// Passes each signal on. Returns once one has asked the command to end, and [`GRACE`] has run out.
@@ -159,10 +148,7 @@ async fn pass_on(mut signals: Signals, command: Signaller) {
 /// Joins each connection inside the seal to the same port outside.
 async fn relay(inside: TcpListener, port: u16) {
     loop {
-        let Ok((mut client, _)) = inside.accept().await else {
-            tokio::time::sleep(ACCEPT_PAUSE).await;
-            continue;
-        };
+        let mut client = listener::accept(&inside).await;
         tokio::spawn(async move {
             let mut service = TcpStream::connect((Ipv4Addr::LOCALHOST, port)).await?;
             tokio::io::copy_bidirectional(&mut client, &mut service).await

@@ -1,5 +1,7 @@
 //! How the program under test ended, in the terms that `exec`, `record` and `replay` judge it by.
 
+use std::time::Duration;
+
 use anyhow::Result;
 
 use crate::process::Exit;
@@ -19,6 +21,8 @@ pub struct Ending {
     pub crash_signal: Option<i32>,
     /// Whether a signal asked the program to end. It may have exited with 0 all the same.
     pub interrupted: bool,
+    /// The time limit that an agent was killed for passing.
+    pub timed_out_after: Option<Duration>,
     /// What the program printed on stdout, unless it shared the user's terminal.
     pub stdout: Vec<u8>,
     /// What the program printed on stderr, unless it shared the user's terminal.
@@ -32,11 +36,19 @@ impl Ending {
             return Ok(Self::interrupted());
         }
         Ok(Self {
-            code: exit.shell_code()?,
+            code: exit.code()?,
             crash_signal: exit.crash_signal(),
             interrupted,
             ..Self::default()
         })
+    }
+
+    pub(super) fn timed_out(limit: Duration) -> Self {
+        Self {
+            code: TIMED_OUT,
+            timed_out_after: Some(limit),
+            ..Self::default()
+        }
     }
 
     pub(super) fn interrupted() -> Self {

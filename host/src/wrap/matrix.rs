@@ -1,34 +1,25 @@
 //! Replays a pack's cases around one command many times: under each overlay for `parity pack matrix`,
 //! and as recorded for gold. `recording::replay::matrix` judges each run.
 
-use std::ffi::OsString;
-use std::fs::File;
-use std::io::{self, Read, Seek};
+use std::ffi::{OsStr, OsString};
+use std::io;
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
-use tokio::process::Command;
 
+use super::rerun;
 use crate::canonical::Json;
 use crate::components::sandbox::Limits;
 use crate::digest::sha256;
-use crate::process::MAX_OUTPUT_BYTES;
 use crate::recording::replay::Overlay;
 use crate::recording::replay::matrix::{Judgement, Played, judge};
 use crate::redact::{Choice, Redactor};
-use crate::text::excerpt;
 
 const MIB: usize = 1 << 20;
-/// How many of the last lines of a failed baseline's stderr are shown.
-const SHOWN_LINES: usize = 20;
-const MAX_CAUSE_CHARS: usize = 2000;
 
 /// A command, and how to replay a pack around it.
-///
-/// Each replay is a `parity replay` process, so that it is just what the user gets by running one.
 pub struct Matrix<'a> {
     pub parity: PathBuf,
     pub pack: &'a Path,
@@ -62,8 +53,8 @@ impl Matrix<'_> {
         let judgement = judge(Overlay::Baseline, &baseline, &baseline.stdout, strict).await?;
         let baseline_passed = matches!(judgement, Judgement::Pass);
         let mut stderr = None;
-        if !baseline_passed && !baseline.stderr.is_empty() {
-            stderr = Some(masked_end(&baseline.stderr, strict).await?);
+        if !baseline_passed {
+            stderr = rerun::end_of_stderr(&baseline, strict).await?;
         }
         show(Cell {
             overlay: Overlay::Baseline,
@@ -110,82 +101,40 @@ impl Matrix<'_> {
     }
 
     async fn play(&self, case: &str, overlay: Overlay) -> Result<Played> {
-        let verdict_file = tempfile::NamedTempFile::new()?;
-        let stdout = tempfile::tempfile()?;
-        let stderr = tempfile::tempfile()?;
-
-        let mut replay = self.replay_command(case, overlay, verdict_file.path());
-        replay.stdin(Stdio::null());
-        replay.stdout(stdout.try_clone()?);
-        replay.stderr(stderr.try_clone()?);
-        replay.kill_on_drop(true);
-        let ended_in_time = match tokio::time::timeout(self.timeout, replay.status()).await {
-            Ok(status) => status.map(|_| true)?,
-            Err(_) => false,
-        };
-
-        let mut played = Played {
-            verdict: None,
-            stdout: read_printed(stdout)?,
-            stderr: String::from_utf8_lossy(&read_printed(stderr)?).into_owned(),
-        };
-        if ended_in_time {
-            let verdict = serde_json::from_slice(&std::fs::read(verdict_file.path())?);
-            played.verdict = Some(verdict.map_err(|_| cannot_replay(case, &played.stderr))?);
-        }
-        Ok(played)
+        let mut arguments = vec![
+            flag("--pack", self.pack),
+            flag("--case", case),
+            flag("--overlay", overlay.name()),
+        ];
+        arguments.extend_from_slice(self.replay_flags);
+        arguments.extend(self.redactor_flags());
+        arguments.push("--".into());
+        arguments.extend_from_slice(self.command);
+        rerun::play(&self.parity, case, &arguments, self.timeout).await
     }
 
-    fn replay_command(&self, case: &str, overlay: Overlay, verdict_file: &Path) -> Command {
-        let mut replay = Command::new(&self.parity);
-        replay.arg("replay").arg(format!("--case={case}"));
-        replay.arg("--overlay").arg(overlay.name());
-        replay.arg("--pack").arg(self.pack);
-        replay.arg("--verdict").arg(verdict_file);
-        replay.args(self.replay_flags);
-
+    fn redactor_flags(&self) -> Vec<OsString> {
+        let mut flags = Vec::new();
         if let Some(name) = &self.redactor.redactor {
-            replay.arg("--redactor").arg(name);
+            flags.push(flag("--redactor", name));
         }
         if let Some(file) = &self.redactor.policy {
-            replay.arg("--policy").arg(file);
+            flags.push(flag("--policy", file));
         }
         let Limits { time, memory } = self.redactor.limits;
         if time != Limits::default().time {
-            replay.arg(format!("--component-timeout={}", time.as_secs_f64()));
+            flags.push(flag("--component-timeout", time.as_secs_f64().to_string()));
         }
         if let Some(bytes) = memory {
-            replay.arg(format!("--component-memory={}", bytes / MIB));
+            flags.push(flag("--component-memory", (bytes / MIB).to_string()));
         }
-
-        replay.arg("--").args(self.command).env("PARITY_CASE", case);
-        replay
+        flags
     }
 }
 
-/// The error for a replay that wrote no verdict, made from what it printed.
-fn cannot_replay(case: &str, stderr: &str) -> anyhow::Error {
-    let lead = format!("cannot replay the case {case:?}: ");
-    let cause = stderr.trim().trim_start_matches("error: ");
-    let cause = cause.trim_start_matches(&lead);
-    anyhow!("{lead}{}", excerpt(cause, MAX_CAUSE_CHARS))
-}
-
-fn read_printed(mut file: File) -> Result<Vec<u8>> {
-    ensure!(
-        file.metadata()?.len() <= MAX_OUTPUT_BYTES as u64,
-        "the command printed over {} MiB",
-        MAX_OUTPUT_BYTES / MIB
-    );
-    let mut bytes = Vec::new();
-    file.rewind()?;
-    file.read_to_end(&mut bytes)?;
-    Ok(bytes)
-}
-
-async fn masked_end(stderr: &str, strict: &Redactor) -> Result<String> {
-    let masked = strict.mask(&stderr.into()).await?;
-    let lines: Vec<_> = masked.as_str().unwrap_or_default().lines().collect();
-    let first_shown = lines.len().saturating_sub(SHOWN_LINES);
-    Ok(lines[first_shown..].join("\n"))
+/// A flag joined to its value, which may then start with a hyphen.
+fn flag(name: &str, value: impl AsRef<OsStr>) -> OsString {
+    let mut word = OsString::from(format!("{name}="));
+    word.push(value);
+    word
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
+use std::path::PathBuf;
 
 use crate::recording::traffic::FAKE_KEY;
 
@@ -86,13 +87,11 @@ pub fn proxy_variables(url: &str) -> Vec<(OsString, OsString)> {
 #[derive(Clone, Default)]
 pub struct Environment(BTreeMap<OsString, OsString>);
 
-impl FromIterator<(OsString, OsString)> for Environment {
-    fn from_iter<I: IntoIterator<Item = (OsString, OsString)>>(variables: I) -> Self {
-        Self(variables.into_iter().collect())
-    }
-}
-
 impl Environment {
+    pub fn of_this_process() -> Self {
+        Self(std::env::vars_os().collect())
+    }
+
     pub fn set(&mut self, name: impl Into<OsString>, value: impl Into<OsString>) {
         self.0.insert(name.into(), value.into());
     }
@@ -105,6 +104,12 @@ impl Environment {
     pub fn text(&self, name: &str) -> Option<&str> {
         let text = self.0.get(OsStr::new(name))?.to_str()?.trim();
         (!text.is_empty()).then_some(text)
+    }
+
+    /// A variable that names a file or a folder.
+    pub fn path(&self, name: &str) -> Option<PathBuf> {
+        let value = self.0.get(OsStr::new(name))?;
+        (!value.is_empty()).then(|| value.into())
     }
 
     /// The API keys that the user has set.

@@ -1,5 +1,7 @@
 //! Around a command or an agent. What tries to leave runs sealed, and aims at reserved names and addresses.
 
+mod stress;
+
 use super::*;
 use crate::support::{PARITY, Ran};
 
@@ -140,4 +142,30 @@ fn a_profile_lists_what_its_agent_may_try() {
     leaves(": </dev/tcp/b.example.invalid/443")
         .exits(1)
         .warns("UnexpectedEgress");
+}
+
+#[test]
+fn to_the_matrix_only_a_signal_is_a_crash_even_behind_a_shell() {
+    let room = one_call();
+    let under_provider_error = |failure: &str| {
+        let script = format!("({CALL}) | grep -q ' 200 ' || {failure}");
+        let ran = room.parity(&["pack", "matrix", "pack", "--", "bash", "-c", &script, "a"]);
+        let mut rows = ran.stdout.lines();
+        let row = rows.find(|row| row.contains("provider_error")).unwrap();
+        row.to_owned()
+    };
+    for failure in ["exit 255", "exit 129"] {
+        let row = under_provider_error(failure);
+        assert!(row.starts_with("PASS"), "{row}");
+    }
+    for (failure, words) in [
+        ("kill -USR1 $$", "crashed, by signal 10"),
+        (
+            "{ sh -c 'kill -KILL $$'; exit $?; }",
+            "crashed, by signal 9",
+        ),
+    ] {
+        let row = under_provider_error(failure);
+        assert!(row.starts_with("FAIL") && row.ends_with(words), "{row}");
+    }
 }

@@ -15,7 +15,7 @@ use crate::model::Failure;
 use crate::report::{CaseReport, Status, Tried};
 use crate::server::delivery::Variants;
 use baseline::Baseline;
-use queue::Queue;
+pub use queue::Queue;
 use shrink::{Failing, Shrunk};
 
 /// A variant under which the case did not end as it does without.
