@@ -47,7 +47,12 @@ pub async fn clean(
         is_sliced: answer.is_sliced(),
         array: None,
     };
-    for batch in batches(answer.events(), |event| event.payload.content_length()) {
+    let weight = |event: &Event| match event.payload {
+        // A slice holds many of the stream's events, and so fills a batch.
+        Payload::Body(_) if answer.is_sliced() => BATCH_BYTES,
+        _ => event.payload.content_length(),
+    };
+    for batch in batches(answer.events(), weight) {
         cleaner.clean_batch(batch, &mut output).await?;
     }
     output.end_array();
@@ -105,7 +110,7 @@ async fn mask(list: String, length: usize, redactor: &Redactor) -> Result<Vec<Js
 /// Groups the items into batches, as they are asked for.
 fn batches<T>(
     mut items: impl Iterator<Item = T>,
-    bytes_of: fn(&T) -> usize,
+    bytes_of: impl Fn(&T) -> usize,
 ) -> impl Iterator<Item = Vec<T>> {
     std::iter::from_fn(move || {
         let mut batch = Vec::new();
@@ -156,9 +161,8 @@ impl Cleaner<'_> {
                 event.payload.complete(document)?
             } else {
                 // The client's messages are stored as they will be compared.
-                self.view
-                    .reduce_payload(event.payload, self.redactor)
-                    .await?
+                let reducing = self.view.reduce_payload(event.payload, self.redactor);
+                reducing.await?
             };
 
             if is_body && output.is_sliced {

@@ -11,12 +11,14 @@ use crate::framing::{Frame, Framing};
 use crate::recording::traffic::content::{BODY, parse_json};
 use crate::recording::traffic::event::{exact_text_of, json_body_text};
 
+/// An array is long if it has more bytes than this.
+const LONG_BYTES: usize = 64 << 10;
 /// A slice ends with the first element that brings it to this many bytes.
-const SLICE_BYTES: usize = 64 << 10;
+const SLICE_BYTES: usize = 16 << 10;
 
 /// Where each slice of the body ends, if the body is a JSON array that makes more than one.
 pub fn slice_ends(body: &[u8]) -> Option<Vec<usize>> {
-    if body.len() <= SLICE_BYTES || !body.trim_ascii_start().starts_with(b"[") {
+    if body.len() <= LONG_BYTES || !body.trim_ascii_start().starts_with(b"[") {
         return None;
     }
     str::from_utf8(body).ok()?;
