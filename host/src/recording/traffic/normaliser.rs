@@ -165,7 +165,8 @@ impl Normaliser {
 /// Whether a built-in provider's volatile values count as such at this path. Recordings do not store
 /// them, so to apply them on a route that was added later would change the fingerprints made there.
 fn is_route_of_format_1(path: &str) -> bool {
-    path.starts_with("/v1") || path.starts_with("/openai/")
+    let is_versioned = path.starts_with("/v1") && !path.starts_with("/v1/deployments/");
+    is_versioned || path.starts_with("/openai/")
 }
 
 impl View {
