@@ -1,5 +1,8 @@
 //! `parity pack verify`, `show`, `gold` and `rewrite`.
 
+mod growth;
+mod layout;
+
 use std::os::unix::fs::symlink;
 
 use crate::support::{Ran, Room};

@@ -1,33 +1,38 @@
-//! Who may be captured, and where to.
+//! Who may be captured, and where to. The tap and `parity record` ask this before they keep anything.
 
 use std::collections::BTreeSet;
 
-use super::{Root, RootError};
+use super::root::{Root, RootError};
+use super::variable::{Setting, Variable};
 use crate::storage::pack::trim;
 
-/// Each setting has our name and Omi's.
-pub type Names = [&'static str; 2];
-
-const CAPTURE: Names = ["PARITY_CAPTURE", "OMI_PARITY_PACK_CAPTURE"];
-const STAGE: Names = ["PARITY_STAGE", "OMI_ENV_STAGE"];
-const PRINCIPALS: Names = [
-    "PARITY_ALLOWED_PRINCIPALS",
-    "OMI_PARITY_PACK_ALLOWED_PRINCIPALS",
-];
-const ROOT: Names = ["PARITY_PACK_ROOT", "OMI_PARITY_PACK_ROOT"];
+const CAPTURE: Variable = Variable {
+    name: "PARITY_CAPTURE",
+    omi_name: "OMI_PARITY_PACK_CAPTURE",
+};
+const STAGE: Variable = Variable {
+    name: "PARITY_STAGE",
+    omi_name: "OMI_ENV_STAGE",
+};
+const PRINCIPALS: Variable = Variable {
+    name: "PARITY_ALLOWED_PRINCIPALS",
+    omi_name: "OMI_PARITY_PACK_ALLOWED_PRINCIPALS",
+};
+const ROOT: Variable = Variable {
+    name: "PARITY_PACK_ROOT",
+    omi_name: "OMI_PARITY_PACK_ROOT",
+};
 
 /// Why the gate is shut. Its message says how to open it, and never names the principal.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{reason}: {advice}")]
 pub struct Denial {
-    /// `capture_disabled`, `stage_not_dev`, `principal_missing` or `allowlist_miss`.
+    /// One of `capture_disabled`, `stage_not_dev`, `principal_missing` and `allowlist_miss`.
     pub reason: &'static str,
     advice: String,
 }
 
-/// A setting's meaning, or a message saying that its two variables disagree.
-type Setting<T> = Result<T, String>;
-
+/// Decides whose traffic may be captured. It is shut unless every one of its settings opens it.
 #[derive(Clone)]
 pub struct Gate {
     enabled: Setting<bool>,
@@ -40,69 +45,41 @@ pub struct Gate {
 impl Gate {
     /// Takes the settings from `variable`, such as `|name| std::env::var(name).ok()`.
     pub fn new(variable: impl Fn(&str) -> Option<String>) -> Self {
-        let list = |text: &str| {
-            text.split(',')
-                .map(trim)
-                .filter(|item| !item.is_empty())
-                .map(Into::into)
-                .collect()
-        };
         Self {
-            enabled: setting(&variable, CAPTURE, |text| {
-                matches!(text.to_lowercase().as_str(), "1" | "true" | "yes")
-            }),
-            dev: setting(&variable, STAGE, |text| text.to_lowercase() == "dev"),
-            principals: setting(&variable, PRINCIPALS, list),
-            root: setting(&variable, ROOT, str::to_owned),
+            enabled: CAPTURE.read(&variable, is_yes),
+            dev: STAGE.read(&variable, |text| text.to_lowercase() == "dev"),
+            principals: PRINCIPALS.read(&variable, split_list),
+            root: ROOT.read(&variable, str::to_owned),
             home: variable("HOME"),
         }
     }
 
+    /// Says whether this principal may be captured. A denial gives the first requirement that is not met.
     pub fn check(&self, principal: Option<&str>) -> Result<(), Denial> {
-        let require = |setting: Setting<bool>, reason, advice: &str| match setting {
-            Ok(true) => Ok(()),
-            Ok(false) => Err(Denial {
-                reason,
-                advice: advice.into(),
-            }),
-            Err(advice) => Err(Denial { reason, advice }),
-        };
         let principal = principal.unwrap_or_default();
-        let listed = self
-            .principals
-            .as_ref()
-            .map(|list| list.contains(principal))
-            .map_err(Clone::clone);
+        let is_listed = match &self.principals {
+            Ok(list) => Ok(list.contains(principal)),
+            Err(conflict) => Err(conflict.clone()),
+        };
+
+        require(&self.enabled, "capture_disabled", "set PARITY_CAPTURE=1")?;
+        require(&self.dev, "stage_not_dev", "capture needs PARITY_STAGE=dev")?;
         require(
-            self.enabled.clone(),
-            "capture_disabled",
-            "set PARITY_CAPTURE=1",
-        )?;
-        require(
-            self.dev.clone(),
-            "stage_not_dev",
-            "capture needs PARITY_STAGE=dev",
-        )?;
-        require(
-            Ok(!principal.is_empty()),
+            &Ok(!principal.is_empty()),
             "principal_missing",
             "say whose traffic this is",
         )?;
         require(
-            listed,
+            &is_listed,
             "allowlist_miss",
             "the principal is not in PARITY_ALLOWED_PRINCIPALS",
         )
     }
 
-    /// Looks at the file system afresh each time.
+    /// The folder that captures go to. It looks at the file system afresh each time.
     pub fn root(&self) -> Result<Root, RootError> {
-        Root::resolve(
-            self.root
-                .as_ref()
-                .map_err(|conflict| RootError(conflict.clone()))?,
-            self.home.as_deref(),
-        )
+        let text = self.root.clone().map_err(RootError)?;
+        Root::resolve(&text, self.home.as_deref())
     }
 
     pub(super) fn is_dev(&self) -> bool {
@@ -110,15 +87,24 @@ impl Gate {
     }
 }
 
-pub fn setting<T: PartialEq>(
-    variable: impl Fn(&str) -> Option<String>,
-    names: Names,
-    read: impl Fn(&str) -> T,
-) -> Setting<T> {
-    match names.map(|name| variable(name).map(|text| read(trim(&text)))) {
-        [Some(ours), Some(theirs)] if ours != theirs => {
-            Err(format!("{} and {} disagree; unset one", names[0], names[1]))
-        }
-        [ours, theirs] => Ok(ours.or(theirs).unwrap_or_else(|| read(""))),
-    }
+fn is_yes(text: &str) -> bool {
+    matches!(text.to_lowercase().as_str(), "1" | "true" | "yes")
+}
+
+fn split_list(text: &str) -> BTreeSet<String> {
+    let items = text.split(',').map(trim);
+    items
+        .filter(|item| !item.is_empty())
+        .map(Into::into)
+        .collect()
+}
+
+/// Denies unless the setting holds. If its two names disagree, that takes the place of the advice.
+fn require(setting: &Setting<bool>, reason: &'static str, advice: &str) -> Result<(), Denial> {
+    let advice = match setting {
+        Ok(true) => return Ok(()),
+        Ok(false) => advice.to_owned(),
+        Err(conflict) => conflict.clone(),
+    };
+    Err(Denial { reason, advice })
 }

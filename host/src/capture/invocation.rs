@@ -1,55 +1,32 @@
-//! One call being captured: its events, its bounds, and the writing of its cassette.
-
-use std::path::PathBuf;
+//! One call being captured, from the tap's start of it to the writing of its cassette.
 
 use anyhow::{Context, Result, bail, ensure};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
-use super::{Call, Root, Tap};
-use crate::canonical::{Json, MAX_DEPTH};
+use super::bounds::{AUDIO, Bounds, Budget, cut_long_values};
+use super::call::{Call, Saved};
+use super::equipment::Equipment;
+use super::root::Root;
+use crate::canonical::{Json, MAX_DEPTH, Object};
 use crate::recording::traffic::content::depth;
 use crate::redact::{RedactError, Redactor, STRICT_ALGORITHM, V0_ALGORITHM};
 use crate::storage::pack::{Cassette, Direction, Event, Folder, trim};
 
-const AUDIO: &str = "audio_b64";
-const MAX_SURFACE_CHARACTERS: usize = 16_384;
-const MAX_SURFACE_ITEMS: usize = 1000;
+/// The members that the format or parity itself gives a cassette.
+const OWN_MEMBERS: [&str; 7] = [
+    "events",
+    "identity",
+    "request_fingerprint",
+    "schema_version",
+    Cassette::POLICY,
+    Cassette::REQUEST,
+    Cassette::TRUNCATED,
+];
+/// Members whose names start with this are kept for parity.
+const OWN_PREFIX: &str = "parity_";
 
-/// The first event that would exceed one of these is dropped, and so is every later one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Bounds {
-    pub events: usize,
-    /// Decoded, over all directions.
-    pub audio_bytes: usize,
-    /// Of all payloads, as JSON.
-    pub bytes: usize,
-}
-
-impl Bounds {
-    pub const ADAPTER: Self = Self {
-        events: 1000,
-        audio_bytes: 8 << 20,
-        ..Self::TAP
-    };
-    pub const TAP: Self = Self {
-        events: 1_000_000,
-        audio_bytes: 128 << 20,
-        bytes: 256 << 20,
-    };
-}
-
-/// A cassette that is on disk.
-#[derive(Debug)]
-#[non_exhaustive]
-pub struct Saved {
-    pub root: PathBuf,
-    pub path: PathBuf,
-    pub cassette: Cassette,
-}
-
-/// What started an invocation.
+/// What started an invocation. It decides the usual bounds, and what is cut and counted.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Origin {
     Tap,
@@ -57,226 +34,157 @@ pub(super) enum Origin {
     Surface,
 }
 
-/// Dropping it writes nothing.
+/// One call being captured. Nothing is written until [`persist`](Self::persist), so dropping it leaves no trace.
 pub struct Invocation {
-    tap: Tap,
+    equipment: Equipment,
     redactor: Redactor,
     root: Root,
-    /// Holds only what has been redacted.
+    origin: Origin,
+    /// The cassette so far. It holds only what has been redacted.
     cassette: Cassette,
-    /// Events by their place in the cassette, kept for [`Self::join_deltas`]. They never leave memory.
-    unmasked: Vec<(usize, Json)>,
+    /// The payloads as they were given, for [`Self::join_deltas`]. They never leave memory.
+    unmasked: Vec<Unmasked>,
+    /// The clock's reading when the call began.
     started: f64,
-    bounds: Bounds,
-    pub(super) origin: Origin,
-    audio_bytes: usize,
-    bytes: usize,
-    /// The bound that was hit, and how many events were dropped since.
-    overflow: Option<(&'static str, usize)>,
-    /// Strings and arrays that were shortened.
-    pub(super) cut_values: usize,
+    pub(super) budget: Budget,
+    /// The redactor's failure, after which nothing is written.
     failure: Option<RedactError>,
 }
 
+struct Unmasked {
+    /// The index of its event in the cassette.
+    index: usize,
+    payload: Json,
+}
+
+/// Audio that was taken out of a payload, so that it goes round the redactor.
+struct Audio {
+    encoded: Json,
+    decoded_bytes: usize,
+}
+
 impl Invocation {
-    /// Fingerprints the request and starts the clock. `usual` are the bounds unless the tap has its own.
+    /// Fingerprints the request and starts the clock.
     pub(super) async fn begin(
-        tap: &Tap,
+        equipment: &Equipment,
         root: Root,
         call: Call<'_>,
-        usual: Bounds,
+        origin: Origin,
     ) -> Result<Self> {
-        let redactor = tap.redactors.chosen().await?;
-        let dropped = redactor.dropped(&call.request.canonical()).await?;
-        let named = [
+        let redactor = equipment.redactors.chosen().await?;
+        let request = redactor.dropped(&call.request.canonical()).await?;
+
+        let mut extra = Object::new();
+        for (name, text) in [
             ("surface", trim(call.surface)),
             ("source", trim(call.source)),
-        ];
-        let named = named
-            .into_iter()
-            .chain(redactor.policy().map(|policy| (Cassette::POLICY, policy)));
-        let extra = named
-            .filter(|(_, text)| !text.is_empty())
-            .map(|(name, text)| (name.into(), text.into()))
-            .collect();
-        let mut cassette = Cassette {
-            identity: call.identity,
-            fingerprint: dropped.fingerprint,
-            events: Vec::new(),
-            extra,
-        };
-        if tap.stores_requests {
-            cassette
-                .extra
-                .insert(Cassette::REQUEST.into(), dropped.json.parse()?);
+            (Cassette::POLICY, redactor.policy().unwrap_or_default()),
+        ] {
+            if !text.is_empty() {
+                extra.insert(name.into(), text.into());
+            }
         }
+        if equipment.stores_requests {
+            extra.insert(Cassette::REQUEST.into(), request.json.parse()?);
+        }
+
+        let usual_bounds = match origin {
+            Origin::Tap => Bounds::TAP,
+            Origin::Listen | Origin::Surface => Bounds::ADAPTER,
+        };
         Ok(Self {
-            tap: tap.clone(),
+            equipment: equipment.clone(),
             redactor: redactor.clone(),
             root,
-            cassette,
+            origin,
+            cassette: Cassette {
+                identity: call.identity,
+                fingerprint: request.fingerprint,
+                events: Vec::new(),
+                extra,
+            },
             unmasked: Vec::new(),
-            started: call.started.unwrap_or_else(|| tap.now()),
-            bounds: tap.bounds.unwrap_or(usual),
-            origin: Origin::Tap,
-            audio_bytes: 0,
-            bytes: 0,
-            overflow: None,
-            cut_values: 0,
+            started: call.started.unwrap_or_else(|| equipment.now()),
+            budget: Budget::new(equipment.bounds.unwrap_or(usual_bounds)),
             failure: None,
         })
     }
 
-    /// Masks an object and adds it. Returns `false` if a bound left it out.
+    /// Masks an object and adds it as an event. Returns `false` if a bound left it out.
     ///
     /// After the redactor fails once, nothing is written.
     pub async fn observe(&mut self, direction: Direction, payload: Json) -> Result<bool> {
-        self.observe_at(self.tap.now(), direction, payload).await
+        let now = self.equipment.now();
+        self.observe_at(now, direction, payload).await
     }
 
+    /// Adds a piece of audio as an event. It is stored as it is, in base64.
     pub async fn observe_audio(&mut self, direction: Direction, audio: &[u8]) -> Result<bool> {
-        self.observe(direction, Self::audio_payload(audio)).await
-    }
-
-    pub(crate) fn audio_payload(audio: &[u8]) -> Json {
-        Json::object([
+        let payload = Json::object([
             ("type", "audio".into()),
             (AUDIO, BASE64_STANDARD.encode(audio).into()),
-        ])
+        ]);
+        self.observe(direction, payload).await
     }
 
-    /// For an event that happened when the clock read `now`.
+    /// Like [`observe`](Self::observe), for an event that happened when the clock read `now`.
     pub async fn observe_at(
         &mut self,
         now: f64,
         direction: Direction,
         payload: Json,
     ) -> Result<bool> {
-        self.ensure_sound()?;
-        let dt_ms = ((now - self.started) * 1000.0).round_ties_even();
-        ensure!(dt_ms >= 0.0, "dt_ms must be non-negative");
-        ensure!(dt_ms < i64::MAX as f64, "dt_ms is too large");
+        self.check_no_failure()?;
+        let dt_ms = self.milliseconds_until(now)?;
         let Json::Object(mut members) = payload else {
             bail!("a payload must be an object")
         };
-        // Audio goes round the redactor. Omi's tap takes any string of that name for audio.
-        let decoded = members
-            .get(AUDIO.as_bytes())
-            .and_then(|audio| self.audio_size(audio));
-        let audio = decoded.and_then(|_| members.remove(AUDIO.as_bytes()));
+        let audio = self.take_audio(&mut members);
         let mut payload = Json::Object(members);
-        // Omi's cuts before it redacts, which can leave half an address that no longer looks like one.
-        let cuts = self.origin == Origin::Surface;
-        let mut cut_values = if cuts && self.is_v0() {
-            cut(&mut payload)
-        } else {
-            0
-        };
-        let (text, decoded) = (payload.canonical(), decoded.unwrap_or(0));
-        if !self.fits(decoded, text.len() + decoded.div_ceil(3) * 4) {
+
+        // Omi's adapter cuts before it redacts, which can leave half an address that no longer looks like one.
+        // So only `v0` does the same, and other redactors run first.
+        let mut cut_values = 0;
+        if self.is_v0() {
+            cut_values += self.cut_if_surface(&mut payload);
+        }
+        let text = payload.canonical();
+        if !self.admit(&text, audio.as_ref()) {
             return Ok(false);
         }
-        let given = payload;
-        let mut payload = self.mask(&text).await?;
-        if self.redactor.algorithm() == STRICT_ALGORITHM
-            && audio.is_none()
-            && depth(&given) < MAX_DEPTH
-        {
-            self.unmasked.push((self.cassette.events.len(), given));
+        let mut masked = self.mask(&text).await?;
+        if !self.is_v0() {
+            cut_values += self.cut_if_surface(&mut masked);
         }
-        cut_values += if cuts && !self.is_v0() {
-            cut(&mut payload)
-        } else {
-            0
-        };
-        if let Json::Object(members) = &mut payload {
-            members.extend(audio.map(|audio| (AUDIO.into(), audio)));
+
+        match audio {
+            None => self.keep_for_joining(payload),
+            Some(audio) => put_back(audio, &mut masked),
         }
-        self.cut_values += cut_values;
+        self.budget.cut_values += cut_values;
         self.cassette.events.push(Event {
             direction,
-            dt_ms: dt_ms as u64,
-            payload,
+            dt_ms,
+            payload: masked,
         });
         Ok(true)
     }
 
-    /// Masks a value and makes it a top-level member, which Omi's players ignore. Names that start with `parity_` are kept for later versions.
+    /// Masks a value and makes it a top-level member of the cassette, which Omi's players ignore.
+    ///
+    /// It refuses the names of the cassette's own members, and any that starts with `parity_`.
     pub async fn extend(&mut self, name: &str, value: Json) -> Result<()> {
-        let own = [
-            "events",
-            "identity",
-            "request_fingerprint",
-            "schema_version",
-        ];
-        let reserved = own.contains(&name)
-            || name.starts_with("parity_")
-            || [Cassette::POLICY, Cassette::REQUEST, Cassette::TRUNCATED].contains(&name);
-        ensure!(!reserved, "`{name}` is one of the cassette's own members");
-        let masked = self
-            .mask(&Json::object([("value", value)]).canonical())
-            .await?
-            .get("value")
-            .cloned();
-        self.cassette
-            .extra
-            .insert(name.into(), masked.unwrap_or_default());
+        let is_reserved = OWN_MEMBERS.contains(&name) || name.starts_with(OWN_PREFIX);
+        ensure!(
+            !is_reserved,
+            "`{name}` is one of the cassette's own members"
+        );
+
+        let wrapped = Json::object([("value", value)]);
+        let masked = self.mask(&wrapped.canonical()).await?;
+        let value = masked.get("value").cloned().unwrap_or_default();
+        self.cassette.extra.insert(name.into(), value);
         Ok(())
-    }
-
-    fn is_v0(&self) -> bool {
-        self.cassette.fingerprint.algorithm == V0_ALGORITHM
-    }
-
-    fn audio_size(&self, audio: &Json) -> Option<usize> {
-        let Json::Text(text) = audio else { return None };
-        let decoded = BASE64_STANDARD
-            .decode(text.as_bytes())
-            .map(|bytes| bytes.len());
-        decoded
-            .ok()
-            .or(self.is_v0().then_some(text.as_bytes().len() / 4 * 3))
-    }
-
-    fn fits(&mut self, audio_bytes: usize, bytes: usize) -> bool {
-        self.audio_bytes = self.audio_bytes.saturating_add(audio_bytes);
-        self.bytes = self.bytes.saturating_add(bytes);
-        let exceeded = [
-            ("events", self.cassette.events.len() >= self.bounds.events),
-            ("audio_bytes", self.audio_bytes > self.bounds.audio_bytes),
-            ("bytes", self.bytes > self.bounds.bytes),
-        ];
-        self.overflow = match self.overflow {
-            Some((bound, dropped)) => Some((bound, dropped + 1)),
-            None => exceeded
-                .into_iter()
-                .find(|(_, over)| *over)
-                .map(|(bound, _)| (bound, 1)),
-        };
-        self.overflow.is_none()
-    }
-
-    async fn mask(&mut self, object: &str) -> Result<Json> {
-        self.ensure_sound()?;
-        let redactor = &self.redactor;
-        // If the caller gives up while the redactor runs, an event is missing and this stays.
-        self.failure = Some(redactor.error("it was interrupted"));
-        let masked = redactor
-            .mask_text(object)
-            .await
-            .and_then(|masked| match masked {
-                Json::Object(_) => Ok(masked),
-                _ => Err(redactor.error("it was given an object and returned something else")),
-            });
-        self.failure = masked.as_ref().err().cloned();
-        Ok(masked?)
-    }
-
-    fn ensure_sound(&self) -> Result<()> {
-        self.failure
-            .clone()
-            .map_or(Ok(()), Err)
-            .context("nothing is written")
     }
 
     /// Writes the cassette. An existing one with the same identity is kept, and is an error.
@@ -284,65 +192,136 @@ impl Invocation {
         if self.failure.is_none() {
             self.failure = self.join_deltas().await.err();
         }
-        let (tap, origin) = (self.tap.clone(), self.origin);
-        let saved = tokio::task::spawn_blocking(|| self.write()).await?;
+        let origin = self.origin;
+        let telemetry = self.equipment.telemetry.clone();
+        let export = self.equipment.export.clone();
+        let written = tokio::task::spawn_blocking(|| self.write()).await?;
+
         if origin == Origin::Listen {
-            let (outcome, reason) = if saved.is_ok() {
-                ("succeeded", "none")
-            } else {
-                ("failed", "internal")
-            };
-            tap.telemetry().emit("persist", outcome, reason);
-        }
-        saved.inspect(|saved| match &tap.export {
-            Some(export) => export(saved, tap.telemetry()),
-            None if origin != Origin::Tap => {
-                tap.telemetry()
-                    .emit("export", "skipped", "target_unconfigured")
+            match written {
+                Ok(_) => telemetry.emit("persist", "succeeded", "none"),
+                Err(_) => telemetry.emit("persist", "failed", "internal"),
             }
-            None => {}
+        }
+        let saved = written?;
+
+        if let Some(export) = export {
+            export(&saved, &telemetry);
+        } else if origin != Origin::Tap {
+            telemetry.emit("export", "skipped", "target_unconfigured");
+        }
+        Ok(saved)
+    }
+
+    fn is_v0(&self) -> bool {
+        self.cassette.fingerprint.algorithm == V0_ALGORITHM
+    }
+
+    fn milliseconds_until(&self, now: f64) -> Result<u64> {
+        let dt_ms = ((now - self.started) * 1000.0).round_ties_even();
+        ensure!(dt_ms >= 0.0, "dt_ms must be non-negative");
+        ensure!(dt_ms < i64::MAX as f64, "dt_ms is too large");
+        Ok(dt_ms as u64)
+    }
+
+    fn take_audio(&self, payload: &mut Object) -> Option<Audio> {
+        let Json::Text(text) = payload.get(AUDIO.as_bytes())? else {
+            return None;
+        };
+        let decoded_bytes = match BASE64_STANDARD.decode(text.as_bytes()) {
+            Ok(decoded) => decoded.len(),
+            // Omi's tap takes any string of that name for audio.
+            Err(_) if self.is_v0() => text.as_bytes().len() / 4 * 3,
+            Err(_) => return None,
+        };
+        Some(Audio {
+            encoded: payload.remove(AUDIO.as_bytes())?,
+            decoded_bytes,
         })
+    }
+
+    /// Returns how many values it shortened.
+    fn cut_if_surface(&self, payload: &mut Json) -> usize {
+        match self.origin {
+            Origin::Surface => cut_long_values(payload),
+            Origin::Tap | Origin::Listen => 0,
+        }
+    }
+
+    /// Says whether the bounds have room for an event with this text and this audio.
+    fn admit(&mut self, text: &str, audio: Option<&Audio>) -> bool {
+        let audio_bytes = audio.map_or(0, |audio| audio.decoded_bytes);
+        let base64_bytes = audio_bytes.div_ceil(3) * 4;
+        let events_kept = self.cassette.events.len();
+        self.budget
+            .admit(events_kept, audio_bytes, text.len() + base64_bytes)
+    }
+
+    async fn mask(&mut self, object: &str) -> Result<Json> {
+        self.check_no_failure()?;
+        // If the caller gives up while the redactor runs, an event is missing and this failure stays.
+        self.failure = Some(self.redactor.error("it was interrupted"));
+
+        let masked = match self.redactor.mask_text(object).await {
+            Ok(Json::Object(members)) => Ok(Json::Object(members)),
+            Ok(_) => Err(self
+                .redactor
+                .error("it was given an object and returned something else")),
+            Err(error) => Err(error),
+        };
+        self.failure = masked.as_ref().err().cloned();
+        Ok(masked?)
+    }
+
+    fn check_no_failure(&self) -> Result<()> {
+        match &self.failure {
+            Some(failure) => Err(failure.clone()).context("nothing is written"),
+            None => Ok(()),
+        }
+    }
+
+    /// Keeps the payload of the event that is about to be added, if the redactor can make use of it.
+    fn keep_for_joining(&mut self, payload: Json) {
+        // Putting it in a list adds one level of nesting.
+        if self.redactor.algorithm() == STRICT_ALGORITHM && depth(&payload) < MAX_DEPTH {
+            let index = self.cassette.events.len();
+            self.unmasked.push(Unmasked { index, payload });
+        }
     }
 
     /// Masks each direction's events again as one list, in which `strict` finds a secret that is split over deltas.
     async fn join_deltas(&mut self) -> Result<(), RedactError> {
-        let (events, mut unmasked) = (
-            &mut self.cassette.events,
-            std::mem::take(&mut self.unmasked),
-        );
-        for direction in [Direction::Client, Direction::Outbound, Direction::Inbound] {
-            let (places, payloads): (Vec<_>, Vec<_>) = unmasked
-                .extract_if(.., |(place, _)| events[*place].direction == direction)
-                .unzip();
-            if places.len() < 2 {
+        for direction in Direction::ALL {
+            let events = &self.cassette.events;
+            let goes_this_way = |kept: &mut Unmasked| events[kept.index].direction == direction;
+            let mut indices = Vec::new();
+            let mut payloads = Vec::new();
+            for kept in self.unmasked.extract_if(.., goes_this_way) {
+                indices.push(kept.index);
+                payloads.push(kept.payload);
+            }
+            if payloads.len() < 2 {
                 continue;
             }
-            for (place, mut payload) in places
-                .into_iter()
-                .zip(self.redactor.mask_list(&payloads).await?)
-            {
-                if self.origin == Origin::Surface {
-                    cut(&mut payload);
-                }
-                events[place].payload = payload;
+
+            let masked = self.redactor.mask_list(&payloads).await?;
+            for (index, mut payload) in indices.into_iter().zip(masked) {
+                self.cut_if_surface(&mut payload);
+                self.cassette.events[index].payload = payload;
             }
         }
         Ok(())
     }
 
     fn write(mut self) -> Result<Saved> {
-        self.ensure_sound()?;
-        let overflow = self
-            .overflow
-            .map(|(bound, dropped)| [("bound", bound.into()), ("dropped_events", dropped.into())]);
-        let cut_values = (self.cut_values > 0).then(|| ("cut_values", self.cut_values.into()));
-        if overflow.is_some() || cut_values.is_some() {
-            let truncated = Json::object(overflow.into_iter().flatten().chain(cut_values));
-            self.cassette
-                .extra
-                .insert(Cassette::TRUNCATED.into(), truncated);
+        self.check_no_failure()?;
+        if let Some(truncated) = self.budget.truncated() {
+            let name = Cassette::TRUNCATED.into();
+            self.cassette.extra.insert(name, truncated);
         }
-        let (folder, reference) = (Folder::create(self.root.path())?, self.cassette.reference());
+
+        let folder = Folder::create(self.root.path())?;
+        let reference = self.cassette.reference();
         folder.write_new(&reference, self.cassette.to_text().as_bytes())?;
         Ok(Saved {
             root: self.root.path().into(),
@@ -352,25 +331,8 @@ impl Invocation {
     }
 }
 
-/// Shortens long strings and arrays at every depth, and counts them.
-fn cut(value: &mut Json) -> usize {
-    match value {
-        Json::Text(text) => text.truncate(MAX_SURFACE_CHARACTERS).into(),
-        Json::Array(items) => {
-            let long = items.len() > MAX_SURFACE_ITEMS;
-            items.truncate(MAX_SURFACE_ITEMS);
-            usize::from(long) + items.iter_mut().map(cut).sum::<usize>()
-        }
-        Json::Object(members) => {
-            let is_audio = |key: &[u8], member: &Json| {
-                key == AUDIO.as_bytes() && matches!(member, Json::Text(_))
-            };
-            members
-                .iter_mut()
-                .filter(|(key, member)| !is_audio(key.as_bytes(), member))
-                .map(|(_, member)| cut(member))
-                .sum()
-        }
-        _ => 0,
+fn put_back(audio: Audio, payload: &mut Json) {
+    if let Json::Object(members) = payload {
+        members.insert(AUDIO.into(), audio.encoded);
     }
 }

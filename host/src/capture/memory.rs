@@ -1,10 +1,12 @@
-//! Memories, of which a capture keeps five members.
+//! The adapter for a write of memories. It narrows each memory to five members, and captures them through a surface.
 
-use super::adapters::log_failure;
-use super::{Refusal, Saved, Session, Surface, Tap};
+use super::adapters::{Session, Surface, log_failure};
+use super::call::Saved;
+use super::tap::{Refusal, Tap};
 use crate::canonical::Json;
 use crate::storage::pack::{Direction, is_falsy, text_of};
 
+/// How many of a write's memories are kept.
 const MAX_MEMORIES: usize = 100;
 
 /// Keeps `id`, `category`, `visibility`, `content` and `source_type`. The surface adapter cuts a long `content`.
@@ -12,25 +14,33 @@ pub fn narrow_memory(memory: &Json) -> Json {
     if memory.as_object().is_none() {
         return Json::object([("content", text_of(memory).into())]);
     }
-    let text = |value: Option<&Json>, otherwise: &str| match value.filter(|value| !is_falsy(value))
-    {
-        Some(value) => text_of(value).into(),
-        None => otherwise.into(),
-    };
-    let source_type = memory
-        .get("evidence")
-        .and_then(|evidence| evidence.as_array()?.first()?.get("source_type"));
-    let copied = ["id", "category", "visibility"]
-        .map(|name| (name, memory.get(name).cloned().unwrap_or_default()));
-    let made = [
-        ("content", text(memory.get("content"), "")),
-        ("source_type", text(source_type, "unknown")),
-    ];
-    Json::object(copied.into_iter().chain(made))
+    let copy = |name| memory.get(name).cloned().unwrap_or_default();
+    Json::object([
+        ("id", copy("id")),
+        ("category", copy("category")),
+        ("visibility", copy("visibility")),
+        ("content", text_or(memory.get("content"), "")),
+        ("source_type", text_or(first_source_type(memory), "unknown")),
+    ])
+}
+
+fn first_source_type(memory: &Json) -> Option<&Json> {
+    let evidence = memory.get("evidence")?.as_array()?;
+    evidence.first()?.get("source_type")
+}
+
+/// The value as text, or the default if it is absent or Python would take it for false.
+fn text_or(value: Option<&Json>, default: &str) -> Json {
+    match value {
+        Some(value) if !is_falsy(value) => text_of(value).into(),
+        _ => default.into(),
+    }
 }
 
 impl Tap {
     /// Captures a whole memory write: its first 100 memories, narrowed, as asked for and then as accepted.
+    ///
+    /// It gives `None` if the capture is off or fails, and a failure is only logged.
     pub async fn memory_write(
         &self,
         session: Session<'_>,
@@ -44,6 +54,7 @@ impl Tap {
         saved.ok()
     }
 
+    /// Like [`Self::memory_write`], for a caller that wants the errors.
     pub(crate) async fn try_memory_write(
         &self,
         session: Session<'_>,
@@ -59,22 +70,18 @@ impl Tap {
             ("source", source.into()),
         ]);
         let mut invocation = self.start_surface(session, surface, &request).await?;
-        let narrowed: Json = memories
-            .iter()
-            .take(MAX_MEMORIES)
-            .map(narrow_memory)
-            .collect();
+
+        let kept = memories.iter().take(MAX_MEMORIES);
+        let narrowed: Json = kept.map(narrow_memory).collect();
         for (direction, kind) in [
             (Direction::Client, "memory_write_request"),
             (Direction::Inbound, "accepted_memories"),
         ] {
-            invocation.cut_values += usize::from(memories.len() > MAX_MEMORIES);
-            invocation
-                .observe(
-                    direction,
-                    Json::object([("type", kind.into()), ("memories", narrowed.clone())]),
-                )
-                .await?;
+            if memories.len() > MAX_MEMORIES {
+                invocation.budget.cut_values += 1;
+            }
+            let payload = Json::object([("type", kind.into()), ("memories", narrowed.clone())]);
+            invocation.observe(direction, payload).await?;
         }
         Ok(invocation.persist().await?)
     }

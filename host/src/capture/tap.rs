@@ -1,14 +1,20 @@
-//! Where a capture starts.
+//! Where a capture starts: the tap asks the gate, and then begins an invocation.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
-use super::{Bounds, Denial, Gate, Invocation, RootError, Saved, Telemetry};
+use super::bounds::Bounds;
+use super::call::{Call, Saved};
+use super::equipment::Equipment;
+use super::gate::{Denial, Gate};
+use super::invocation::{Invocation, Origin};
+use super::root::RootError;
+use super::telemetry::Telemetry;
 use crate::canonical::Json;
 use crate::redact::Redactors;
-use crate::storage::pack::Identity;
 
+/// How many of the latest denials are remembered, and how many characters of each one's lane.
 const MAX_DENIALS: usize = 100;
 const MAX_DENIED_LANE: usize = 200;
 
@@ -16,16 +22,19 @@ const MAX_DENIED_LANE: usize = 200;
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Refusal {
+    /// The gate is shut for this principal.
     #[error(transparent)]
     Denied(#[from] Denial),
+    /// There is no folder that may be captured into.
     #[error(transparent)]
     Root(#[from] RootError),
+    /// Something else went wrong, such as the redactor.
     #[error("{0:#}")]
     Failed(#[from] anyhow::Error),
 }
 
 impl Refusal {
-    /// One of the counter's reason classes.
+    /// The cause, as one of the counter's reason classes.
     pub fn reason(&self) -> &'static str {
         match self {
             Self::Denied(denial) => denial.reason,
@@ -35,99 +44,68 @@ impl Refusal {
     }
 }
 
-/// A call to capture.
-#[non_exhaustive]
-pub struct Call<'a> {
-    pub identity: Identity,
-    /// Not redacted yet.
-    pub request: &'a Json,
-    pub surface: &'a str,
-    pub source: &'a str,
-    /// The clock's reading when the call began, if that is not now.
-    pub started: Option<f64>,
-}
-
-impl<'a> Call<'a> {
-    pub fn new(identity: Identity, request: &'a Json) -> Self {
-        Self {
-            identity,
-            request,
-            surface: "",
-            source: "",
-            started: None,
-        }
-    }
-}
-
-type Export = dyn Fn(&Saved, &Telemetry) + Send + Sync;
-
-/// Clones share the denials and the counter.
+/// Starts captures for the principals that its gate allows. Clones share the denials and the counter.
 #[derive(Clone)]
 pub struct Tap {
     pub(super) gate: Gate,
-    pub(super) redactors: Redactors,
-    pub(super) bounds: Option<Bounds>,
-    pub(super) export: Option<Arc<Export>>,
-    clock: Arc<dyn Fn() -> f64 + Send + Sync>,
-    pub(super) stores_requests: bool,
-    telemetry: Telemetry,
+    pub(super) equipment: Equipment,
     denied_lanes: Arc<Mutex<VecDeque<String>>>,
 }
 
 impl Tap {
     /// Takes a [`Redactor`](crate::redact::Redactor), or [`Redactors`] whose chosen one is compiled when a capture is first allowed.
     pub fn new(gate: Gate, redactors: impl Into<Redactors>) -> Self {
-        let origin = Instant::now();
-        Self {
-            telemetry: Telemetry::new(gate.is_dev()),
-            gate,
+        let created = Instant::now();
+        let equipment = Equipment {
             redactors: redactors.into(),
             bounds: None,
-            export: None,
-            clock: Arc::new(move || origin.elapsed().as_secs_f64()),
+            clock: Arc::new(move || created.elapsed().as_secs_f64()),
             stores_requests: false,
+            export: None,
+            telemetry: Telemetry::new(gate.is_dev()),
+        };
+        Self {
+            gate,
+            equipment,
             denied_lanes: Arc::default(),
         }
     }
 
-    /// A monotonic clock, in seconds.
-    pub fn with_clock(self, clock: impl Fn() -> f64 + Send + Sync + 'static) -> Self {
-        Self {
-            clock: Arc::new(clock),
-            ..self
-        }
+    /// Times events by another monotonic clock, which gives seconds.
+    pub fn with_clock(mut self, clock: impl Fn() -> f64 + Send + Sync + 'static) -> Self {
+        self.equipment.clock = Arc::new(clock);
+        self
     }
 
-    /// In place of [`Bounds::TAP`], and of [`Bounds::ADAPTER`] in the adapters.
-    pub fn with_bounds(self, bounds: Bounds) -> Self {
-        Self {
-            bounds: Some(bounds),
-            ..self
-        }
+    /// Uses these bounds in place of [`Bounds::TAP`], and of [`Bounds::ADAPTER`] in the adapters.
+    pub fn with_bounds(mut self, bounds: Bounds) -> Self {
+        self.equipment.bounds = Some(bounds);
+        self
     }
 
-    /// Whether a cassette keeps the request as it was hashed, so that a mismatch can name the field.
-    pub fn storing_requests(self, stores_requests: bool) -> Self {
-        Self {
-            stores_requests,
-            ..self
-        }
+    /// Sets whether a cassette keeps the request as it was hashed, so that a mismatch can name the field.
+    pub fn storing_requests(mut self, stores_requests: bool) -> Self {
+        self.equipment.stores_requests = stores_requests;
+        self
     }
 
-    /// Called after each cassette is written. It must not block, and it reports the `export` stage itself.
-    pub fn with_export(self, export: impl Fn(&Saved, &Telemetry) + Send + Sync + 'static) -> Self {
-        Self {
-            export: Some(Arc::new(export)),
-            ..self
-        }
+    /// Runs `export` after each cassette is written. It must not block, and it reports the `export` stage itself.
+    pub fn with_export(
+        mut self,
+        export: impl Fn(&Saved, &Telemetry) + Send + Sync + 'static,
+    ) -> Self {
+        self.equipment.export = Some(Arc::new(export));
+        self
     }
 
+    /// The reading of the tap's clock, in seconds.
     pub fn now(&self) -> f64 {
-        (self.clock)()
+        self.equipment.now()
     }
 
+    /// The counter of this tap's steps.
     pub fn telemetry(&self) -> &Telemetry {
-        &self.telemetry
+        &self.equipment.telemetry
     }
 
     /// The last 100 refusals by the gate, oldest first. They name only the lane.
@@ -138,12 +116,8 @@ impl Tap {
                 ("reason", "whitelist_miss".into()),
             ])
         };
-        self.denied_lanes
-            .lock()
-            .unwrap()
-            .iter()
-            .map(entry)
-            .collect()
+        let lanes = self.denied_lanes.lock().unwrap();
+        lanes.iter().map(entry).collect()
     }
 
     /// Checks the gate and the root, fingerprints the request, and starts the clock.
@@ -153,16 +127,20 @@ impl Tap {
         call: Call<'_>,
     ) -> Result<Invocation, Refusal> {
         self.admit(principal, call.identity.lane())?;
-        Ok(Invocation::begin(self, self.gate.root()?, call, Bounds::TAP).await?)
+        let root = self.gate.root()?;
+        Ok(Invocation::begin(&self.equipment, root, call, Origin::Tap).await?)
     }
 
+    /// Asks the gate, and remembers the lane if it denies.
     pub(super) fn admit(&self, principal: Option<&str>, lane: &str) -> Result<(), Denial> {
-        self.gate.check(principal).inspect_err(|_| {
+        let answer = self.gate.check(principal);
+        if answer.is_err() {
             let mut lanes = self.denied_lanes.lock().unwrap();
             if lanes.len() == MAX_DENIALS {
                 lanes.pop_front();
             }
             lanes.push_back(lane.chars().take(MAX_DENIED_LANE).collect());
-        })
+        }
+        answer
     }
 }

@@ -1,11 +1,14 @@
-//! `parity pack export` and `pull`, and the exporter of the commands that capture.
+//! `parity pack export` and `pull`, and the one background exporter that the commands which capture share.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::OnceLock;
 
 use anyhow::{Context, Result, ensure};
+use tokio::task::spawn_blocking;
 
+use super::outputs::check_pack_copy;
 use crate::storage::export::{self, Exporter, Settings, Store, Target};
 use crate::text::warn;
 
@@ -34,53 +37,66 @@ pub struct PullArgs {
 }
 
 pub async fn export(args: ExportArgs) -> Result<ExitCode> {
-    let target = target(args.to, "--to")?;
+    let target = choose_target(args.to, "--to")?;
     ensure!(args.dir.is_dir(), "{} is not a folder", args.dir.display());
-    let sent = export::export(
-        &args.dir,
-        &Store::create(&target, &settings())?,
-        args.replace,
-    )
-    .await?;
-    say!("exported {} (files: {sent})", args.dir.display())?;
+    if let Target::Folder(to) = &target {
+        check_pack_copy(&args.dir, to)?;
+    }
+
+    let store = Store::create(&target, &settings())?;
+    let dir = args.dir.clone();
+    let count = spawn_blocking(move || export::export(&dir, &store, args.replace)).await??;
+    say!("exported {} (files: {count})", args.dir.display())?;
     Ok(ExitCode::SUCCESS)
 }
 
 pub async fn pull(args: PullArgs) -> Result<ExitCode> {
-    let store = Store::open(&target(args.from, "--from")?, &settings())?;
-    let written = export::pull(&store, &args.dir, args.replace).await?;
-    say!("pulled {} (files written: {written})", args.dir.display())?;
+    let target = choose_target(args.from, "--from")?;
+    if let Target::Folder(from) = &target {
+        check_pack_copy(from, &args.dir)?;
+    }
+
+    let store = Store::open(&target, &settings())?;
+    let dir = args.dir.clone();
+    let count = spawn_blocking(move || export::pull(&store, &dir, args.replace)).await??;
+    say!("pulled {} (files written: {count})", args.dir.display())?;
     Ok(ExitCode::SUCCESS)
 }
 
-/// `None` unless a target is set. A mistake in the settings is only a warning, since it must not cost a recording.
+/// The background exporter, if a target is set. It is started when it is first asked for.
 pub fn exporter() -> Option<&'static Exporter> {
-    let start = || {
-        Exporter::start(settings()).inspect_err(|error| warn(&format!("export is off: {error:#}")))
-    };
-    EXPORTER.get_or_init(|| start().ok().flatten()).as_ref()
+    EXPORTER.get_or_init(start_exporter).as_ref()
 }
 
+/// A mistake in the settings is only a warning, since it must not cost a recording.
+fn start_exporter() -> Option<Exporter> {
+    match Exporter::start(settings()) {
+        Ok(exporter) => exporter,
+        Err(error) => {
+            warn(&format!("export is off: {error:#}"));
+            None
+        }
+    }
+}
+
+/// Gives the background exporter, if one was started, a last chance before parity exits.
 pub async fn finish() {
     if let Some(Some(exporter)) = EXPORTER.get() {
         exporter.finish().await;
     }
 }
 
-fn target(given: Option<Target>, flag: &str) -> Result<Target> {
-    let target = if given.is_some() {
-        given
-    } else {
-        settings().target()?
-    };
+/// The target that `flag` gave, or else the one in the environment.
+fn choose_target(given: Option<Target>, flag: &str) -> Result<Target> {
+    if let Some(target) = given {
+        return Ok(target);
+    }
+    let target = settings().target()?;
     target.with_context(|| format!("give {flag} URI, or set PARITY_EXPORT_URI"))
 }
 
 fn settings() -> Settings {
-    let text = |word: std::ffi::OsString| word.to_string_lossy().into_owned();
-    Settings(
-        std::env::vars_os()
-            .map(|(name, value)| (text(name), text(value)))
-            .collect(),
-    )
+    let text = |word: OsString| word.to_string_lossy().into_owned();
+    let variables = std::env::vars_os().map(|(name, value)| (text(name), text(value)));
+    Settings(variables.collect())
 }

@@ -1,4 +1,5 @@
-//! `parity pack`: work on a folder of cassettes.
+//! `parity pack`: the commands that work on a folder of cassettes. They read flags and print, and
+//! [`crate::pack`] does the work.
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -12,8 +13,12 @@ use super::redact::RedactorFlags;
 use crate::canonical::Json;
 use crate::redact::Redactors;
 use crate::report::{recording, write_file};
-use crate::storage::pack::{Cassette, MANIFEST, Pack, replay_inputs};
+use crate::storage::pack::{Cassette, Event, Findings, Folder, MANIFEST, Pack, replay_inputs};
 use crate::text::{excerpt, printable, shell_line};
+
+/// How much of a cassette's key `show` prints, and how many characters of a payload or an expected result.
+const SHOWN_KEY_DIGITS: usize = 12;
+const MAX_SHOWN_JSON: usize = 200;
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -76,9 +81,7 @@ pub struct GoldArgs {
 pub async fn main(command: Command) -> Result<ExitCode> {
     match command {
         Command::Verify { dir } => verify(&dir),
-        Command::Show { dir, case, html } => {
-            show(&Pack::open(&dir)?, case.as_deref(), html.as_deref()).await
-        }
+        Command::Show { dir, case, html } => show(&dir, case.as_deref(), html.as_deref()).await,
         Command::Gold(args) => gold(args).await,
         Command::Matrix(args) => super::matrix::main(args).await,
         Command::Export(args) => super::export::export(args).await,
@@ -87,117 +90,155 @@ pub async fn main(command: Command) -> Result<ExitCode> {
             dir,
             output,
             binary,
-        } => rewrite(
-            &dir.join(MANIFEST),
-            &output.unwrap_or_else(|| dir.join("manifest.rewritten.json")),
-            &binary,
-        ),
+        } => describe_rewrite(&dir, output, &binary),
     }
 }
 
-fn fail(problem: impl std::fmt::Display) -> ExitCode {
+fn print_error(problem: impl std::fmt::Display) {
     eprintln!("error: {}", printable(&format!("{problem:#}")));
-    ExitCode::from(FAILED)
 }
 
-/// The pack and a summary of it, if it passes. Otherwise the problems have been printed.
-fn verified(dir: &Path) -> Result<Option<(Pack, String)>> {
+/// A pack, and what verifying it found.
+struct Examined {
+    pack: Pack,
+    findings: Findings,
+}
+
+/// Verifies a pack. A manifest that cannot be read is a failed check, so it is printed and gives `None`.
+fn examine(dir: &Path) -> Result<Option<Examined>> {
     ensure!(
         dir.join(MANIFEST).symlink_metadata().is_ok(),
         "{} is not a pack: it has no {MANIFEST}",
         dir.display()
     );
-    let Ok(pack) = Pack::open(dir).map_err(fail) else {
-        return Ok(None);
-    };
-    let findings = pack.verify();
+    let folder = Folder::open(dir).ok();
+    let _lock = folder.and_then(|folder| folder.lock_for_reading());
+
+    match Pack::open(dir) {
+        Ok(pack) => {
+            let findings = pack.verify();
+            Ok(Some(Examined { pack, findings }))
+        }
+        Err(error) => {
+            print_error(error);
+            Ok(None)
+        }
+    }
+}
+
+fn print_findings(findings: &Findings) {
     for warning in &findings.warnings {
         eprintln!("warning: {}", printable(warning));
     }
     for problem in &findings.problems {
-        fail(problem);
+        print_error(problem);
     }
-    let summary = format!(
-        "{} (cases: {}, cassettes: {})",
-        pack.id(),
-        findings.cases,
-        findings.cassettes
-    );
-    Ok(findings.problems.is_empty().then_some((pack, summary)))
 }
 
 fn verify(dir: &Path) -> Result<ExitCode> {
-    let Some((_, summary)) = verified(dir)? else {
+    let Some(Examined { pack, findings }) = examine(dir)? else {
         return Ok(FAILED.into());
     };
-    say!("ok: {summary}")?;
+    print_findings(&findings);
+    if !findings.problems.is_empty() {
+        return Ok(FAILED.into());
+    }
+    say!(
+        "ok: {} (cases: {}, cassettes: {})",
+        pack.id(),
+        findings.cases,
+        findings.cassettes
+    )?;
     Ok(ExitCode::SUCCESS)
 }
 
-async fn show(pack: &Pack, only: Option<&str>, html: Option<&Path>) -> Result<ExitCode> {
-    let cases = only.map_or_else(|| pack.cases(), |id| pack.case(id).map(|case| vec![case]))?;
+async fn show(dir: &Path, only_case: Option<&str>, html: Option<&Path>) -> Result<ExitCode> {
+    let pack = Pack::open(dir)?;
+    let cases = match only_case {
+        Some(id) => vec![pack.case(id)?],
+        None => pack.cases()?,
+    };
     if let Some(path) = html {
-        write_file(path, &recording::render(pack, &cases).await?)?;
+        write_file(path, &recording::render(&pack, &cases).await?)?;
     }
+
     let mut code = ExitCode::SUCCESS;
     say!("pack {}", pack.id())?;
     for case in cases {
         say!(
             "case {}  expects {}",
             case.id,
-            excerpt(&case.expected_outcomes.canonical(), 200)
+            abridged(&case.expected_outcomes)
         )?;
         for reference in &case.cassette_refs {
-            match pack.cassette(reference) {
-                Ok(cassette) => show_cassette(&cassette, only.is_some())?,
-                Err(error) => code = fail(error),
+            let cassette = match pack.cassette(reference) {
+                Ok(cassette) => cassette,
+                Err(error) => {
+                    print_error(error);
+                    code = FAILED.into();
+                    continue;
+                }
+            };
+            show_cassette(&cassette)?;
+            if only_case.is_some() {
+                show_events(&cassette.events)?;
             }
         }
     }
     Ok(code)
 }
 
-fn show_cassette(cassette: &Cassette, with_events: bool) -> Result<()> {
-    let Cassette {
-        identity, events, ..
-    } = cassette;
-    let counter = |name| {
-        identity
-            .as_json()
-            .get(name)
-            .map(Json::canonical)
-            .unwrap_or_default()
-    };
+fn show_cassette(cassette: &Cassette) -> Result<()> {
+    let identity = &cassette.identity;
+    let counter = |name| identity.as_json().get(name).map(Json::canonical);
     let truncated = cassette
         .truncated()
-        .map(|what| format!("  truncated {what}"))
-        .unwrap_or_default();
+        .map(|what| format!("  truncated {what}"));
     say!(
-        "  {}  {} {}  call {} retry {}  {} events in {} ms  {}{truncated}",
-        &identity.key()[..12],
-        identity.lane(),
-        identity.route(),
-        counter("call_ordinal"),
-        counter("retry_attempt"),
-        events.len(),
-        events.last().map_or(0, |event| event.dt_ms),
-        cassette.fingerprint.algorithm,
+        "  {key}  {lane} {route}  call {call} retry {retry}  {count} events in {span} ms  {algorithm}{truncated}",
+        key = &identity.key()[..SHOWN_KEY_DIGITS],
+        lane = identity.lane(),
+        route = identity.route(),
+        call = counter("call_ordinal").unwrap_or_default(),
+        retry = counter("retry_attempt").unwrap_or_default(),
+        count = cassette.events.len(),
+        span = cassette.events.last().map_or(0, |event| event.dt_ms),
+        algorithm = cassette.fingerprint.algorithm,
+        truncated = truncated.unwrap_or_default(),
     )?;
-    for event in events.iter().filter(|_| with_events) {
+    Ok(())
+}
+
+fn show_events(events: &[Event]) -> Result<()> {
+    for event in events {
         say!(
             "    {:>6} ms  {:<8}  {}",
             event.dt_ms,
             event.direction.as_str(),
-            excerpt(&event.payload.canonical(), 200)
+            abridged(&event.payload)
         )?;
     }
     Ok(())
 }
 
+fn abridged(json: &Json) -> String {
+    excerpt(&json.canonical(), MAX_SHOWN_JSON)
+}
+
 async fn gold(args: GoldArgs) -> Result<ExitCode> {
-    let Some((mut pack, _)) = verified(&args.dir)? else {
+    let Some(Examined {
+        mut pack,
+        mut findings,
+    }) = examine(&args.dir)?
+    else {
         return Ok(FAILED.into());
     };
+    findings.excuse_layout();
+    print_findings(&findings);
+    if !findings.problems.is_empty() {
+        return Ok(FAILED.into());
+    }
+
     let choice = args.redactor.choice(&args.limits);
     let redactors = Redactors::load(&choice).await?;
     // A missing redactor or policy is bad set-up, not a failed check.
@@ -209,44 +250,55 @@ async fn gold(args: GoldArgs) -> Result<ExitCode> {
     } else {
         None
     };
-    let run = async |pack: &Pack, id: &str| match args.program.command.is_empty() {
-        true => replay_inputs(pack, id, &redactors).await,
-        false => args.program.result(&args.dir, id, &choice).await,
+
+    let run_case = async |pack: &Pack, id: &str| {
+        if args.program.command.is_empty() {
+            replay_inputs(pack, id, &redactors).await
+        } else {
+            args.program.result(&args.dir, id, &choice).await
+        }
     };
-    let report = match pack.gold(write, run).await {
+    let report = match pack.gold(write, run_case).await {
         Ok(report) => report,
-        Err(error) => return Ok(fail(error)),
+        Err(error) => {
+            print_error(error);
+            return Ok(FAILED.into());
+        }
     };
+
     say!("{}", report.to_json().indented())?;
     if args.write_gold {
-        eprintln!(
-            "wrote {}",
-            printable(&args.dir.join(MANIFEST).display().to_string())
-        );
+        let manifest = args.dir.join(MANIFEST);
+        eprintln!("wrote {}", printable(&manifest.display().to_string()));
     } else if !report.drifts.is_empty() {
-        let mut words: Vec<_> = std::env::args_os()
-            .map(|word| word.to_string_lossy().into_owned())
-            .collect();
-        // Straight after `parity pack gold`, it cannot be taken for a word that follows `--`.
-        words.insert(3, "--write-gold".into());
-        let accept = shell_line(words.iter().map(String::as_str));
         eprintln!(
             "warning: results have drifted; to accept them, run: {}",
-            printable(&accept)
+            printable(&command_that_writes_gold())
         );
     }
     Ok(ExitCode::SUCCESS)
 }
 
-fn rewrite(input: &Path, output: &Path, binary: &str) -> Result<ExitCode> {
-    let (input, output) = (&*input.to_string_lossy(), &*output.to_string_lossy());
+/// This run's command line, with `--write-gold` added.
+fn command_that_writes_gold() -> String {
+    let mut words: Vec<_> = std::env::args_os()
+        .map(|word| word.to_string_lossy().into_owned())
+        .collect();
+    // Straight after the command's name, the flag cannot be taken for a word that follows `--`.
+    let after_name = ["parity", "pack", "gold"].len();
+    words.insert(after_name, "--write-gold".into());
+    shell_line(words.iter().map(String::as_str))
+}
+
+fn describe_rewrite(dir: &Path, output: Option<PathBuf>, binary: &str) -> Result<ExitCode> {
+    let input = dir.join(MANIFEST);
+    let output = output.unwrap_or_else(|| dir.join("manifest.rewritten.json"));
+    let input = &*input.to_string_lossy();
+    let output = &*output.to_string_lossy();
+
+    let command = [binary, "--manifest", input, "--output", output];
     let descriptor = Json::object([
-        (
-            "command",
-            [binary, "--manifest", input, "--output", output]
-                .into_iter()
-                .collect(),
-        ),
+        ("command", command.into_iter().collect()),
         ("input_manifest", input.into()),
         ("output_manifest", output.into()),
         ("available", false.into()),

@@ -54,7 +54,7 @@ fn the_upstream_gets_the_request_as_it_was_and_the_client_its_answer() {
     room.parity(&["pack", "show", "pack", "--case", "c"])
         .exits(0)
         .prints("llm PUT /v1/a%20b  call 0 retry 0");
-    session(replay(&room, &[]), |server| assert!(!call(server))).exits(0);
+    while_serving(replay(&room, &[]), |server| assert!(!call(server))).exits(0);
 }
 
 #[test]
@@ -70,7 +70,7 @@ fn a_shut_gate_forwards_writes_nothing_and_says_why() {
         let room = Room::new();
         let mut command = record(&room, &url, &[]);
         command.env(name, value);
-        session(command, one_call).exits(0).warns(reason);
+        while_serving(command, one_call).exits(0).warns(reason);
         assert!(!room.path("pack").exists(), "{reason}");
     }
 }
@@ -86,7 +86,7 @@ fn a_failed_capture_goes_on_forwarding_and_leaves_nothing() {
         respond(socket, 200, JSON, encoding, b"{}");
     });
     let room = Room::new();
-    let ran = session(record(&room, &url, &[]), |server| {
+    let ran = while_serving(record(&room, &url, &[]), |server| {
         ["/good", "/bad", "/good"]
             .into_iter()
             .for_each(|path| assert_eq!(server.get(path).ok().body, "{}"));
@@ -97,8 +97,8 @@ fn a_failed_capture_goes_on_forwarding_and_leaves_nothing() {
 
     let room = Room::new();
     room.write("pack/cassettes", "");
-    session(record(&room, &url, &[]), one_call)
-        .exits(1)
+    run(&mut record(&room, &url, &[]))
+        .exits(2)
         .warns("cannot write");
 }
 
@@ -114,7 +114,7 @@ fn a_request_over_the_bound_is_forwarded_whole_and_fails_the_capture() {
             "32000001"
         )
     };
-    session(record(&room, &url, &[]), call)
+    while_serving(record(&room, &url, &[]), call)
         .exits(1)
         .warns("its request is over 32 MB");
 }
@@ -130,7 +130,7 @@ fn an_upstream_that_is_not_there_is_a_502_and_no_recording() {
         &format!("http://{}", socket.local_addr().unwrap()),
         &[],
     );
-    let ran = session(command, |server| {
+    let ran = while_serving(command, |server| {
         _ = server
             .get("/?key=made-up-0001")
             .refused(502, "gave no answer")
@@ -152,7 +152,7 @@ fn a_case_is_replaced_only_when_asked_and_only_by_a_whole_recording() {
     run(&mut record(&room, &url, &[]))
         .exits(2)
         .warns("already has a case \"c\"; pass --replace");
-    session(record(&room, &url, &["--replace"]), |_| {})
+    while_serving(record(&room, &url, &["--replace"]), |_| {})
         .exits(0)
         .warns("nothing was recorded");
     let interrupted = format!("{CALL}; kill -INT $$");
@@ -171,7 +171,7 @@ fn a_case_is_replaced_only_when_asked_and_only_by_a_whole_recording() {
     .exits(3);
     assert_eq!(stored(&room), first);
 
-    session(
+    while_serving(
         record(&room, &url, &["--replace", "--ignore-field", "$.body.x"]),
         one_call,
     )
@@ -185,12 +185,13 @@ fn a_case_is_replaced_only_when_asked_and_only_by_a_whole_recording() {
     );
     let call =
         |server: &Serving| assert_eq!(server.post("/v1/messages", &chat("hi")).json()["n"], 5);
-    session(replay(&room, &[]), call).exits(0);
+    while_serving(replay(&room, &[]), call).exits(0);
 }
 
 #[test]
 fn two_recorders_of_one_case_do_not_mix() {
-    let (url, room) = (counting(), Room::new());
+    let url = counting();
+    let room = Room::new();
     let [first, second] = [(); 2].map(|()| Serving::start(&mut record(&room, &url, &[])));
     [&second, &first, &second].into_iter().for_each(one_call);
     end(first, Signal::INT).exits(0);

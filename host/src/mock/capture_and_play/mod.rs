@@ -1,41 +1,64 @@
-//! Capture and play under `/_parity/`, for backends in any language.
+//! Capture and play over HTTP, for backends in any language.
+//!
+//! The server hands over each request under `/_parity/` that [`CaptureAndPlay::serves`]. This module reads its body, and
+//! passes it to the `capture` routes or the `play` routes.
 
 mod capture;
+mod open;
 mod play;
 
-use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 
+use self::capture::CaptureRoutes;
+use self::play::PlayRoutes;
 use crate::canonical::Json;
 use crate::capture::{Gate, Tap};
 use crate::redact::Redactors;
 use crate::server::http::body;
 use crate::server::http::listener::{Request, Response, error, whole};
 use crate::storage::export::Exporter;
-use crate::storage::pack::{Fields, Topology};
+use crate::storage::pack::Fields;
 
-/// Of captures, and of plays.
-const MAX_OPEN: usize = 1000;
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 const ROUTES: &str = "GET metrics and capture/denials; POST capture/start, listen, surface, memory-write, observe, \
                       persist, discard and case; and POST play/open, call and finish";
+/// A body puts one level of JSON around the requests and payloads that it holds.
+const BODY_LEVELS: usize = 1;
 
+/// One server's open captures and plays, and the routes that reach them.
 pub struct CaptureAndPlay {
-    gate: Gate,
-    tap: Tap,
-    redactors: Redactors,
-    /// What is played. By default it is the capture root.
-    pack: Option<PathBuf>,
-    captures: Open<capture::Capture>,
-    plays: Open<Topology>,
-    /// Why a play first failed. A reset does not clear it.
-    failure: Mutex<Option<String>>,
+    capture: CaptureRoutes,
+    play: PlayRoutes,
+}
+
+/// Why a request is answered with an error.
+struct Rejection {
+    status: u16,
+    message: String,
+}
+
+impl Rejection {
+    fn unknown_route() -> Self {
+        Self {
+            status: 404,
+            message: format!("/_parity/ has {ROUTES}"),
+        }
+    }
+}
+
+impl From<anyhow::Error> for Rejection {
+    fn from(cause: anyhow::Error) -> Self {
+        Self {
+            status: 400,
+            message: format!("{cause:#}"),
+        }
+    }
 }
 
 impl CaptureAndPlay {
+    /// `pack` is the folder to play. Without one, the capture root is played.
     pub fn new(
         gate: Gate,
         redactors: Redactors,
@@ -47,145 +70,73 @@ impl CaptureAndPlay {
             tap = exporter.attach(tap, gate.clone());
         }
         Self {
-            gate,
-            tap,
-            redactors,
-            pack,
-            captures: Open::new("capture"),
-            plays: Open::new("play"),
-            failure: None.into(),
+            capture: CaptureRoutes::new(tap, gate.clone(), redactors.clone()),
+            play: PlayRoutes::new(pack, gate, redactors),
         }
     }
 
+    /// Whether a path, without its `/_parity/`, is one for [`Self::handle`].
     pub fn serves(path: &str) -> bool {
         path == "metrics" || path.starts_with("capture/") || path.starts_with("play/")
     }
 
     pub async fn handle(&self, path: &str, request: Request) -> Response {
+        let tap = &self.capture.tap;
         let answer = match (request.method().as_str(), path) {
-            ("GET", "metrics") => return whole(200, OPEN_METRICS, self.tap.telemetry().metrics()),
-            ("GET", "capture/denials") => {
-                Ok(Some(Json::object([("denials", self.tap.denials().into())])))
-            }
-            ("POST", _) => {
-                let (parts, incoming) = request.into_parts();
-                match body::read(&parts.headers, incoming).await {
-                    Ok(bytes) => self
-                        .post(path, &bytes)
-                        .await
-                        .map_err(|cause| (400, format!("{cause:#}"))),
-                    Err(refused) => Err((refused.status, refused.message)),
+            ("GET", "metrics") => return whole(200, OPEN_METRICS, tap.telemetry().metrics()),
+            ("GET", "capture/denials") => Ok(Json::object([("denials", tap.denials().into())])),
+            ("POST", _) => self.post(path, request).await,
+            _ => Err(Rejection::unknown_route()),
+        };
+
+        match answer {
+            Ok(answer) => whole(200, "application/json", answer.canonical()),
+            Err(Rejection { status, message }) => {
+                // A play that never opened, or a call that never reached it, has tested nothing.
+                if path.starts_with("play/") {
+                    self.play.note_failure(&message);
                 }
+                error(status, &message)
             }
-            _ => Ok(None),
-        };
-        let (status, cause) = match answer {
-            Ok(Some(answer)) => return whole(200, "application/json", answer.canonical()),
-            Ok(None) => (404, format!("/_parity/ has {ROUTES}")),
-            Err(refusal) => refusal,
-        };
-        // A play that never opened, or a call that never reached it, has tested nothing.
-        if path.starts_with("play/") {
-            self.failure
-                .lock()
-                .unwrap()
-                .get_or_insert_with(|| cause.clone());
         }
-        error(status, &cause)
     }
 
-    async fn post(&self, path: &str, body: &[u8]) -> Result<Option<Json>> {
-        let fields = || {
-            let text = str::from_utf8(body)
-                .context("it is not UTF-8 text")?
-                .trim_start_matches('\u{feff}');
-            Fields::of(Json::parse_envelope(text, 1)?)
+    async fn post(&self, path: &str, request: Request) -> Result<Json, Rejection> {
+        let (head, incoming) = request.into_parts();
+        let read = body::read(&head.headers, incoming).await;
+        let bytes = read.map_err(|refused| Rejection {
+            status: refused.status,
+            message: refused.message,
+        })?;
+
+        // An unknown route is reported before a bad body.
+        let fields = parse_body(&bytes).context("the body must be a JSON object");
+        let answer = match path {
+            "capture/start" => self.capture.start(fields?).await,
+            "capture/listen" => self.capture.listen(fields?).await,
+            "capture/surface" => self.capture.surface(fields?).await,
+            "capture/memory-write" => self.capture.memory_write(fields?).await,
+            "capture/observe" => self.capture.observe(fields?).await,
+            "capture/persist" => self.capture.persist(fields?).await,
+            "capture/discard" => self.capture.discard(fields?).await,
+            "capture/case" => self.capture.case(fields?).await,
+            "play/open" => self.play.open(fields?).await,
+            "play/call" => self.play.call(fields?).await,
+            "play/finish" => self.play.finish(fields?).await,
+            _ => return Err(Rejection::unknown_route()),
         };
-        let fields = fields().context("the body must be a JSON object");
-        Ok(Some(match path {
-            "capture/start" => self.start(fields?).await?,
-            "capture/listen" => self.listen(fields?).await?,
-            "capture/surface" => self.surface(fields?).await?,
-            "capture/memory-write" => self.memory_write(fields?).await?,
-            "capture/observe" => self.observe(fields?).await?,
-            "capture/persist" => self.persist(fields?).await?,
-            "capture/discard" => self.discard(fields?).await?,
-            "capture/case" => self.add_case(fields?).await?,
-            "play/open" => self.open_play(fields?).await?,
-            "play/call" => self.play(fields?).await?,
-            "play/finish" => self.finish_play(fields?).await?,
-            _ => return Ok(None),
-        }))
+        Ok(answer?)
     }
 
     /// Forgets open captures, and finishes open plays. Returns why a play first failed, if any ever has.
     pub async fn close_all(&self) -> Option<String> {
-        self.captures.drain();
-        for topology in self.plays.drain() {
-            let _noted = self.judge(&topology).await;
-        }
-        self.failure.lock().unwrap().clone()
+        self.capture.discard_all();
+        self.play.finish_all().await
     }
 }
 
-/// What has been started and not ended, by random ids, so that an id from an earlier server finds nothing.
-struct Open<T> {
-    kind: &'static str,
-    items: Mutex<HashMap<String, Arc<T>>>,
-}
-
-impl<T> Open<T> {
-    fn new(kind: &'static str) -> Self {
-        Self {
-            kind,
-            items: Mutex::default(),
-        }
-    }
-
-    fn add(&self, item: T) -> Result<String> {
-        let (mut items, id) = (
-            self.items.lock().unwrap(),
-            format!("{:032x}", rand::random::<u128>()),
-        );
-        ensure!(
-            items.len() < MAX_OPEN,
-            "{MAX_OPEN} {}s are open; end some, or POST /_parity/reset",
-            self.kind
-        );
-        items.insert(id.clone(), Arc::new(item));
-        Ok(id)
-    }
-
-    fn get(&self, id: &str) -> Result<Arc<T>> {
-        self.items
-            .lock()
-            .unwrap()
-            .get(id)
-            .cloned()
-            .with_context(|| self.unknown())
-    }
-
-    fn remove(&self, id: &str) -> Result<Arc<T>> {
-        self.items
-            .lock()
-            .unwrap()
-            .remove(id)
-            .with_context(|| self.unknown())
-    }
-
-    fn drain(&self) -> Vec<Arc<T>> {
-        self.items
-            .lock()
-            .unwrap()
-            .drain()
-            .map(|(_, item)| item)
-            .collect()
-    }
-
-    fn unknown(&self) -> String {
-        format!(
-            "no open {} has this id; it has ended, or the server was reset",
-            self.kind
-        )
-    }
+fn parse_body(bytes: &[u8]) -> Result<Fields> {
+    let text = str::from_utf8(bytes).context("it is not UTF-8 text")?;
+    let json = Json::parse_envelope(text.trim_start_matches('\u{feff}'), BODY_LEVELS)?;
+    Fields::of(json)
 }

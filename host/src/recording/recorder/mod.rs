@@ -5,6 +5,7 @@
 
 mod clean;
 mod decompress;
+mod draft;
 mod fragments;
 mod joined_text;
 mod log;

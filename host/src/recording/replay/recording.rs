@@ -1,4 +1,4 @@
-//! A recorded case, read whole and checked before anything is served.
+//! The first step of a replay: a recorded case is read whole, and checked, before anything is served.
 
 use std::path::Path;
 
@@ -7,104 +7,146 @@ use anyhow::{Context, Result, ensure};
 use crate::canonical::Json;
 use crate::recording::traffic::{Events, Inputs, SOURCE};
 use crate::redact::{Redactor, Redactors};
-use crate::storage::pack::{Case, Cassette, Pack};
+use crate::storage::pack::{Case, Cassette, Folder, Pack};
+use crate::storage::parallel;
 
+/// One case that `parity record` wrote.
 pub struct Recording {
     pub inputs: Inputs,
-    /// In the order in which the calls began. Each has its request.
+    /// The cassettes in the order in which their calls began. Each has its request.
     pub cassettes: Vec<Cassette>,
-    /// The events of each cassette, which the cassette itself no longer holds.
+    /// The events of each cassette, which the cassette itself does not hold.
     pub events: Vec<Events>,
+    /// The redactor that the cassettes were made with.
     pub redactor: Redactor,
 }
 
 impl Recording {
     pub async fn open(folder: &Path, case: &str, redactors: &Redactors) -> Result<Self> {
+        // A case that is being replaced meanwhile is seen as it was, or as it will be.
+        let lock = Folder::open(folder)?.lock_for_reading();
         let pack = Pack::open(folder)?;
         let case = pack.case(case)?;
-        let (inputs, mut cassettes) =
-            read(&pack, &case).with_context(|| format!("cannot replay the case {:?}", case.id))?;
-        let redactor = cassettes[0].redactor(redactors).await?.clone();
-        let mut events = Vec::new();
-        for cassette in &mut cassettes {
-            events.push(Events::of(&std::mem::take(&mut cassette.events)));
-        }
+        let failed = || format!("cannot replay the case {:?}", case.id);
+        let inputs = read_inputs(&pack, &case).with_context(failed)?;
+        let calls = read_calls(&pack, &case, inputs.call_count).with_context(failed)?;
+        drop(lock);
+
+        let redactor = calls.cassettes[0].redactor(redactors).await?.clone();
         Ok(Self {
-            events,
             inputs,
-            cassettes,
+            cassettes: calls.cassettes,
+            events: calls.events,
             redactor,
         })
     }
 }
 
-fn read(pack: &Pack, case: &Case) -> Result<(Inputs, Vec<Cassette>)> {
+fn read_inputs(pack: &Pack, case: &Case) -> Result<Inputs> {
     for reference in case.cassette_refs.iter().chain([&case.inputs_ref]) {
         ensure!(
             pack.hash_of(reference).is_some(),
             "the manifest has no hash of {reference}, so it may have been edited"
         );
     }
+
     let inputs = pack.inputs(case)?;
     ensure!(
         inputs.get("source").and_then(Json::as_str) == Some(SOURCE),
         "`parity record` did not write it; play captured calls through /_parity/play/ of `parity serve --pack`"
     );
-    let format = inputs
-        .get("format")
-        .and_then(Json::as_i64)
-        .unwrap_or_default();
+    let format = inputs.get("format").and_then(Json::as_i64);
+    let format = format.unwrap_or_default();
     ensure!(
         format <= Inputs::FORMAT,
         "a later parity recorded it, in format {format}; upgrade parity"
     );
-    let inputs: Inputs =
-        serde_json::from_value(inputs.to_value()).context(case.inputs_ref.clone())?;
-    let cassettes = read_cassettes(pack, &case.cassette_refs)?;
-    let (listed, recorded) = (cassettes.len(), inputs.call_count);
-    ensure!(
-        listed == recorded && listed > 0,
-        "the manifest lists {listed} cassettes, and {recorded} were recorded"
-    );
-    for pair in cassettes.windows(2) {
-        let place = |cassette: &Cassette| {
-            let field = |name| cassette.identity.as_json().get(name);
-            let counters =
-                ["call_ordinal", "retry_attempt"].map(|name| field(name).and_then(Json::as_i64));
-            (field("parent_event_anon").cloned(), counters)
-        };
-        let ((take, earlier), (same_take, later)) = (place(&pair[0]), place(&pair[1]));
-        ensure!(
-            take == same_take && earlier < later,
-            "{} is out of order, or of another recording",
-            pair[1].reference()
-        );
-    }
-    Ok((inputs, cassettes))
+    serde_json::from_value(inputs.to_value()).context(case.inputs_ref.clone())
 }
 
-/// On every core, since parsing and hashing them is nearly all of the start-up time.
-fn read_cassettes(pack: &Pack, references: &[String]) -> Result<Vec<Cassette>> {
-    let read = |file: &String| {
-        let cassette = pack.cassette(file)?;
+/// The calls of a case, as two lists in the same order.
+#[derive(Default)]
+struct RecordedCalls {
+    cassettes: Vec<Cassette>,
+    events: Vec<Events>,
+}
+
+struct RecordedCall {
+    cassette: Cassette,
+    events: Events,
+}
+
+fn read_calls(pack: &Pack, case: &Case, recorded_count: usize) -> Result<RecordedCalls> {
+    // Parsing and hashing the files is nearly all of the start-up time, so every core takes part.
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let read = |reference: &String| read_call(pack, reference);
+    let mut calls = RecordedCalls::default();
+    for call in parallel::map(&case.cassette_refs, cores, read)? {
+        calls.cassettes.push(call.cassette);
+        calls.events.push(call.events);
+    }
+
+    let listed_count = calls.cassettes.len();
+    ensure!(
+        listed_count == recorded_count && listed_count > 0,
+        "the manifest lists {listed_count} cassettes, and {recorded_count} were recorded"
+    );
+    check_order(&calls.cassettes)?;
+    pack.restore_requests(&mut calls.cassettes)?;
+    Ok(calls)
+}
+
+fn read_call(pack: &Pack, reference: &str) -> Result<RecordedCall> {
+    let call = read_file(pack, reference)?;
+    let cassette = &call.cassette;
+    ensure!(
+        cassette.truncated().is_none(),
+        "{reference} is truncated; record the case again"
+    );
+    // A delta is checked against the digest when it is applied.
+    let has_request = cassette.request().is_some() || cassette.stores_delta();
+    ensure!(
+        has_request && cassette.request_matches_digest(),
+        "{reference}: {}",
+        Cassette::WRONG_DIGEST
+    );
+    Ok(call)
+}
+
+/// Reads the events one by one, so that a long stream takes little memory.
+fn read_file(pack: &Pack, reference: &str) -> Result<RecordedCall> {
+    if let Some(split) = pack.read_streamed(reference, |file| Events::read_cassette(file))? {
+        return Ok(RecordedCall {
+            cassette: Cassette::parse(&split.rest, &pack.path(reference))?,
+            events: split.events,
+        });
+    }
+
+    // The file is not as parity wrote it. Parsing it whole either succeeds or says what is wrong.
+    let mut cassette = pack.cassette_as_stored(reference)?;
+    let events = Events::of(&std::mem::take(&mut cassette.events));
+    Ok(RecordedCall { cassette, events })
+}
+
+fn check_order(cassettes: &[Cassette]) -> Result<()> {
+    for [earlier, later] in cassettes.array_windows() {
+        let is_same_recording = recording_id(earlier) == recording_id(later);
         ensure!(
-            cassette.truncated().is_none(),
-            "{file} is truncated; record the case again"
+            is_same_recording && counters(earlier) < counters(later),
+            "{} is out of order, or of another recording",
+            later.reference()
         );
-        let sound = cassette.request().is_some() && cassette.request_matches_digest();
-        ensure!(sound, "{file}: its stored request does not have its digest");
-        Ok(cassette)
-    };
-    let share = references.len() / std::thread::available_parallelism().map_or(1, usize::from) + 1;
-    std::thread::scope(|scope| {
-        let read_all = |files: &[String]| files.iter().map(read).collect::<Vec<_>>();
-        let readers: Vec<_> = references
-            .chunks(share)
-            .map(|files| scope.spawn(move || read_all(files)))
-            .collect();
-        readers
-            .into_iter()
-            .flat_map(|reader| reader.join().expect("reading does not panic"))
-            .collect()
-    })
+    }
+    Ok(())
+}
+
+/// The id that all the cassettes of one recording share.
+fn recording_id(cassette: &Cassette) -> Option<&Json> {
+    cassette.identity.as_json().get("parent_event_anon")
+}
+
+/// The numbers of the call and of its retry, which sort in the order in which the calls began.
+fn counters(cassette: &Cassette) -> [Option<i64>; 2] {
+    let identity = cassette.identity.as_json();
+    ["call_ordinal", "retry_attempt"].map(|name| identity.get(name)?.as_i64())
 }

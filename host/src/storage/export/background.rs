@@ -1,15 +1,19 @@
 //! Export beside a capture. It has a queue, so no capture waits for it or fails with it.
 
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use anyhow::Result;
-use tokio::sync::{OnceCell, mpsc, oneshot};
+use tokio::sync::{mpsc, oneshot};
 
-use super::transfer::{cassettes_in, export};
-use super::{Settings, Store, Target};
+use super::contents::cassette_names;
+use super::send::export;
+use super::settings::{Settings, Target};
+use super::store::Store;
 use crate::capture::{Gate, Tap, Telemetry};
-use crate::storage::pack::Folder;
+use crate::storage::pack::commit::{NewFile, commit_loose};
+use crate::storage::pack::{CASSETTES, Folder};
 use crate::text::warn;
 
 const WAIT_AT_EXIT: Duration = Duration::from_secs(10);
@@ -17,12 +21,19 @@ const ADVICE: &str =
     "the local files are kept, and `parity pack export` sends them or says why it cannot";
 
 enum Job {
-    Cassette(PathBuf, String, Telemetry),
+    /// Send one cassette of a root.
+    Cassette {
+        root: PathBuf,
+        name: String,
+        telemetry: Telemetry,
+    },
+    /// Send the whole pack in this folder.
     Pack(PathBuf),
+    /// Tell the sender that all earlier jobs are done.
     Flush(oneshot::Sender<()>),
 }
 
-/// Clones share the queue.
+/// The handle by which work is queued. Clones share the queue.
 #[derive(Clone)]
 pub struct Exporter {
     jobs: mpsc::UnboundedSender<Job>,
@@ -30,70 +41,78 @@ pub struct Exporter {
 }
 
 impl Exporter {
-    /// `None` if no target is set.
+    /// Starts the worker. It gives `None` if no target is set.
     pub fn start(settings: Settings) -> Result<Option<Self>> {
         let Some(target) = settings.target()? else {
             return Ok(None);
         };
-        let (interval, (jobs, queue)) = (settings.interval()?, mpsc::unbounded_channel());
-        tokio::spawn(
-            Worker {
-                target,
-                settings,
-                store: OnceCell::new(),
-            }
-            .run(queue),
-        );
+        let interval = settings.interval()?;
+        let worker = Worker {
+            target,
+            settings,
+            store: OnceLock::new(),
+        };
+        let (jobs, queue) = mpsc::unbounded_channel();
+        tokio::spawn(worker.run(queue));
         Ok(Some(Self { jobs, interval }))
     }
 
     /// Sends each cassette that the tap writes, and all those of the root at every interval.
     pub fn attach(&self, tap: Tap, gate: Gate) -> Tap {
-        tokio::spawn(self.clone().resend(gate, tap.telemetry().clone()));
-        let jobs = self.jobs.clone();
+        let telemetry = tap.telemetry().clone();
+        tokio::spawn(self.clone().resend_for_ever(gate, telemetry));
+
+        let exporter = self.clone();
         tap.with_export(move |saved, telemetry| {
-            let _ = jobs.send(Job::Cassette(
-                saved.root.clone(),
-                saved.cassette.reference(),
-                telemetry.clone(),
-            ));
+            exporter.send_cassette(&saved.root, saved.cassette.reference(), telemetry);
         })
     }
 
+    /// Queues an export of the whole pack, which never drops or undoes a stored case.
     pub fn send_pack(&self, root: &Path) {
-        let _ = self.jobs.send(Job::Pack(root.into()));
+        self.queue(Job::Pack(root.into()));
     }
 
     /// Gives what is queued a last chance.
     pub async fn finish(&self) {
-        if tokio::time::timeout(WAIT_AT_EXIT, self.flush())
-            .await
-            .is_err()
-        {
+        let flushed = tokio::time::timeout(WAIT_AT_EXIT, self.flush()).await;
+        if flushed.is_err() {
             warn(&format!(
                 "export did not finish in {WAIT_AT_EXIT:?}; {ADVICE}"
             ));
         }
     }
 
-    async fn flush(&self) {
-        let (done, reached) = oneshot::channel();
-        let _ = self.jobs.send(Job::Flush(done));
-        let _ = reached.await;
+    fn send_cassette(&self, root: &Path, name: String, telemetry: &Telemetry) {
+        self.queue(Job::Cassette {
+            root: root.into(),
+            name,
+            telemetry: telemetry.clone(),
+        });
     }
 
-    async fn resend(self, gate: Gate, telemetry: Telemetry) {
+    async fn flush(&self) {
+        let (sender, flushed) = oneshot::channel();
+        self.queue(Job::Flush(sender));
+        let _ = flushed.await;
+    }
+
+    /// The worker ends only with the runtime, and then nothing is left to do.
+    fn queue(&self, job: Job) {
+        let _ = self.jobs.send(job);
+    }
+
+    async fn resend_for_ever(self, gate: Gate, telemetry: Telemetry) {
         loop {
             tokio::time::sleep(self.interval).await;
             let Ok(root) = gate.root() else {
                 telemetry.emit("export", "skipped", "root_unconfigured");
                 continue;
             };
-            for name in cassettes_in(root.path()).unwrap_or_default() {
-                let _ = self
-                    .jobs
-                    .send(Job::Cassette(root.path().into(), name, telemetry.clone()));
-                // One at a time, so that a new cassette never queues behind the whole root.
+            let listing = Folder::open(root.path()).and_then(|folder| folder.list(CASSETTES));
+            for name in cassette_names(listing.unwrap_or_default()) {
+                self.send_cassette(root.path(), name, &telemetry);
+                // One goes at a time, so that a new cassette never queues behind the whole root.
                 self.flush().await;
             }
         }
@@ -103,58 +122,70 @@ impl Exporter {
 struct Worker {
     target: Target,
     settings: Settings,
-    store: OnceCell<Store>,
+    /// It is opened for the first job, and again for each later one until that succeeds.
+    store: OnceLock<Store>,
 }
 
 impl Worker {
-    /// A store's errors may quote an account or a key's id, so only their class is logged.
     async fn run(self, mut queue: mpsc::UnboundedReceiver<Job>) {
+        let worker = Arc::new(self);
         while let Some(job) = queue.recv().await {
-            match job {
-                Job::Cassette(root, name, telemetry) => {
-                    match self.cassette(&root, &name, &telemetry).await {
-                        Ok(()) => telemetry.emit("export", "succeeded", "none"),
-                        Err(class) => {
-                            telemetry.emit("export", "failed", class);
-                            warn(&format!("export failed ({class}); {ADVICE}"));
-                        }
+            let worker = worker.clone();
+            let _ = tokio::task::spawn_blocking(move || worker.do_job(job)).await;
+        }
+    }
+
+    /// A store's errors may quote an account or a key's id, so only their class is logged.
+    fn do_job(&self, job: Job) {
+        match job {
+            Job::Cassette {
+                root,
+                name,
+                telemetry,
+            } => {
+                telemetry.emit("export", "attempted", "configured");
+                match self.send_cassette(&root, &name) {
+                    Ok(()) => telemetry.emit("export", "succeeded", "none"),
+                    Err(class) => {
+                        telemetry.emit("export", "failed", class);
+                        warn(&format!("export failed ({class}); {ADVICE}"));
                     }
                 }
-                Job::Pack(root) if self.pack(&root).await.is_err() => {
-                    warn(&format!("export failed; {ADVICE}"))
+            }
+            Job::Pack(root) => {
+                if self.send_pack(&root).is_err() {
+                    warn(&format!("export failed; {ADVICE}"));
                 }
-                Job::Pack(_) => {}
-                Job::Flush(done) => drop(done),
+            }
+            Job::Flush(sender) => {
+                let _ = sender.send(());
             }
         }
     }
 
-    async fn cassette(
-        &self,
-        root: &Path,
-        name: &str,
-        telemetry: &Telemetry,
-    ) -> Result<(), &'static str> {
-        telemetry.emit("export", "attempted", "configured");
-        let bytes = Folder::open(root)
-            .and_then(|folder| folder.read(name))
-            .map_err(|_| "local_file_missing")?;
-        self.store()
-            .await
-            .map_err(|_| "internal")?
-            .put(name, bytes)
-            .await
+    /// The error is one of the counter's reason classes.
+    fn send_cassette(&self, root: &Path, name: &str) -> Result<(), &'static str> {
+        let bytes = Folder::open(root).and_then(|folder| folder.read(name));
+        let bytes = bytes.map_err(|_| "local_file_missing")?;
+        let cassettes = [NewFile::from_bytes(name, &bytes)];
+
+        let store = self.store().map_err(|_| "internal")?;
+        store
+            .with_destination(|destination| commit_loose(destination, &cassettes))
             .map_err(|_| "upload_error")
     }
 
-    async fn pack(&self, root: &Path) -> Result<usize> {
-        export(root, self.store().await?, false).await
+    fn send_pack(&self, root: &Path) -> Result<usize> {
+        let replace = false;
+        export(root, self.store()?, replace)
     }
 
-    async fn store(&self) -> Result<&Store> {
-        self.store
-            .get_or_try_init(|| async { Store::create(&self.target, &self.settings) })
-            .await
+    fn store(&self) -> Result<&Store> {
+        if let Some(store) = self.store.get() {
+            return Ok(store);
+        }
+        let store = Store::create(&self.target, &self.settings)?;
+        Ok(self.store.get_or_init(|| store))
     }
 }
 
@@ -163,21 +194,29 @@ mod tests {
     use super::*;
     use crate::redact::Redactors;
 
+    async fn until_it_holds(file: &Path, content: &str) {
+        let polling = async {
+            while std::fs::read_to_string(file).ok().as_deref() != Some(content) {
+                tokio::time::sleep(Duration::from_millis(5)).await;
+            }
+        };
+        let waited = tokio::time::timeout(Duration::from_secs(60), polling).await;
+        waited.expect("it was not sent");
+    }
+
     #[tokio::test]
     async fn every_cassette_of_the_root_is_sent_again_at_each_interval() {
         let folder = tempfile::tempdir().unwrap();
-        let (root, stored) = (folder.path().join("root"), folder.path().join("stored"));
+        let root = folder.path().join("root");
+        let stored = folder.path().join("stored");
+        let name = "cassettes/a.json";
         Folder::create(&root)
             .unwrap()
-            .write_new("cassettes/a.json", b"{}")
+            .write_new(name, b"{}")
             .unwrap();
-        let settings = Settings(
-            [(
-                "PARITY_EXPORT_URI".into(),
-                format!("file://{}", stored.display()),
-            )]
-            .into(),
-        );
+
+        let uri = format!("file://{}", stored.display());
+        let settings = Settings([("PARITY_EXPORT_URI".into(), uri)].into());
         let exporter = Exporter {
             interval: Duration::from_millis(10),
             ..Exporter::start(settings).unwrap().unwrap()
@@ -185,24 +224,9 @@ mod tests {
         let gate =
             Gate::new(|name| (name == "PARITY_PACK_ROOT").then(|| root.display().to_string()));
         exporter.attach(Tap::new(gate.clone(), Redactors::default()), gate);
-        let sent_and_lost = async {
-            while std::fs::remove_file(stored.join("cassettes/a.json")).is_err() {
-                tokio::time::sleep(Duration::from_millis(5)).await;
-            }
-            Folder::open(&root)
-                .unwrap()
-                .replace("cassettes/a.json", b"[]")
-                .unwrap();
-            while std::fs::read(stored.join("cassettes/a.json"))
-                .ok()
-                .as_deref()
-                != Some(b"[]")
-            {
-                tokio::time::sleep(Duration::from_millis(5)).await;
-            }
-        };
-        tokio::time::timeout(Duration::from_secs(60), sent_and_lost)
-            .await
-            .expect("it was not sent twice");
+        until_it_holds(&stored.join(name), "{}").await;
+
+        std::fs::write(root.join(name), "[]").unwrap();
+        until_it_holds(&stored.join(name), "[]").await;
     }
 }

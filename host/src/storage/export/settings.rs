@@ -1,52 +1,83 @@
-//! Where exports go, and how often.
+//! Where exports go, and how often. These come from the environment, under parity's names or Omi's.
 
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::str::FromStr;
 use std::time::Duration;
 
-use anyhow::{Context, Error, Result, bail};
+use anyhow::{Context, Error, Result, bail, ensure};
 
-use crate::capture::{Names, setting};
+use crate::capture::Variable;
 
-const URI: Names = ["PARITY_EXPORT_URI", "OMI_PARITY_PACK_GCS_URI"];
-const BUCKET: Names = ["PARITY_EXPORT_BUCKET", "OMI_PARITY_PACK_GCS_BUCKET"];
-const PREFIX: Names = ["PARITY_EXPORT_PREFIX", "OMI_PARITY_PACK_GCS_PREFIX"];
-const INTERVAL: Names = [
-    "PARITY_EXPORT_INTERVAL_SECONDS",
-    "OMI_PARITY_PACK_EXPORT_INTERVAL_SECONDS",
-];
-const YEAR: i64 = 365 * 86_400;
+const URI: Variable = Variable {
+    name: "PARITY_EXPORT_URI",
+    omi_name: "OMI_PARITY_PACK_GCS_URI",
+};
+const BUCKET: Variable = Variable {
+    name: "PARITY_EXPORT_BUCKET",
+    omi_name: "OMI_PARITY_PACK_GCS_BUCKET",
+};
+const PREFIX: Variable = Variable {
+    name: "PARITY_EXPORT_PREFIX",
+    omi_name: "OMI_PARITY_PACK_GCS_PREFIX",
+};
+const INTERVAL: Variable = Variable {
+    name: "PARITY_EXPORT_INTERVAL_SECONDS",
+    omi_name: "OMI_PARITY_PACK_EXPORT_INTERVAL_SECONDS",
+};
 
+const DEFAULT_PREFIX: &str = "parity-pack/v0";
+const DEFAULT_INTERVAL_SECONDS: i64 = 3600;
+const MIN_INTERVAL_SECONDS: i64 = 60;
+const MAX_INTERVAL_SECONDS: i64 = 365 * 24 * 3600;
+
+const URI_FORMS: &str = "give gs://BUCKET[/PREFIX], s3://BUCKET[/PREFIX] or file:///FOLDER";
+
+/// Where one pack is stored. It is parsed from a URI.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Target {
-    Google { bucket: String, prefix: String },
-    S3 { bucket: String, prefix: String },
+    Google(BucketLocation),
+    S3(BucketLocation),
     Folder(PathBuf),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct BucketLocation {
+    pub bucket: String,
+    /// What comes before a file's path in the name of its object. It has no slash at either end.
+    pub prefix: String,
 }
 
 impl FromStr for Target {
     type Err = Error;
 
     fn from_str(uri: &str) -> Result<Self> {
-        const FORMS: &str = "give gs://BUCKET[/PREFIX], s3://BUCKET[/PREFIX] or file:///FOLDER";
-        let (scheme, rest) = uri.trim().split_once("://").context(FORMS)?;
-        let (bucket, prefix) = rest.split_once('/').unwrap_or((rest, ""));
-        let (bucket, prefix) = (bucket.to_owned(), prefix.trim_matches('/').to_owned());
-        let named = !bucket.is_empty()
-            && bucket
-                .chars()
-                .all(|c| c.is_ascii_alphanumeric() || "-._".contains(c));
-        Ok(match scheme.to_ascii_lowercase().as_str() {
-            "gs" if named => Self::Google { bucket, prefix },
-            "s3" if named => Self::S3 { bucket, prefix },
-            "file" => Self::Folder(
-                reqwest::Url::parse(uri)
-                    .ok()
-                    .and_then(|url| url.to_file_path().ok())
-                    .context(FORMS)?,
-            ),
-            _ => bail!(FORMS),
+        let (scheme, rest) = uri.trim().split_once("://").context(URI_FORMS)?;
+        match scheme.to_ascii_lowercase().as_str() {
+            "gs" => BucketLocation::parse(rest).map(Self::Google),
+            "s3" => BucketLocation::parse(rest).map(Self::S3),
+            "file" => file_path(uri).map(Self::Folder).context(URI_FORMS),
+            _ => bail!(URI_FORMS),
+        }
+    }
+}
+
+fn file_path(uri: &str) -> Option<PathBuf> {
+    reqwest::Url::parse(uri).ok()?.to_file_path().ok()
+}
+
+impl BucketLocation {
+    /// Reads `BUCKET` or `BUCKET/PREFIX`.
+    fn parse(text: &str) -> Result<Self> {
+        let (bucket, prefix) = text.split_once('/').unwrap_or((text, ""));
+        let is_allowed = |c: char| c.is_ascii_alphanumeric() || "-._".contains(c);
+        ensure!(
+            !bucket.is_empty() && bucket.chars().all(is_allowed),
+            URI_FORMS
+        );
+        Ok(Self {
+            bucket: bucket.into(),
+            prefix: prefix.trim_matches('/').into(),
         })
     }
 }
@@ -56,44 +87,60 @@ impl FromStr for Target {
 pub struct Settings(pub HashMap<String, String>);
 
 impl Settings {
+    /// The target that the variables name, if they name one.
     pub fn target(&self) -> Result<Option<Target>> {
-        let (uri, bucket) = (self.text(URI)?, self.text(BUCKET)?);
+        let uri = self.text(URI)?;
+        let bucket = self.text(BUCKET)?;
+
         // Omi passes over a URI that is not a bucket of Google's. Under our name, that is a mistake to report.
-        let ours = self.0.contains_key(URI[0]) && !uri.is_empty();
-        match uri.parse() {
-            parsed if ours => return parsed.map(Some).context(URI[0]),
-            Ok(target @ Target::Google { .. }) => return Ok(Some(target)),
-            _ if bucket.is_empty() => return Ok(None),
-            _ => {}
+        if self.0.contains_key(URI.name) && !uri.is_empty() {
+            return uri.parse().map(Some).context(URI.name);
         }
-        let has_prefix = PREFIX.iter().any(|name| self.0.contains_key(*name));
-        let prefix = if has_prefix {
-            self.text(PREFIX)?
+        if let Ok(target @ Target::Google(_)) = uri.parse() {
+            return Ok(Some(target));
+        }
+        if bucket.is_empty() {
+            return Ok(None);
+        }
+
+        let uri = format!("gs://{bucket}/{}", self.prefix()?);
+        uri.parse().map(Some).context(BUCKET.name)
+    }
+
+    /// A prefix that is set and empty stays empty.
+    fn prefix(&self) -> Result<String> {
+        if self.0.contains_key(PREFIX.name) || self.0.contains_key(PREFIX.omi_name) {
+            self.text(PREFIX)
         } else {
-            "parity-pack/v0".into()
-        };
-        format!("gs://{bucket}/{prefix}")
-            .parse()
-            .map(Some)
-            .context(BUCKET[0])
+            Ok(DEFAULT_PREFIX.into())
+        }
     }
 
+    /// How long to wait between two sendings of all the root's cassettes.
     pub fn interval(&self) -> Result<Duration> {
-        let seconds: i64 = self.text(INTERVAL)?.parse().unwrap_or(3600);
-        Ok(Duration::from_secs(seconds.clamp(60, YEAR).unsigned_abs()))
+        let seconds = self.text(INTERVAL)?.parse();
+        let seconds = seconds
+            .unwrap_or(DEFAULT_INTERVAL_SECONDS)
+            .clamp(MIN_INTERVAL_SECONDS, MAX_INTERVAL_SECONDS);
+        Ok(Duration::from_secs(seconds.unsigned_abs()))
     }
 
-    /// The variables with this prefix that name an option of a store.
-    pub(super) fn options<K: FromStr>(&self, prefix: &str) -> impl Iterator<Item = (K, &String)> {
-        let named = self
-            .0
-            .iter()
-            .filter(move |(name, _)| name.starts_with(prefix));
-        named.filter_map(|(name, value)| Some((name.to_ascii_lowercase().parse().ok()?, value)))
+    /// The variables with this prefix that name an option of a store, each with its value.
+    pub(super) fn options<K: FromStr>(&self, prefix: &str) -> Vec<(K, &String)> {
+        let mut options = Vec::new();
+        for (name, value) in &self.0 {
+            if name.starts_with(prefix)
+                && let Ok(key) = name.to_ascii_lowercase().parse()
+            {
+                options.push((key, value));
+            }
+        }
+        options
     }
 
-    fn text(&self, names: Names) -> Result<String> {
-        setting(|name| self.0.get(name).cloned(), names, str::to_owned).map_err(Error::msg)
+    fn text(&self, variable: Variable) -> Result<String> {
+        let look_up = |name: &str| self.0.get(name).cloned();
+        variable.read(look_up, str::to_owned).map_err(Error::msg)
     }
 }
 
@@ -102,48 +149,43 @@ mod tests {
     use super::*;
 
     fn settings(variables: &[(&str, &str)]) -> Settings {
-        Settings(
-            variables
-                .iter()
-                .map(|&(name, value)| (name.into(), value.into()))
-                .collect(),
-        )
+        let owned = variables
+            .iter()
+            .map(|&(name, value)| (name.into(), value.into()));
+        Settings(owned.collect())
     }
 
     #[test]
-    fn the_target_and_the_interval_follow_v0() {
+    fn the_target_follows_v0() {
         let target = |variables: &[(&str, &str)]| settings(variables).target();
         let google = |prefix: &str| {
-            Some(Target::Google {
+            Some(Target::Google(BucketLocation {
                 bucket: "b".into(),
                 prefix: prefix.into(),
-            })
+            }))
         };
         assert_eq!(target(&[]).unwrap(), None);
         assert_eq!(
-            target(&[(URI[1], " gs://b/p/ "), (BUCKET[1], "other")]).unwrap(),
+            target(&[(URI.omi_name, " gs://b/p/ "), (BUCKET.omi_name, "other")]).unwrap(),
             google("p")
         );
         assert_eq!(
-            target(&[(URI[1], "s3://x"), (BUCKET[1], "b")]).unwrap(),
+            target(&[(URI.omi_name, "s3://x"), (BUCKET.omi_name, "b")]).unwrap(),
             google("parity-pack/v0")
         );
         assert_eq!(
-            target(&[(BUCKET[0], "b"), (PREFIX[1], "/p/q/")]).unwrap(),
+            target(&[(BUCKET.name, "b"), (PREFIX.omi_name, "/p/q/")]).unwrap(),
             google("p/q")
         );
-        assert!(
-            target(&[(URI[0], "b")]).is_err()
-                && target(&[(URI[0], "gs://a"), (URI[1], "gs://b")]).is_err()
-        );
+        assert!(target(&[(URI.name, "b")]).is_err());
+        assert!(target(&[(URI.name, "gs://a"), (URI.omi_name, "gs://b")]).is_err());
+    }
+
+    #[test]
+    fn the_interval_follows_v0() {
         for (text, seconds) in [("", 3600), ("1.5", 3600), ("-1", 60), (" 90 ", 90)] {
-            assert_eq!(
-                settings(&[(INTERVAL[1], text)])
-                    .interval()
-                    .unwrap()
-                    .as_secs(),
-                seconds
-            );
+            let interval = settings(&[(INTERVAL.omi_name, text)]).interval().unwrap();
+            assert_eq!(interval.as_secs(), seconds);
         }
     }
 }

@@ -1,78 +1,38 @@
-//! A target, opened. Objects are named as a pack names its files.
+//! A target, opened. Export writes to it and pull reads from it, by the names that a pack gives its files.
 
-use std::time::Duration;
+use std::fs::File;
 
-use anyhow::{Context, Result, ensure};
-use bytes::Bytes;
-use object_store::aws::AmazonS3Builder;
-use object_store::gcp::GoogleCloudStorageBuilder;
-use object_store::local::LocalFileSystem;
-use object_store::path::Path;
-use object_store::prefix::PrefixStore;
-use object_store::{
-    Attribute, ClientOptions, ObjectStore, ObjectStoreExt, PutOptions, RetryConfig,
-};
+use anyhow::{Result, ensure};
 
-use super::{Settings, Target};
-use crate::storage::pack::{Folder, MAX_FILE_BYTES};
+use super::bucket::Bucket;
+use super::settings::{Settings, Target};
+use crate::storage::pack::Folder;
+use crate::storage::pack::commit::{Destination, LockedFolder};
 
-const REQUEST_TIME: Duration = Duration::from_secs(300);
-
-pub struct Store {
-    objects: Box<dyn ObjectStore>,
-    /// A folder keeps no content types, and refuses them.
-    typed: bool,
+/// The place that holds one exported pack. Its methods block their thread.
+pub enum Store {
+    Folder(Folder),
+    Bucket(Bucket),
 }
 
 impl Store {
+    /// A bucket's requests will run on the tokio runtime that this is called in.
     pub fn open(target: &Target, settings: &Settings) -> Result<Self> {
-        crate::tls::install_provider();
-        let retry = RetryConfig {
-            max_retries: 3,
-            ..RetryConfig::default()
-        };
-        let client = ClientOptions::new().with_timeout(REQUEST_TIME);
-        let objects: Box<dyn ObjectStore> = match target {
+        match target {
+            Target::S3(location) => Bucket::s3(location, settings).map(Self::Bucket),
+            Target::Google(location) => Bucket::google(location, settings).map(Self::Bucket),
             Target::Folder(path) => {
                 ensure!(
                     path.is_dir(),
                     "{} is not a folder, so no pack is stored there",
                     path.display()
                 );
-                Box::new(LocalFileSystem::new_with_prefix(path)?)
+                Ok(Self::Folder(Folder::open(path)?.shared()))
             }
-            Target::S3 { bucket, prefix } => {
-                let builder = AmazonS3Builder::new()
-                    .with_retry(retry)
-                    .with_client_options(client);
-                let builder = settings
-                    .options("AWS_")
-                    .fold(builder, |it, (key, value)| it.with_config(key, value));
-                Box::new(PrefixStore::new(
-                    builder.with_bucket_name(bucket).build()?,
-                    Path::parse(prefix)?,
-                ))
-            }
-            Target::Google { bucket, prefix } => {
-                let builder = GoogleCloudStorageBuilder::new()
-                    .with_retry(retry)
-                    .with_client_options(client);
-                let builder = settings
-                    .options("GOOGLE_")
-                    .fold(builder, |it, (key, value)| it.with_config(key, value));
-                Box::new(PrefixStore::new(
-                    builder.with_bucket_name(bucket).build()?,
-                    Path::parse(prefix)?,
-                ))
-            }
-        };
-        Ok(Self {
-            objects,
-            typed: !matches!(target, Target::Folder(_)),
-        })
+        }
     }
 
-    /// Makes a folder, private, if it is missing. A bucket must exist.
+    /// Like [`Self::open`], but makes a folder, private, if it is missing. A bucket must exist.
     pub fn create(target: &Target, settings: &Settings) -> Result<Self> {
         if let Target::Folder(path) = target {
             Folder::create(path)?;
@@ -80,57 +40,46 @@ impl Store {
         Self::open(target, settings)
     }
 
-    pub(super) async fn put(&self, name: &str, bytes: Vec<u8>) -> Result<()> {
-        let mut options = PutOptions::default();
-        if self.typed && name.ends_with(".json") {
-            options
-                .attributes
-                .insert(Attribute::ContentType, "application/json".into());
+    /// Lets `write` commit to the store. A folder is locked meanwhile.
+    pub(super) fn with_destination(
+        &self,
+        write: impl FnOnce(&dyn Destination) -> Result<()>,
+    ) -> Result<()> {
+        match self {
+            Self::Folder(folder) => write(&LockedFolder::new(folder)?),
+            Self::Bucket(bucket) => write(bucket),
         }
-        let sent = self
-            .objects
-            .put_opts(&Path::parse(name)?, bytes.into(), options)
-            .await;
-        sent.map(drop)
-            .map_err(flat)
-            .with_context(|| format!("cannot send {name}"))
     }
 
-    pub(super) async fn get(&self, name: &str) -> Result<Option<Bytes>> {
-        let failed = || format!("cannot fetch {name}");
-        let object = match self.objects.get(&Path::parse(name)?).await {
-            Err(object_store::Error::NotFound { .. }) => return Ok(None),
-            other => other.map_err(flat).with_context(failed)?,
-        };
-        ensure!(
-            object.meta.size <= MAX_FILE_BYTES,
-            "{name} is over {} MiB",
-            MAX_FILE_BYTES >> 20
-        );
-        object
-            .bytes()
-            .await
-            .map(Some)
-            .map_err(flat)
-            .with_context(failed)
+    /// Keeps a folder's writers waiting. A bucket needs no lock, as no object that a manifest has listed ever changes.
+    pub(super) fn lock_for_reading(&self) -> Option<File> {
+        match self {
+            Self::Folder(folder) => folder.lock_for_reading(),
+            Self::Bucket(_) => None,
+        }
     }
 
-    /// The names of the objects directly in a folder.
-    pub(super) async fn list(&self, folder: &str) -> Result<Vec<String>> {
-        let listed = self
-            .objects
-            .list_with_delimiter(Some(&folder.into()))
-            .await
-            .map_err(flat)?;
-        Ok(listed
-            .objects
-            .iter()
-            .filter_map(|object| object.location.filename().map(Into::into))
-            .collect())
+    pub(super) fn reads_at_once(&self) -> usize {
+        match self {
+            Self::Folder(_) => 1,
+            Self::Bucket(_) => Bucket::REQUESTS_AT_ONCE,
+        }
     }
-}
 
-/// Its message already holds those of its sources.
-fn flat(error: object_store::Error) -> anyhow::Error {
-    anyhow::Error::msg(error.to_string())
+    /// The bytes of a file, or `None` if there is no such file.
+    pub(super) fn read(&self, name: &str) -> Result<Option<Vec<u8>>> {
+        match self {
+            Self::Folder(folder) if folder.exists(name)? => folder.read(name).map(Some),
+            Self::Folder(_) => Ok(None),
+            Self::Bucket(bucket) => bucket.read(name),
+        }
+    }
+
+    /// The names of the files directly in a subfolder.
+    pub(super) fn list(&self, subfolder: &str) -> Result<Vec<String>> {
+        match self {
+            Self::Folder(folder) => folder.list(subfolder),
+            Self::Bucket(bucket) => bucket.list(subfolder),
+        }
+    }
 }

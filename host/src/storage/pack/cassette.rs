@@ -1,11 +1,14 @@
-//! One recorded call, and its file.
+//! One recorded call, and its file. Capture and the recorder write these, and players and replay read them.
 
 use std::path::Path;
 use std::str::FromStr;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::{Fields, Folder, Identity, folder, is_sha256};
+use super::fields::Fields;
+use super::folder::{self, CASSETTES};
+use super::hashes::is_sha256;
+use super::identity::Identity;
 use crate::canonical::{Json, Object};
 use crate::digest::{Fingerprint, sha256};
 use crate::redact::{Redactor, Redactors};
@@ -13,17 +16,17 @@ use crate::redact::{Redactor, Redactors};
 impl Fingerprint {
     pub(super) fn from_json(json: Json) -> Result<Self> {
         let mut fields = Fields::of(json)?;
-        let fingerprint = Self {
-            algorithm: fields.text("algorithm")?,
-            digest: fields.text("digest")?,
-        };
+        let algorithm = fields.text("algorithm")?;
+        let digest = fields.text("digest")?;
         ensure!(
-            is_sha256(&fingerprint.digest),
+            is_sha256(&digest),
             "`digest` must be 64 lowercase hex digits"
         );
-        fields.finish().map(|()| fingerprint)
+        fields.finish()?;
+        Ok(Self { algorithm, digest })
     }
 
+    /// The `request_fingerprint` member of a cassette or a case.
     pub fn to_json(&self) -> Json {
         Json::object([
             ("algorithm", self.algorithm.as_str().into()),
@@ -32,17 +35,21 @@ impl Fingerprint {
     }
 }
 
+/// Which way an event went, as the backend sees it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Direction {
     /// From the client to the backend.
     Client,
     /// From the backend to the provider.
     Outbound,
-    /// From the provider.
+    /// From the provider to the backend.
     Inbound,
 }
 
 impl Direction {
+    pub(crate) const ALL: [Self; 3] = [Self::Client, Self::Outbound, Self::Inbound];
+
+    /// Its name in a cassette, which `parse` reads back.
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Client => "client",
@@ -56,48 +63,52 @@ impl FromStr for Direction {
     type Err = anyhow::Error;
 
     fn from_str(name: &str) -> Result<Self> {
-        let found = [Self::Client, Self::Outbound, Self::Inbound]
-            .into_iter()
-            .find(|known| known.as_str() == name);
+        let found = Self::ALL.into_iter().find(|known| known.as_str() == name);
         found.context("direction must be client, outbound, or inbound")
     }
 }
 
+/// One thing that was sent or received during a call.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Event {
+    /// Which way it went.
     pub direction: Direction,
-    /// Since the call started.
+    /// How many milliseconds after the start of the call it happened.
     pub dt_ms: u64,
-    /// An object.
+    /// What was sent, as an object that has been through the redactor.
     pub payload: Json,
 }
 
 impl Event {
     fn from_json(json: Json) -> Result<Self> {
         let mut fields = Fields::of(json)?;
-        let direction = fields.text("direction")?.parse()?;
         let event = Self {
-            direction,
+            direction: fields.text("direction")?.parse()?,
             dt_ms: fields.count("dt_ms")?,
             payload: fields.object("payload")?,
         };
-        fields.finish().map(|()| event)
+        fields.finish()?;
+        Ok(event)
     }
 
+    /// The event as a cassette stores it.
     pub fn to_json(&self) -> Json {
-        let direction = self.direction.as_str().into();
         Json::object([
-            ("direction", direction),
+            ("direction", self.direction.as_str().into()),
             ("dt_ms", self.dt_ms.into()),
             ("payload", self.payload.clone()),
         ])
     }
 }
 
+/// One recorded call: which call it was, what was asked, and all that passed.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Cassette {
+    /// Which call this is. Its key names the file.
     pub identity: Identity,
+    /// The hash of the redacted request, which a call must have to be given this cassette.
     pub fingerprint: Fingerprint,
+    /// What passed, in order.
     pub events: Vec<Event>,
     /// Every other top-level member: `surface`, `source`, and extensions, which Omi's players ignore.
     pub(crate) extra: Object,
@@ -106,45 +117,35 @@ pub struct Cassette {
 impl Cassette {
     pub(crate) const POLICY: &str = "redaction_policy";
     pub(crate) const REQUEST: &str = "redacted_request";
+    /// The member that a file has in place of [`Self::REQUEST`] when the request builds on an earlier one.
+    pub(crate) const REQUEST_DELTA: &str = "parity_request_delta";
     pub(crate) const TRUNCATED: &str = "truncated";
+    pub(crate) const WRONG_DIGEST: &str = "its stored request does not have its digest";
 
-    /// Reads a file that is in no pack, so that nothing says what its hash should be.
-    pub fn read(path: &Path) -> Result<Self> {
-        let name = path.file_name().and_then(|name| name.to_str());
-        let name =
-            name.with_context(|| format!("{} is not the name of a cassette", path.display()))?;
-        let parent = path
-            .parent()
-            .filter(|parent| !parent.as_os_str().is_empty())
-            .unwrap_or(Path::new("."));
-        Self::parse(&Folder::open(parent)?.read(name)?, path)
-    }
-
-    /// The one that made it.
+    /// Finds the redactor that made this cassette.
     pub(crate) async fn redactor<'a>(&self, among: &'a Redactors) -> Result<&'a Redactor> {
+        let algorithm = &self.fingerprint.algorithm;
         among
-            .find(
-                &self.fingerprint.algorithm,
-                self.policy(),
-                &self.reference(),
-            )
+            .find(algorithm, self.policy(), &self.reference())
             .await
     }
 
+    /// Reads the bytes of a file, and checks that its name fits its identity.
     pub(crate) fn parse(bytes: &[u8], path: &Path) -> Result<Self> {
-        let named = || path.display().to_string();
+        let shown_path = || path.display().to_string();
         let mut fields = folder::parse(bytes)
             .and_then(Fields::of)
-            .with_context(named)?;
+            .with_context(shown_path)?;
         if !matches!(fields.take("schema_version"), Ok(Json::Int(1))) {
-            bail!("unsupported cassette schema: {}", path.display());
+            bail!("unsupported cassette schema: {}", shown_path());
         }
-        let cassette = Self::from_fields(fields).with_context(named)?;
+
+        let cassette = Self::from_fields(fields).with_context(shown_path)?;
         let name = format!("{}.json", cassette.identity.key());
         ensure!(
             path.ends_with(&name),
             "{}: it is misnamed or its identity was edited: it would be {name}",
-            named()
+            shown_path()
         );
         Ok(cassette)
     }
@@ -153,25 +154,27 @@ impl Cassette {
         let identity = Identity::from_json(fields.take("identity")?)?;
         let fingerprint = Fingerprint::from_json(fields.take("request_fingerprint")?)
             .context("request_fingerprint")?;
-        let events = fields.array("events")?.into_iter().enumerate();
-        let events = events.map(|(index, event)| {
-            Event::from_json(event).with_context(|| format!("events[{index}]"))
-        });
+
+        let mut events = Vec::new();
+        for (index, event) in fields.array("events")?.into_iter().enumerate() {
+            events.push(Event::from_json(event).with_context(|| format!("events[{index}]"))?);
+        }
         Ok(Self {
             identity,
             fingerprint,
-            events: events.collect::<Result<_>>()?,
-            extra: fields.0,
+            events,
+            extra: fields.into_rest(),
         })
     }
 
     /// What its file holds.
     pub fn to_text(&self) -> String {
         let mut members = self.extra.clone();
-        members.insert(
-            "events".into(),
-            self.events.iter().map(Event::to_json).collect(),
-        );
+        if self.stores_delta() {
+            members.remove(Self::REQUEST.as_bytes());
+        }
+        let events = self.events.iter().map(Event::to_json).collect();
+        members.insert("events".into(), events);
         members.insert("identity".into(), self.identity.as_json().clone());
         members.insert("request_fingerprint".into(), self.fingerprint.to_json());
         members.insert("schema_version".into(), Json::Int(1));
@@ -180,9 +183,10 @@ impl Cassette {
 
     /// Where its file belongs, relative to the root.
     pub fn reference(&self) -> String {
-        format!("cassettes/{}.json", self.identity.key())
+        reference_for(self.identity.key())
     }
 
+    /// A top-level member other than the four that every cassette has, such as `surface` or an extension.
     pub fn member(&self, name: &str) -> Option<&Json> {
         self.extra.get(name.as_bytes())
     }
@@ -202,8 +206,19 @@ impl Cassette {
         self.member(Self::TRUNCATED)
     }
 
+    /// Whether its file has the request as a delta from an earlier one.
+    pub(crate) fn stores_delta(&self) -> bool {
+        self.member(Self::REQUEST_DELTA).is_some()
+    }
+
+    /// Whether the stored request, if there is one, is the one that was fingerprinted.
     pub(crate) fn request_matches_digest(&self) -> bool {
         self.request()
             .is_none_or(|request| sha256(request.canonical()) == self.fingerprint.digest)
     }
+}
+
+/// The path in a pack of the cassette whose identity has this key.
+pub(super) fn reference_for(key: &str) -> String {
+    format!("{CASSETTES}/{key}.json")
 }

@@ -1,13 +1,13 @@
-//! Which call a cassette holds.
+//! Which call a cassette holds. A player checks this before it looks at the request.
 
 use anyhow::{Context, Result, ensure};
 
-use super::Fields;
+use super::fields::Fields;
 use super::python::{dictionary, notation, trim};
 use crate::canonical::Json;
 use crate::digest::sha256;
 
-/// In declared order.
+/// The fields in the order in which the format declares them.
 const FIELDS: [&str; 6] = [
     "anon_session",
     "provider_lane",
@@ -16,14 +16,17 @@ const FIELDS: [&str; 6] = [
     "retry_attempt",
     "parent_event_anon",
 ];
+/// The fields that are integers. The others are strings.
 const COUNTERS: [&str; 2] = ["call_ordinal", "retry_attempt"];
 
-/// An anonymous id. It has no salt, so anyone who can guess the parts can confirm them.
+const ANON_HEX_DIGITS: usize = 32;
+
+/// Makes an anonymous id. It has no salt, so anyone who can guess the parts can confirm them.
 pub fn anon(parts: &[&str]) -> String {
-    sha256(parts.join("\0"))[..32].to_owned()
+    sha256(parts.join("\0"))[..ANON_HEX_DIGITS].to_owned()
 }
 
-/// Six checked fields. They are stored as they are, so none may hold anything private.
+/// The six fields that tell one call from every other. They are stored as they are, so none may hold anything private.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Identity {
     json: Json,
@@ -31,6 +34,7 @@ pub struct Identity {
 }
 
 impl Identity {
+    /// Takes the fields in the format's order. It fails if a string is blank.
     pub fn new(
         session: &str,
         lane: &str,
@@ -50,15 +54,17 @@ impl Identity {
         Self::from_json(Json::object(FIELDS.into_iter().zip(values)))
     }
 
+    /// Reads an object that has exactly the six fields.
     pub fn from_json(json: Json) -> Result<Self> {
         check_members(json.clone()).context("the identity is not valid")?;
-        let filled = |name| matches!(json.get(name), Some(Json::Text(text)) if !trim(&text.to_string()).is_empty());
-        let mut strings = FIELDS.into_iter().filter(|name| !COUNTERS.contains(name));
-        ensure!(
-            strings.all(filled),
-            "cassette identity fields must be non-empty strings"
-        );
-        for counter in COUNTERS.map(|name| json.get(name)) {
+        for name in FIELDS.into_iter().filter(|name| !COUNTERS.contains(name)) {
+            ensure!(
+                json.get(name).is_some_and(is_filled_text),
+                "cassette identity fields must be non-empty strings"
+            );
+        }
+        for name in COUNTERS {
+            let counter = json.get(name);
             ensure!(
                 matches!(counter, Some(Json::Int(_) | Json::BigInt(_))),
                 "call_ordinal and retry_attempt must be integers"
@@ -68,12 +74,12 @@ impl Identity {
                 "call_ordinal and retry_attempt must be non-negative"
             );
         }
-        Ok(Self {
-            key: sha256(json.canonical()),
-            json,
-        })
+
+        let key = sha256(json.canonical());
+        Ok(Self { json, key })
     }
 
+    /// The `identity` member of a cassette or a case.
     pub fn as_json(&self) -> &Json {
         &self.json
     }
@@ -83,38 +89,45 @@ impl Identity {
         &self.key
     }
 
+    /// The `provider_lane`, such as `llm` or `stt`.
     pub fn lane(&self) -> &str {
         self.text("provider_lane")
     }
 
+    /// The `route_or_model`.
     pub fn route(&self) -> &str {
         self.text("route_or_model")
     }
 
+    /// A string field. One that holds a lone surrogate reads as the replacement character.
     fn text(&self, name: &str) -> &str {
-        self.json
-            .get(name)
-            .and_then(Json::as_str)
-            .unwrap_or("\u{fffd}")
+        let text = self.json.get(name).and_then(Json::as_str);
+        text.unwrap_or("\u{fffd}")
     }
 
+    /// The fields in Python's notation, sorted as a file has them.
     pub(super) fn in_file_order(&self) -> String {
         notation(&self.json)
     }
 
+    /// The fields in Python's notation, in the order of [`FIELDS`].
     pub(super) fn in_declared_order(&self) -> String {
-        dictionary(
-            FIELDS
-                .into_iter()
-                .filter_map(|name| Some((name.into(), self.json.get(name)?.clone()))),
-        )
+        let member = |name: &str| Some((name.into(), self.json.get(name)?.clone()));
+        dictionary(FIELDS.into_iter().filter_map(member))
     }
 }
 
 fn check_members(json: Json) -> Result<()> {
     let mut fields = Fields::of(json)?;
-    FIELDS
-        .into_iter()
-        .try_for_each(|name| fields.take(name).map(drop))?;
+    for name in FIELDS {
+        fields.take(name)?;
+    }
     fields.finish()
+}
+
+fn is_filled_text(value: &Json) -> bool {
+    match value {
+        Json::Text(text) => !trim(&text.to_string()).is_empty(),
+        _ => false,
+    }
 }

@@ -1,367 +1,305 @@
-//! A pack: its manifest, and the files that the manifest vouches for.
+//! A manifest as a document: what it lists, and the edits that writers make to it. Nothing here touches a disk.
 
-use std::collections::BTreeSet;
-use std::path::Path;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::{Cassette, Fields, Fingerprint, Folder, Identity, Topology, folder};
-use crate::canonical::Json;
+use super::folder::{self, MANIFEST};
+use crate::canonical::{Json, Object};
 use crate::digest::sha256;
-use crate::redact::Redactors;
-use crate::text::suggestion;
 
-pub const MANIFEST: &str = "manifest.json";
-pub const REQUIRED: &str = "pack_id and at least one case are required";
+/// The format's own message for a manifest that has no id or no case.
+pub const ID_AND_CASE_REQUIRED: &str = "pack_id and at least one case are required";
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Case {
-    pub id: String,
-    /// One of each, however many cassettes the case has.
-    pub identity: Identity,
-    pub fingerprint: Fingerprint,
-    pub inputs_ref: String,
-    pub cassette_refs: Vec<String>,
-    /// An object.
-    pub expected_outcomes: Json,
-    pub invariant_ids: Vec<String>,
-}
+/// The subfolder for a file whose usual name is taken by another version of it.
+pub const VERSIONS: &str = "parity-versions";
 
-impl Case {
-    /// A case that plays these cassettes in order, and has the first one's identity and fingerprint.
-    pub fn new(id: &str, cassettes: &[Cassette]) -> Result<Self> {
-        Self::check_id(id)?;
-        let first = cassettes
-            .first()
-            .context("a case needs at least one cassette")?;
-        Ok(Self {
-            id: id.into(),
-            identity: first.identity.clone(),
-            fingerprint: first.fingerprint.clone(),
-            inputs_ref: format!("inputs/{id}.json"),
-            cassette_refs: cassettes.iter().map(Cassette::reference).collect(),
-            expected_outcomes: Json::object([]),
-            invariant_ids: Vec::new(),
-        })
-    }
+const HASHES: &str = "artifact_hashes";
+/// The member that maps a case's id to the versions of it that `record --replace` has replaced.
+const REPLACED: &str = "parity_replaced";
+/// How many replaced versions of one case are remembered.
+const MAX_REPLACED: usize = 100;
 
-    /// A new case's id names a file.
-    pub(crate) fn check_id(id: &str) -> Result<()> {
-        let plain = id
-            .chars()
-            .all(|c| !c.is_control() && !matches!(c, '/' | '\\'))
-            && !id.starts_with('.');
-        ensure!(
-            plain && (1..=200).contains(&id.len()),
-            "{id:?} cannot name a case: use 1 to 200 bytes, with no slash or leading dot"
-        );
-        Ok(())
-    }
+/// The JSON is kept as it was read, so that members which parity does not know survive a rewrite.
+#[derive(Clone)]
+pub struct Manifest(Json);
 
-    pub(super) fn from_json(json: &Json) -> Result<Self> {
-        let mut fields = Fields::of(json.clone())?;
-        Ok(Self {
-            id: fields.text("case_id")?,
-            identity: Identity::from_json(fields.take("identity")?)?,
-            fingerprint: Fingerprint::from_json(fields.take("request_fingerprint")?)
-                .context("request_fingerprint")?,
-            inputs_ref: fields.text("inputs_ref")?,
-            cassette_refs: fields.texts("cassette_refs")?,
-            expected_outcomes: fields
-                .optional("expected_outcomes", Fields::object)?
-                .unwrap_or(Json::object([])),
-            invariant_ids: fields
-                .optional("invariant_ids", Fields::texts)?
-                .unwrap_or_default(),
-        })
-    }
-
-    fn to_json(&self) -> Json {
-        Json::object([
-            ("case_id", self.id.as_str().into()),
-            ("identity", self.identity.as_json().clone()),
-            ("request_fingerprint", self.fingerprint.to_json()),
-            ("inputs_ref", self.inputs_ref.as_str().into()),
-            (
-                "cassette_refs",
-                self.cassette_refs.iter().map(String::as_str).collect(),
-            ),
-            ("expected_outcomes", self.expected_outcomes.clone()),
-            (
-                "invariant_ids",
-                self.invariant_ids.iter().map(String::as_str).collect(),
-            ),
-        ])
-    }
-}
-
-pub struct Pack {
-    pub(super) folder: Folder,
-    /// Kept as it was read, so that members unknown here survive a rewrite.
-    pub(super) manifest: Json,
-}
-
-impl Pack {
-    /// Reads the manifest. Other files are read, and their hashes checked, when they are asked for.
-    pub fn open(path: &Path) -> Result<Self> {
-        let folder = Folder::open(path)?;
-        ensure!(
-            folder.has(MANIFEST),
-            "{} is not a pack: it has no {MANIFEST}",
-            path.display()
-        );
-        Ok(Self {
-            manifest: read_manifest(&folder)?,
-            folder,
-        })
-    }
-
-    /// Opens a pack, or starts one whose manifest is written along with its first case.
-    pub fn open_or_create(path: &Path, pack_id: &str) -> Result<Self> {
-        ensure!(!pack_id.is_empty(), REQUIRED);
-        Folder::create(path)?;
-        Self::open_or_empty(path, pack_id)
-    }
-
-    pub(crate) fn open_or_empty(path: &Path, pack_id: &str) -> Result<Self> {
-        let folder = Folder::open(path)?;
-        if folder.has(MANIFEST) {
-            return Self::open(path);
-        }
-        let (hashes, cases) = (
-            ("artifact_hashes", Json::object([])),
+impl Manifest {
+    pub fn empty(pack_id: &str) -> Self {
+        Self(Json::object([
+            (HASHES, Json::object([])),
             ("cases", Json::Array(Vec::new())),
-        );
-        let manifest = Json::object([
-            hashes,
-            cases,
             ("pack_id", pack_id.into()),
             ("schema_version", Json::Int(1)),
-        ]);
-        Ok(Self { folder, manifest })
+        ]))
     }
 
-    pub fn id(&self) -> &str {
-        self.manifest
-            .get("pack_id")
-            .and_then(Json::as_str)
-            .unwrap_or_default()
+    /// Reads a manifest, and asks no more of it than gold needs. `verify` asks for the rest.
+    pub fn parse(bytes: &[u8]) -> Result<Self> {
+        let manifest = Self::parse_unchecked(bytes)?;
+        let version = manifest.0.get("schema_version");
+        ensure!(
+            version.is_none_or(|version| *version == Json::Int(1)),
+            "unsupported manifest schema: this parity reads `schema_version` 1"
+        );
+
+        let cases = manifest.0.get("cases").and_then(Json::as_array);
+        let cases = cases.context("`cases` must be an array")?;
+        let mut ids = HashSet::new();
+        for (index, case) in cases.iter().enumerate() {
+            let id = id_of(case)
+                .with_context(|| format!("cases[{index}] needs a `case_id` that is a string"))?;
+            ensure!(ids.insert(id), "two cases have the id {id:?}");
+        }
+        Ok(manifest)
     }
 
-    pub(super) fn raw_cases(&self) -> &[Json] {
-        self.manifest
-            .get("cases")
-            .and_then(Json::as_array)
-            .unwrap_or_default()
+    /// Takes any JSON for a manifest. What it lacks reads as empty.
+    pub fn parse_unchecked(bytes: &[u8]) -> Result<Self> {
+        folder::parse(bytes).map(Self)
+    }
+
+    /// What its file holds.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        (self.0.indented() + "\n").into_bytes()
+    }
+
+    pub fn pack_id(&self) -> &str {
+        let id = self.0.get("pack_id").and_then(Json::as_str);
+        id.unwrap_or_default()
+    }
+
+    pub fn has_schema_version(&self) -> bool {
+        self.0.get("schema_version").is_some()
+    }
+
+    pub fn cases(&self) -> &[Json] {
+        let cases = self.0.get("cases").and_then(Json::as_array);
+        cases.unwrap_or_default()
     }
 
     pub fn case_ids(&self) -> impl Iterator<Item = &str> {
-        self.raw_cases().iter().filter_map(id_of)
+        self.cases().iter().filter_map(id_of)
     }
 
-    pub fn case(&self, id: &str) -> Result<Case> {
-        let found = self.raw_cases().iter().find(|case| id_of(case) == Some(id));
-        self.typed(found.with_context(|| {
-            format!(
-                "the pack has no case {id:?}{}",
-                suggestion(id, self.case_ids())
-            )
-        })?)
+    pub fn case(&self, id: &str) -> Option<&Json> {
+        self.cases().iter().find(|case| id_of(case) == Some(id))
     }
 
-    pub fn cases(&self) -> Result<Vec<Case>> {
-        self.raw_cases()
-            .iter()
-            .map(|case| self.typed(case))
-            .collect()
-    }
-
-    pub(super) fn typed(&self, case: &Json) -> Result<Case> {
-        let id = id_of(case).unwrap_or_default();
-        Case::from_json(case)
-            .with_context(|| format!("{}: case {id:?}", self.folder.path(MANIFEST).display()))
-    }
-
-    pub fn cassette(&self, reference: &str) -> Result<Cassette> {
-        self.checked(reference, Cassette::parse)
-    }
-
-    pub fn cassettes(&self, case: &Case) -> Result<Vec<Cassette>> {
-        case.cassette_refs
-            .iter()
-            .map(|reference| self.cassette(reference))
-            .collect()
-    }
-
-    pub fn inputs(&self, case: &Case) -> Result<Json> {
-        self.checked(&case.inputs_ref, |bytes, path| {
-            folder::parse(bytes).with_context(|| path.display().to_string())
-        })
-    }
-
-    pub async fn topology(&self, case: &Case, redactors: &Redactors) -> Result<Topology> {
-        Topology::new(self.cassettes(case)?, redactors).await
-    }
-
-    /// A fault in the content is reported before a wrong hash, because it says more about the cause.
-    pub(super) fn checked<T>(
-        &self,
-        reference: &str,
-        parse: impl FnOnce(&[u8], &Path) -> Result<T>,
-    ) -> Result<T> {
-        let (bytes, path) = (self.folder.read(reference)?, self.folder.path(reference));
-        let parsed = parse(&bytes, &path)?;
-        let Some(listed) = self.hash_of(reference) else {
-            return Ok(parsed);
-        };
-        let matches = |bytes: &[u8]| listed.as_str() == Some(&sha256(bytes));
-        if matches(&bytes) {
-            return Ok(parsed);
+    pub fn case_mut(&mut self, id: &str) -> Option<&mut Object> {
+        let case = self
+            .cases_mut()?
+            .iter_mut()
+            .find(|case| id_of(case) == Some(id));
+        match case? {
+            Json::Object(members) => Some(members),
+            _ => None,
         }
-        let as_written = String::from_utf8_lossy(&bytes)
-            .trim_start_matches('\u{feff}')
-            .replace("\r\n", "\n");
-        let cause = match matches(as_written.as_bytes()) {
-            true => {
-                "it gained CRLF line ends or a byte order mark; mark the pack `-text` in .gitattributes"
-            }
-            false => "it or the manifest was edited",
-        };
-        bail!(
-            "{}: its hash is not the one in {MANIFEST}: {cause}",
-            path.display()
-        )
     }
 
-    pub(crate) fn hash_of(&self, reference: &str) -> Option<&Json> {
-        self.manifest.get("artifact_hashes")?.get(reference)
+    fn cases_mut(&mut self) -> Option<&mut Vec<Json>> {
+        match self.0.get_mut("cases")? {
+            Json::Array(cases) => Some(cases),
+            _ => None,
+        }
     }
 
-    /// Writes the case's inputs, which must hold nothing private, and lists it with the hashes of its files.
-    pub fn add_case(&mut self, case: &Case, inputs: &[u8]) -> Result<()> {
-        self.put_case(case, inputs, false)
+    /// The hashes by the files' names, unless the manifest lacks them.
+    pub fn hashes(&self) -> Option<&Object> {
+        self.0.get(HASHES)?.as_object()
     }
 
-    /// Like [`add_case`](Self::add_case), but a case with the same id gives way, with the files that only it has.
-    pub(crate) fn replace_case(&mut self, case: &Case, inputs: &[u8]) -> Result<()> {
-        self.put_case(case, inputs, true)
+    /// The hashes, to be added to. It fails if the manifest has nowhere to put one.
+    pub fn hashes_mut(&mut self) -> Result<&mut Object> {
+        match self.0.get_mut(HASHES) {
+            Some(Json::Object(hashes)) => Ok(hashes),
+            _ => bail!("`{HASHES}` in {MANIFEST} must be an object"),
+        }
     }
 
-    fn put_case(&mut self, case: &Case, inputs: &[u8], replaces: bool) -> Result<()> {
-        Case::from_json(&case.to_json())?;
-        let mut freed = Vec::new();
-        self.update(|pack| {
-            if replaces {
-                freed = pack.unlist(&case.id)?;
-            }
-            ensure!(
-                pack.case_ids().all(|id| id != case.id),
-                "the pack already has a case {:?}",
-                case.id
-            );
-            let hash = |reference: &String| {
-                Ok((
-                    reference.as_str().into(),
-                    sha256(pack.folder.read(reference)?).into(),
-                ))
-            };
-            let mut added = case
-                .cassette_refs
-                .iter()
-                .map(hash)
-                .collect::<Result<Vec<_>>>()?;
-            added.push((case.inputs_ref.as_str().into(), sha256(inputs).into()));
-            if freed.contains(&case.inputs_ref) {
-                pack.folder.replace(&case.inputs_ref, inputs)?;
-            }
-            // An interrupted attempt may have left the same file.
-            if !pack
-                .folder
-                .read(&case.inputs_ref)
-                .is_ok_and(|existing| existing == inputs)
-            {
-                pack.folder.write_new(&case.inputs_ref, inputs)?;
-            }
-            let Some(Json::Object(hashes)) = pack.manifest.get_mut("artifact_hashes") else {
-                bail!("`artifact_hashes` in {MANIFEST} must be an object");
-            };
-            for (reference, hash) in added {
-                hashes.entry(reference).or_insert(hash);
-            }
-            pack.raw_cases_mut().push(case.to_json());
-            Ok(())
-        })?;
-        freed.retain(|reference| self.hash_of(reference).is_none());
-        self.folder.remove(&freed);
+    /// The hash that is listed for a file. One that is not a string reads as empty, and so matches no file.
+    pub fn hash_of(&self, name: &str) -> Option<&str> {
+        let hash = self.0.get(HASHES)?.get(name)?;
+        Some(hash.as_str().unwrap_or_default())
+    }
+
+    /// The names of the files that have a hash, in order.
+    pub fn listed_files(&self) -> impl Iterator<Item = String> {
+        let names = self.hashes().into_iter().flat_map(Object::keys);
+        names.map(ToString::to_string)
+    }
+
+    pub fn push_case(&mut self, case: Json) -> Result<()> {
+        let id = id_of(&case).unwrap_or_default();
+        ensure!(
+            self.case(id).is_none(),
+            "the pack already has a case {id:?}"
+        );
+        let cases = self.cases_mut().context("`cases` must be an array")?;
+        cases.push(case);
         Ok(())
     }
 
-    /// Takes a case out of the manifest, and returns the files that no other case has.
-    fn unlist(&mut self, id: &str) -> Result<Vec<String>> {
-        let files = |cases: Vec<Case>| -> BTreeSet<String> {
-            cases
-                .into_iter()
-                .flat_map(|case| case.cassette_refs.into_iter().chain([case.inputs_ref]))
-                .collect()
+    /// Takes out a case that is being recorded again, if there is one. Returns the files that nothing needs any more.
+    pub fn retire_case(&mut self, id: &str) -> Result<BTreeSet<String>> {
+        let Some(case) = self.case(id).cloned() else {
+            return Ok(BTreeSet::new());
         };
-        let (own, others) = self.cases()?.into_iter().partition(|case| case.id == id);
-        let freed: Vec<_> = files(own).difference(&files(others)).cloned().collect();
-        self.raw_cases_mut().retain(|case| id_of(case) != Some(id));
-        if let Some(Json::Object(hashes)) = self.manifest.get_mut("artifact_hashes") {
-            freed
-                .iter()
-                .for_each(|reference| drop(hashes.remove(reference.as_bytes())));
+        self.remember_replaced(id, self.version_of(&case));
+        if let Some(cases) = self.cases_mut() {
+            cases.retain(|other| id_of(other) != Some(id));
+        }
+
+        let mut needed: HashSet<&str> = self.cases().iter().flat_map(files_of).collect();
+        // A cassette that another case plays may take part of its request from any of the others.
+        if cassettes_of(&case).any(|name| needed.contains(name)) {
+            needed.extend(cassettes_of(&case));
+        }
+        let unneeded = files_of(&case).filter(|name| !needed.contains(name));
+        let freed: BTreeSet<String> = unneeded.map(Into::into).collect();
+
+        let hashes = self.hashes_mut()?;
+        for name in &freed {
+            hashes.remove(name.as_bytes());
         }
         Ok(freed)
     }
 
-    pub(super) fn raw_cases_mut(&mut self) -> &mut Vec<Json> {
-        let Some(Json::Array(cases)) = self.manifest.get_mut("cases") else {
-            unreachable!("checked when it was read")
-        };
-        cases
+    /// Tells one recording of a case from another: a hash of the hashes of the case's files.
+    pub fn version_of(&self, case: &Json) -> String {
+        let hashes: Json = files_of(case)
+            .map(|name| self.hash_of(name).unwrap_or(name))
+            .collect();
+        sha256(hashes.canonical())
     }
 
-    /// Changes the manifest as it is on disk now, so that two writers lose nothing of each other's.
-    pub(super) fn update(&mut self, change: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
-        let _lock = self.folder.lock()?;
-        if self.folder.has(MANIFEST) {
-            self.manifest = read_manifest(&self.folder)?;
-        }
-        change(self)?;
-        self.folder
-            .replace(MANIFEST, (self.manifest.indented() + "\n").as_bytes())
+    /// Whether the case was recorded again in this pack, in place of that version.
+    pub fn has_replaced(&self, id: &str, version: &str) -> bool {
+        self.replaced_versions(id).contains(&version.into())
     }
+
+    fn replaced_versions(&self, id: &str) -> &[Json] {
+        let versions = self.0.get(REPLACED).and_then(|by_id| by_id.get(id));
+        versions.and_then(Json::as_array).unwrap_or_default()
+    }
+
+    fn remember_replaced(&mut self, id: &str, version: String) {
+        let mut versions = self.replaced_versions(id).to_vec();
+        versions.push(version.into());
+        versions.drain(..versions.len().saturating_sub(MAX_REPLACED));
+
+        let by_id = self.0.get(REPLACED).and_then(Json::as_object);
+        let mut by_id = by_id.cloned().unwrap_or_default();
+        by_id.insert(id.into(), versions.into());
+        if let Json::Object(members) = &mut self.0 {
+            members.insert(REPLACED.into(), Json::Object(by_id));
+        }
+    }
+
+    /// Maps the name of each file that is listed in [`VERSIONS`] to the name that it usually has.
+    pub fn usual_names(&self) -> BTreeMap<String, String> {
+        let mut usual_names = BTreeMap::new();
+        for name in self.listed_files() {
+            let prefix = versioned_name("", self.hash_of(&name).unwrap_or_default());
+            let Some(usual) = name.strip_prefix(&prefix) else {
+                continue;
+            };
+            if usual != MANIFEST && self.hash_of(usual).is_none() {
+                usual_names.insert(name.clone(), usual.to_owned());
+            }
+        }
+        usual_names
+    }
+
+    /// Changes the names of files wherever they occur. The map goes from old names to new ones.
+    pub fn rename_files(&mut self, new_names: &BTreeMap<String, String>) {
+        if let Ok(hashes) = self.hashes_mut() {
+            for (old, new) in new_names {
+                if let Some(hash) = hashes.remove(old.as_bytes()) {
+                    hashes.insert(new.as_str().into(), hash);
+                }
+            }
+        }
+
+        let rename = |reference: &mut Json| {
+            if let Some(new) = reference.as_str().and_then(|old| new_names.get(old)) {
+                *reference = new.as_str().into();
+            }
+        };
+        for case in self.cases_mut().into_iter().flatten() {
+            if let Some(reference) = case.get_mut("inputs_ref") {
+                rename(reference);
+            }
+            if let Some(Json::Array(references)) = case.get_mut("cassette_refs") {
+                references.iter_mut().for_each(rename);
+            }
+        }
+    }
+}
+
+/// A name for one version of a file. It holds the hash, so no other content can ever claim it.
+pub fn versioned_name(usual_name: &str, hash: &str) -> String {
+    format!("{VERSIONS}/{hash}/{usual_name}")
 }
 
 pub fn id_of(case: &Json) -> Option<&str> {
     case.get("case_id")?.as_str()
 }
 
-/// Asks for no more than gold needs. `verify` asks for the rest.
-fn read_manifest(folder: &Folder) -> Result<Json> {
-    let check = |manifest: Json| {
-        let known = manifest
-            .get("schema_version")
-            .is_none_or(|version| *version == Json::Int(1));
-        ensure!(
-            known,
-            "unsupported manifest schema: this parity reads `schema_version` 1"
+fn cassettes_of(case: &Json) -> impl Iterator<Item = &str> {
+    let references = case.get("cassette_refs").and_then(Json::as_array);
+    references.into_iter().flatten().filter_map(Json::as_str)
+}
+
+fn files_of(case: &Json) -> impl Iterator<Item = &str> {
+    let inputs = case.get("inputs_ref").and_then(Json::as_str);
+    cassettes_of(case).chain(inputs)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn manifest(cassettes_of_b: &str) -> Manifest {
+        let text = format!(
+            r#"{{"artifact_hashes": {{"a": "1", "b": "2", "x": "3", "y": "4", "z": "5"}}, "cases": [
+                {{"case_id": "a", "inputs_ref": "a", "cassette_refs": ["x", "y"]}},
+                {{"case_id": "b", "inputs_ref": "b", "cassette_refs": {cassettes_of_b}}}]}}"#
         );
-        let cases = manifest
-            .get("cases")
-            .and_then(Json::as_array)
-            .context("`cases` must be an array")?;
-        let mut seen = std::collections::HashSet::new();
-        for (index, case) in cases.iter().enumerate() {
-            let id = id_of(case)
-                .with_context(|| format!("cases[{index}] needs a `case_id` that is a string"))?;
-            ensure!(seen.insert(id), "two cases have the id {id:?}");
-        }
-        Ok(manifest)
-    };
-    folder::parse(&folder.read(MANIFEST)?)
-        .and_then(check)
-        .with_context(|| folder.path(MANIFEST).display().to_string())
+        Manifest::parse(text.as_bytes()).unwrap()
+    }
+
+    #[test]
+    fn a_retired_case_is_remembered_and_frees_only_what_no_other_case_needs() {
+        let mut apart = manifest(r#"["z"]"#);
+        let version = apart.version_of(apart.case("a").unwrap());
+        assert!(!apart.has_replaced("a", &version));
+        assert_eq!(
+            Vec::from_iter(apart.retire_case("a").unwrap()),
+            ["a", "x", "y"]
+        );
+        assert_eq!(Vec::from_iter(apart.listed_files()), ["b", "z"]);
+        assert!(apart.has_replaced("a", &version));
+
+        let mut sharing = manifest(r#"["y"]"#);
+        assert_eq!(Vec::from_iter(sharing.retire_case("a").unwrap()), ["a"]);
+    }
+
+    #[test]
+    fn versioned_names_can_be_undone_and_leave_the_version_of_a_case_alone() {
+        let original = manifest(r#"["y"]"#);
+        let mut renamed = original.clone();
+        renamed.rename_files(&BTreeMap::from([
+            ("a".into(), versioned_name("a", "1")),
+            ("y".into(), versioned_name("y", "4")),
+        ]));
+        assert_eq!(renamed.hash_of("y"), None);
+        assert_eq!(
+            renamed.version_of(renamed.case("a").unwrap()),
+            original.version_of(original.case("a").unwrap())
+        );
+
+        renamed.rename_files(&renamed.usual_names());
+        assert_eq!(renamed.to_bytes(), original.to_bytes());
+    }
 }

@@ -1,11 +1,16 @@
-//! Replaying cassettes in the order in which they were recorded.
+//! Playing cassettes in the order in which they were recorded, as Omi's players do.
+//!
+//! A Rust test uses this directly, and other languages reach it through `/_parity/play/`.
 
 use std::path::Path;
 use std::sync::Mutex;
 
 use anyhow::{Result, bail};
 
-use super::{Cassette, Event, Identity, first_difference};
+use super::cassette::{Cassette, Event};
+use super::diff::first_difference;
+use super::identity::Identity;
+use super::requests::RequestRestorer;
 use crate::canonical::Json;
 use crate::redact::Redactors;
 
@@ -13,15 +18,35 @@ use crate::redact::Redactors;
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Miss {
+    /// The call was given to the player of another lane.
     #[error("{player} player cannot play {lane}")]
-    WrongLane { player: String, lane: String },
+    WrongLane {
+        /// The lane of the player.
+        player: String,
+        /// The lane of the call.
+        lane: String,
+    },
+    /// No cassette was left for the call.
     #[error("extra invocation: {key}")]
-    Extra { key: String },
+    Extra {
+        /// The key of the call's identity.
+        key: String,
+    },
+    /// The next cassette has another identity than the call.
     #[error("out-of-order cassette: expected={expected}, actual={actual}")]
-    OutOfOrder { expected: String, actual: String },
-    /// `detail` names the cassette and the call, and the first difference if the request was stored.
+    OutOfOrder {
+        /// The cassette's identity, in Python's notation.
+        expected: String,
+        /// The call's identity, in Python's notation.
+        actual: String,
+    },
+    /// The request is not the one that was recorded.
     #[error("cassette request fingerprint mismatch")]
-    Fingerprint { detail: String },
+    Fingerprint {
+        /// Names the cassette and the call, and the first difference if the request was stored.
+        detail: String,
+    },
+    /// This many cassettes were never played.
     #[error("unused cassettes: {0}")]
     Unused(usize),
 }
@@ -29,22 +54,26 @@ pub enum Miss {
 impl Miss {
     /// The message, and all else that is known.
     pub fn explain(&self) -> String {
-        if let Self::Fingerprint { detail } = self {
-            format!("{self}: {detail}")
-        } else {
-            self.to_string()
+        match self {
+            Self::Fingerprint { detail } => format!("{self}: {detail}"),
+            _ => self.to_string(),
         }
     }
+}
+
+#[derive(Clone)]
+struct Misses {
+    count: usize,
+    first: Miss,
 }
 
 /// An ordered list of cassettes, with one cursor for all of its players.
 pub struct Topology {
     cassettes: Vec<Cassette>,
     redactors: Redactors,
-    /// Held while a request is fingerprinted, so that calls are judged in the order in which they came.
+    /// The index of the next cassette. It is held while a request is fingerprinted, so that calls are judged in order.
     cursor: tokio::sync::Mutex<usize>,
-    /// How many calls missed, and the first that did.
-    misses: Mutex<Option<(usize, Miss)>>,
+    misses: Mutex<Option<Misses>>,
 }
 
 /// Plays the calls of one lane.
@@ -54,7 +83,7 @@ pub struct Player<'a> {
 }
 
 impl Topology {
-    /// Fails if a cassette needs a redactor or a policy that is not among these.
+    /// Lines up the cassettes. It fails if one needs a redactor or a policy that is not among these.
     pub async fn new(cassettes: Vec<Cassette>, redactors: &Redactors) -> Result<Self> {
         for cassette in &cassettes {
             cassette.redactor(redactors).await?;
@@ -69,20 +98,20 @@ impl Topology {
 
     /// Reads cassettes that are in no pack. [`Pack::topology`](super::Pack::topology) checks hashes too.
     pub async fn load(paths: &[impl AsRef<Path>], redactors: &Redactors) -> Result<Self> {
-        Self::new(
-            paths
-                .iter()
-                .map(|path| Cassette::read(path.as_ref()))
-                .collect::<Result<_>>()?,
-            redactors,
-        )
-        .await
+        let mut restorer = RequestRestorer::default();
+        let mut cassettes = Vec::new();
+        for path in paths {
+            cassettes.push(Cassette::read_with(path.as_ref(), &mut restorer)?);
+        }
+        Self::new(cassettes, redactors).await
     }
 
+    /// All of the cassettes, whether they have been played or not.
     pub fn cassettes(&self) -> &[Cassette] {
         &self.cassettes
     }
 
+    /// A player that accepts only the calls of this lane.
     pub fn player<'a>(&'a self, lane: &'a str) -> Player<'a> {
         Player {
             topology: self,
@@ -90,10 +119,12 @@ impl Topology {
         }
     }
 
+    /// The player for speech-to-text calls.
     pub fn stt(&self) -> Player<'_> {
         self.player("stt")
     }
 
+    /// The player for calls to a language model.
     pub fn llm(&self) -> Player<'_> {
         self.player("llm")
     }
@@ -101,78 +132,74 @@ impl Topology {
     /// Takes the next cassette, of any lane, if it is this call's. A miss leaves the cursor alone.
     pub async fn play(&self, identity: &Identity, request: &Json) -> Result<&Cassette, Miss> {
         let mut cursor = self.cursor.lock().await;
-        let cassette = self
-            .check(*cursor, identity, request)
-            .await
-            .map_err(|miss| self.note(miss))?;
-        *cursor += 1;
-        Ok(cassette)
+        let checked = self.check(*cursor, identity, request).await;
+        match &checked {
+            Ok(_) => *cursor += 1,
+            Err(miss) => self.count_miss(miss),
+        }
+        checked
     }
 
+    /// Gives the cassette at this position if it is the call's.
     async fn check(
         &self,
         position: usize,
         identity: &Identity,
         request: &Json,
     ) -> Result<&Cassette, Miss> {
-        let cassette = self.cassettes.get(position).ok_or_else(|| Miss::Extra {
-            key: identity.key().into(),
-        })?;
+        let Some(cassette) = self.cassettes.get(position) else {
+            let key = identity.key().into();
+            return Err(Miss::Extra { key });
+        };
         if cassette.identity != *identity {
-            let expected = cassette.identity.in_file_order();
             return Err(Miss::OutOfOrder {
-                expected,
+                expected: cassette.identity.in_file_order(),
                 actual: identity.in_declared_order(),
             });
         }
-        self.compare(cassette, request)
-            .await
-            .map(|()| cassette)
-            .map_err(|cause| Miss::Fingerprint {
-                detail: format!(
-                    "call {} of {}, {}: {cause:#}",
-                    position + 1,
-                    self.cassettes.len(),
-                    cassette.reference()
-                ),
-            })
+        if let Err(cause) = self.check_request(cassette, request).await {
+            let number = position + 1;
+            let total = self.cassettes.len();
+            let reference = cassette.reference();
+            let detail = format!("call {number} of {total}, {reference}: {cause:#}");
+            return Err(Miss::Fingerprint { detail });
+        }
+        Ok(cassette)
     }
 
-    async fn compare(&self, cassette: &Cassette, request: &Json) -> Result<()> {
-        let dropped = cassette
-            .redactor(&self.redactors)
-            .await?
-            .dropped(&request.canonical())
-            .await?;
-        if dropped.fingerprint == cassette.fingerprint {
+    async fn check_request(&self, cassette: &Cassette, request: &Json) -> Result<()> {
+        let redactor = cassette.redactor(&self.redactors).await?;
+        let redacted = redactor.dropped(&request.canonical()).await?;
+        if redacted.fingerprint == cassette.fingerprint {
             return Ok(());
         }
-        let actual = dropped.json.parse()?;
-        match cassette
-            .request()
-            .and_then(|recorded| first_difference(recorded, &actual))
+
+        let actual = redacted.json.parse()?;
+        if let Some(recorded) = cassette.request()
+            && let Some(difference) = first_difference(recorded, &actual)
         {
-            Some(difference) => bail!("{difference}"),
-            None => bail!(
-                "recorded {}, got {}",
-                cassette.fingerprint.digest,
-                dropped.fingerprint.digest
-            ),
+            bail!("{difference}");
         }
+        bail!(
+            "recorded {}, got {}",
+            cassette.fingerprint.digest,
+            redacted.fingerprint.digest
+        )
     }
 
-    fn note(&self, miss: Miss) -> Miss {
-        self.misses
-            .lock()
-            .unwrap()
-            .get_or_insert_with(|| (0, miss.clone()))
-            .0 += 1;
-        miss
+    fn count_miss(&self, miss: &Miss) {
+        let mut misses = self.misses.lock().unwrap();
+        let misses = misses.get_or_insert_with(|| Misses {
+            count: 0,
+            first: miss.clone(),
+        });
+        misses.count += 1;
     }
 
     /// Fails if any cassette has not been played.
     pub async fn complete(&self) -> Result<(), Miss> {
-        match self.cassettes.len() - *self.cursor.lock().await {
+        let played = *self.cursor.lock().await;
+        match self.cassettes.len() - played {
             0 => Ok(()),
             left => Err(Miss::Unused(left)),
         }
@@ -180,37 +207,39 @@ impl Topology {
 
     /// Fails like [`complete`](Self::complete), and also if any call missed, even one whose error was swallowed.
     pub async fn finish(&self) -> Result<()> {
-        let complete = self.complete().await;
-        let Some((count, first)) = self.misses.lock().unwrap().clone() else {
-            return Ok(complete?);
+        let completeness = self.complete().await;
+        let Some(Misses { count, first }) = self.misses.lock().unwrap().clone() else {
+            return Ok(completeness?);
         };
-        let unused = complete
-            .err()
-            .map(|unused| format!("{unused}; "))
-            .unwrap_or_default();
-        bail!(
-            "{unused}missed calls: {count}; the first: {}",
-            first.explain()
-        )
+
+        let missed = format!("missed calls: {count}; the first: {}", first.explain());
+        match completeness {
+            Ok(()) => bail!("{missed}"),
+            Err(unused) => bail!("{unused}; {missed}"),
+        }
     }
 }
 
 impl<'a> Player<'a> {
-    /// Every event of the call, of all three directions, in order.
+    /// Plays the call, and gives every one of its events, of all three directions, in order.
     pub async fn play(&self, identity: &Identity, request: &Json) -> Result<&'a [Event], Miss> {
-        Ok(&self.cassette(identity, request).await?.events)
+        let cassette = self.cassette(identity, request).await?;
+        Ok(&cassette.events)
     }
 
+    /// Plays the call, and gives its whole cassette.
     pub(crate) async fn cassette(
         &self,
         identity: &Identity,
         request: &Json,
     ) -> Result<&'a Cassette, Miss> {
         if identity.lane() != self.lane {
-            return Err(self.topology.note(Miss::WrongLane {
+            let miss = Miss::WrongLane {
                 player: self.lane.into(),
                 lane: identity.lane().into(),
-            }));
+            };
+            self.topology.count_miss(&miss);
+            return Err(miss);
         }
         self.topology.play(identity, request).await
     }

@@ -1,4 +1,6 @@
 //! Where the format's text is defined by Python: trimming, truth, and the notation in messages.
+//!
+//! Capture and the players use these, so that their files and errors equal Omi's to the byte.
 
 use unicode_general_category::GeneralCategory::{
     Control, Format, LineSeparator, ParagraphSeparator, PrivateUse, SpaceSeparator, Unassigned,
@@ -7,10 +9,12 @@ use unicode_general_category::get_general_category;
 
 use crate::canonical::{Json, Text};
 
+/// Trims as Python's `strip` does, which also takes the four ASCII separators for white space.
 pub fn trim(text: &str) -> &str {
     text.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\x1c'..='\x1f'))
 }
 
+/// Whether Python's `if` would take the value for false.
 pub fn is_falsy(value: &Json) -> bool {
     match value {
         Json::Null | Json::Bool(false) => true,
@@ -21,38 +25,34 @@ pub fn is_falsy(value: &Json) -> bool {
     }
 }
 
-/// As `str` gives it.
+/// The value as Python's `str` gives it.
 pub fn text_of(value: &Json) -> Text {
-    if let Json::Text(text) = value {
-        text.clone()
-    } else {
-        notation(value).into()
+    match value {
+        Json::Text(text) => text.clone(),
+        _ => notation(value).into(),
     }
 }
 
-/// As `repr` gives it.
+/// The value as Python's `repr` gives it.
 pub fn notation(value: &Json) -> String {
     match value {
         Json::Null => "None".into(),
-        Json::Bool(truth) => if *truth { "True" } else { "False" }.into(),
+        Json::Bool(true) => "True".into(),
+        Json::Bool(false) => "False".into(),
         Json::Text(text) => quoted(text),
-        Json::Array(items) => format!(
-            "[{}]",
-            items.iter().map(notation).collect::<Vec<_>>().join(", ")
-        ),
-        Json::Object(members) => dictionary(
-            members
-                .iter()
-                .map(|(key, member)| (key.clone(), member.clone())),
-        ),
-        number => number
-            .canonical()
-            .replace("NaN", "nan")
-            .replace("Infinity", "inf"),
+        Json::Array(items) => {
+            let items: Vec<_> = items.iter().map(notation).collect();
+            format!("[{}]", items.join(", "))
+        }
+        Json::Object(members) => dictionary(members.clone().into_iter()),
+        number => {
+            let text = number.canonical();
+            text.replace("NaN", "nan").replace("Infinity", "inf")
+        }
     }
 }
 
-/// With the members in the order given.
+/// A dictionary as Python's `repr` gives it, with the members in the order given.
 pub fn dictionary(members: impl Iterator<Item = (Text, Json)>) -> String {
     let members: Vec<_> = members
         .map(|(key, member)| format!("{}: {}", quoted(&key), notation(&member)))
@@ -61,20 +61,22 @@ pub fn dictionary(members: impl Iterator<Item = (Text, Json)>) -> String {
 }
 
 fn quoted(text: &Text) -> String {
-    let quote = if text.as_bytes().contains(&b'\'') && !text.as_bytes().contains(&b'"') {
-        '"'
-    } else {
-        '\''
-    };
-    let shown = text.codes().map(|code| match char::from_u32(code) {
+    let has = |byte| text.as_bytes().contains(&byte);
+    let quote = if has(b'\'') && !has(b'"') { '"' } else { '\'' };
+    let inside: String = text.codes().map(|code| spell(code, quote)).collect();
+    format!("{quote}{inside}{quote}")
+}
+
+/// How a code point is written between these quotes.
+fn spell(code: u32, quote: char) -> String {
+    match char::from_u32(code) {
         Some(c) if c == quote || c == '\\' => format!("\\{c}"),
         Some(c @ ('\t' | '\n' | '\r')) => c.escape_default().to_string(),
         Some(c) if is_printable(c) => c.to_string(),
         _ if code < 0x100 => format!("\\x{code:02x}"),
         _ if code < 0x10000 => format!("\\u{code:04x}"),
         _ => format!("\\U{code:08x}"),
-    });
-    format!("{quote}{}{quote}", shown.collect::<String>())
+    }
 }
 
 fn is_printable(c: char) -> bool {

@@ -1,184 +1,207 @@
-//! Checking all of a pack without replaying it.
+//! Checking all of a pack without replaying it. `parity pack verify`, gold, export and pull start with this.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use anyhow::Result;
 
-use super::manifest::{MANIFEST, REQUIRED};
-use super::{Case, Pack, is_sha256};
+use super::case::Case;
+use super::cassette::Cassette;
+use super::folder::{CASSETTES, MANIFEST};
+use super::hashes::is_sha256;
+use super::manifest::ID_AND_CASE_REQUIRED;
+use super::read::Pack;
 use crate::canonical::Json;
 
-/// Each line names a file and a cause.
+/// What [`Pack::verify`] found. Each message names a file and a cause.
 #[derive(Debug, Default)]
 #[non_exhaustive]
 pub struct Findings {
+    /// The faults. The pack is sound if there are none.
     pub problems: Vec<String>,
+    /// What is allowed, but may not be what was meant.
     pub warnings: Vec<String>,
+    /// How many cases could be read.
     pub cases: usize,
+    /// How many of those cases' cassettes could be read.
     pub cassettes: usize,
+    /// The problems that are only a change in a file's layout.
+    reformatted: BTreeSet<String>,
+}
+
+impl Findings {
+    /// Turns the problems that do not hinder a replay into warnings.
+    pub(crate) fn excuse_layout(&mut self) {
+        self.problems
+            .retain(|problem| !self.reformatted.contains(problem));
+        self.warnings.extend(std::mem::take(&mut self.reformatted));
+    }
 }
 
 impl Pack {
     /// Checks the schema, the references, the hashes and the file names, and reports every fault.
     pub fn verify(&self) -> Findings {
-        let mut check = Check {
+        let mut verifier = Verifier {
             pack: self,
             findings: Findings::default(),
-            seen: BTreeSet::new(),
+            referred_to: BTreeSet::new(),
         };
-        check.manifest();
-        for case in self.raw_cases() {
-            if let Some(case) = check.note(self.typed(case)) {
-                check.case(&case);
+        verifier.check_manifest();
+        for entry in self.manifest.cases() {
+            if let Some(case) = verifier.unless_failed(self.parse_case(entry)) {
+                verifier.check_case(&case);
             }
         }
-        check.other_files();
+        verifier.check_other_listed_files();
+        verifier.check_loose_cassettes();
+
+        let mut findings = verifier.findings;
         let mut reported = BTreeSet::new();
-        check
-            .findings
+        findings
             .problems
             .retain(|problem| reported.insert(problem.clone()));
-        check.findings
+        findings
     }
 }
 
-struct Check<'a> {
+struct Verifier<'a> {
     pack: &'a Pack,
     findings: Findings,
     /// The files that some case refers to.
-    seen: BTreeSet<String>,
+    referred_to: BTreeSet<String>,
 }
 
-impl Check<'_> {
-    fn note<T>(&mut self, result: Result<T>) -> Option<T> {
-        result
-            .map_err(|error| self.findings.problems.push(format!("{error:#}")))
-            .ok()
-    }
+impl Verifier<'_> {
+    fn check_manifest(&mut self) {
+        let manifest = &self.pack.manifest;
+        if !manifest.has_schema_version() {
+            self.problem(MANIFEST, "`schema_version` is missing");
+        }
+        if manifest.pack_id().is_empty() || manifest.cases().is_empty() {
+            self.problem(MANIFEST, ID_AND_CASE_REQUIRED);
+        }
 
-    fn require(&mut self, holds: bool, file: &str, problem: &str) {
-        if !holds {
-            self.findings.problems.push(format!(
-                "{}: {problem}",
-                self.pack.folder.path(file).display()
-            ));
+        let is_hash = |hash: &Json| hash.as_str().is_some_and(is_sha256);
+        let hashes = manifest.hashes();
+        if !hashes.is_some_and(|hashes| hashes.values().all(is_hash)) {
+            self.problem(
+                MANIFEST,
+                "`artifact_hashes` must map each path to 64 lowercase hex digits",
+            );
         }
     }
 
-    fn warn(&mut self, file: &str, warning: &str) {
-        self.findings.warnings.push(format!(
-            "{}: {warning}",
-            self.pack.folder.path(file).display()
-        ));
-    }
-
-    fn manifest(&mut self) {
-        let pack = self.pack;
-        self.require(
-            pack.manifest.get("schema_version").is_some(),
-            MANIFEST,
-            "`schema_version` is missing",
-        );
-        self.require(
-            !pack.id().is_empty() && !pack.raw_cases().is_empty(),
-            MANIFEST,
-            REQUIRED,
-        );
-        let hashes = pack
-            .manifest
-            .get("artifact_hashes")
-            .and_then(Json::as_object);
-        let valid = hashes.is_some_and(|hashes| {
-            hashes
-                .values()
-                .all(|hash| hash.as_str().is_some_and(is_sha256))
-        });
-        self.require(
-            valid,
-            MANIFEST,
-            "`artifact_hashes` must map each path to 64 lowercase hex digits",
-        );
-    }
-
-    fn case(&mut self, case: &Case) {
+    fn check_case(&mut self, case: &Case) {
         self.findings.cases += 1;
-        self.note(self.pack.checked(&case.inputs_ref, |_, _| Ok(())));
-        self.referred_to(&case.inputs_ref);
-        let (mut all_read, mut described) = (true, case.cassette_refs.is_empty());
+        self.check_hash(&case.inputs_ref);
+        self.note_reference(&case.inputs_ref);
+
+        let mut all_were_read = true;
+        let mut has_its_cassette = case.cassette_refs.is_empty();
         for reference in &case.cassette_refs {
-            let cassette = self.note(self.pack.cassette(reference));
-            all_read &= cassette.is_some();
-            let first_time = self.referred_to(reference);
-            let Some(cassette) = cassette else { continue };
-            described |=
-                cassette.identity == case.identity && cassette.fingerprint == case.fingerprint;
-            if first_time {
-                self.cassette(reference, &cassette);
+            let cassette = self.read(reference, Cassette::parse);
+            let is_first_reference = self.note_reference(reference);
+            let Some(cassette) = cassette else {
+                all_were_read = false;
+                continue;
+            };
+            if cassette.identity == case.identity && cassette.fingerprint == case.fingerprint {
+                has_its_cassette = true;
+            }
+            if is_first_reference {
+                self.check_cassette(reference, cassette);
             }
         }
-        let problem = format!(
-            "case {:?} has an identity and a fingerprint that none of its cassettes has",
-            case.id
-        );
-        self.require(described || !all_read, MANIFEST, &problem);
+
+        if all_were_read && !has_its_cassette {
+            let problem = format!(
+                "case {:?} has an identity and a fingerprint that none of its cassettes has",
+                case.id
+            );
+            self.problem(MANIFEST, &problem);
+        }
     }
 
-    fn cassette(&mut self, reference: &str, cassette: &super::Cassette) {
+    fn check_cassette(&mut self, reference: &str, mut cassette: Cassette) {
         self.findings.cassettes += 1;
-        self.require(
-            cassette.request_matches_digest(),
-            reference,
-            "its stored request does not have its digest",
-        );
-        if let Some(truncated) = cassette.truncated() {
-            self.warn(reference, &format!("its capture hit a bound: {truncated}"));
+        self.unless_failed(self.pack.restore_request(&mut cassette));
+        if !cassette.request_matches_digest() {
+            self.problem(reference, Cassette::WRONG_DIGEST);
         }
-        if !cassette
-            .events
-            .iter()
-            .all(|event| event.payload.is_finite())
-        {
-            self.warn(
+        if let Some(truncated) = cassette.truncated() {
+            self.warning(reference, &format!("its capture hit a bound: {truncated}"));
+        }
+
+        let mut payloads = cassette.events.iter().map(|event| &event.payload);
+        if !payloads.all(Json::is_finite) {
+            self.warning(
                 reference,
                 "it holds NaN or an infinity, which most JSON readers refuse",
             );
         }
     }
 
-    /// Says whether this is the first reference to the file.
-    fn referred_to(&mut self, reference: &str) -> bool {
-        let vouched = self.pack.hash_of(reference).is_some() || !self.pack.folder.has(reference);
-        self.require(
-            vouched,
-            reference,
-            "it has no entry in `artifact_hashes`, so an edit would go unnoticed",
-        );
-        self.seen.insert(reference.into())
+    /// Notes that a case refers to the file, which must then have a hash. Says whether this is the first reference.
+    fn note_reference(&mut self, reference: &str) -> bool {
+        if self.pack.hash_of(reference).is_none() && self.pack.folder.has(reference) {
+            self.problem(
+                reference,
+                "it has no entry in `artifact_hashes`, so an edit would go unnoticed",
+            );
+        }
+        self.referred_to.insert(reference.into())
     }
 
-    fn other_files(&mut self) {
-        let pack = self.pack;
-        let hashes = pack
-            .manifest
-            .get("artifact_hashes")
-            .and_then(Json::as_object);
-        for reference in hashes
-            .into_iter()
-            .flat_map(|hashes| hashes.keys())
-            .map(ToString::to_string)
-        {
-            if !self.seen.contains(&reference) {
-                self.note(pack.checked(&reference, |_, _| Ok(())));
+    fn check_other_listed_files(&mut self) {
+        for reference in self.pack.manifest.listed_files() {
+            if !self.referred_to.contains(&reference) {
+                self.check_hash(&reference);
             }
         }
-        for name in self.note(pack.folder.list("cassettes")).unwrap_or_default() {
-            let reference = format!("cassettes/{name}");
-            if name.ends_with(".json")
-                && !self.seen.contains(&reference)
-                && self.note(pack.cassette(&reference)).is_some()
-            {
-                self.warn(&reference, "no case refers to it");
+    }
+
+    fn check_loose_cassettes(&mut self) {
+        let names = self.unless_failed(self.pack.folder.list(CASSETTES));
+        for name in names.unwrap_or_default() {
+            let reference = format!("{CASSETTES}/{name}");
+            let is_loose = name.ends_with(".json") && !self.referred_to.contains(&reference);
+            if is_loose && self.read(&reference, Cassette::parse).is_some() {
+                self.warning(&reference, "no case refers to it");
             }
         }
+    }
+
+    fn check_hash(&mut self, reference: &str) {
+        self.read(reference, |_, _| Ok(()));
+    }
+
+    /// Reads a file. The format's hashes are of exact bytes, so one that was only reformatted is a problem too.
+    fn read<T>(&mut self, reference: &str, parse: fn(&[u8], &Path) -> Result<T>) -> Option<T> {
+        let checked = self.unless_failed(self.pack.read_checked(reference, parse))?;
+        if let Some(problem) = checked.reformatted {
+            self.findings.reformatted.insert(problem.clone());
+            self.findings.problems.push(problem);
+        }
+        Some(checked.value)
+    }
+
+    /// Gives the value, or else notes the error as a problem.
+    fn unless_failed<T>(&mut self, result: Result<T>) -> Option<T> {
+        if let Err(error) = &result {
+            self.findings.problems.push(format!("{error:#}"));
+        }
+        result.ok()
+    }
+
+    fn problem(&mut self, file: &str, cause: &str) {
+        self.findings.problems.push(self.about(file, cause));
+    }
+
+    fn warning(&mut self, file: &str, cause: &str) {
+        self.findings.warnings.push(self.about(file, cause));
+    }
+
+    fn about(&self, file: &str, cause: &str) -> String {
+        format!("{}: {cause}", self.pack.folder.path(file).display())
     }
 }
