@@ -168,7 +168,8 @@ fn the_root_is_absolute_and_outside_every_work_tree() {
 
 #[tokio::test]
 async fn the_pack_is_rebuilt_byte_for_byte() {
-    let (room, clock) = (Room::new(), Arc::new(Mutex::new(0.0)));
+    let room = Room::new();
+    let clock = Arc::new(Mutex::new(0.0));
     let set = |value: &Json, name| *clock.lock().unwrap() = at(value, name).as_f64().unwrap();
     let reading = clock.clone();
     let tap = tap(&room, "v0")
@@ -180,13 +181,13 @@ async fn the_pack_is_rebuilt_byte_for_byte() {
         let mut cassettes = Vec::new();
         for input in items(&original.inputs(&case).unwrap(), "calls") {
             let optional = |name| input.get(name).and_then(Json::as_str).unwrap_or_default();
-            let call = Call::new(
+            let mut call = Call::new(
                 Identity::from_json(at(input, "identity").clone()).unwrap(),
                 at(input, "request"),
             );
             set(input, "start_clock_s");
-            let mut call = call;
-            (call.surface, call.source) = (optional("surface"), optional("source"));
+            call.surface = optional("surface");
+            call.source = optional("source");
             let mut invocation = tap.start(Some(PRINCIPAL), call).await.unwrap();
             for seen in items(input, "observations") {
                 set(seen, "clock_s");
@@ -202,8 +203,8 @@ async fn the_pack_is_rebuilt_byte_for_byte() {
         }
         let inputs = std::fs::read(vectors::path("pack").join(&case.inputs_ref)).unwrap();
         let mut rebuilt = Case::new(&case.id, &cassettes).unwrap();
-        (rebuilt.expected_outcomes, rebuilt.invariant_ids) =
-            (case.expected_outcomes, case.invariant_ids);
+        rebuilt.expected_outcomes = case.expected_outcomes;
+        rebuilt.invariant_ids = case.invariant_ids;
         pack.add_case(&rebuilt, &inputs).unwrap();
         fails(pack.add_case(&rebuilt, &inputs), "already has a case");
     }

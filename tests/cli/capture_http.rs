@@ -73,17 +73,15 @@ fn a_backend_rebuilds_and_plays_the_original_cassettes() {
             .unwrap()
         {
             let mut start = json!({ "principal": PRINCIPAL, "request": input["request"], "clock_s": input["start_clock_s"] });
-            let (path, more) = match input.get("surface") {
-                Some(surface) => (
-                    "capture/surface",
-                    json!({ "surface": surface, "source": input["source"], "session": input["session_id"] }),
-                ),
-                None => ("capture/start", json!({ "identity": input["identity"] })),
+            let path = if let Some(surface) = input.get("surface") {
+                start["surface"] = surface.clone();
+                start["source"] = input["source"].clone();
+                start["session"] = input["session_id"].clone();
+                "capture/surface"
+            } else {
+                start["identity"] = input["identity"].clone();
+                "capture/start"
             };
-            start
-                .as_object_mut()
-                .unwrap()
-                .extend(more.as_object().unwrap().clone());
             let id = &ok(&server, path, start)["capture"];
             for mut seen in input["observations"].as_array().unwrap().clone() {
                 seen["capture"] = id.clone();
@@ -139,11 +137,9 @@ fn listen_counts_and_logs_each_stage() {
     room.write("root/.git", "");
     assert_eq!(listen(&server, PRINCIPAL)["reason"], "root_invalid");
 
-    let (accepted, allowed, started) = (
-        "listen accepted none",
-        "allowlist accepted allowed",
-        "initialize succeeded none",
-    );
+    let accepted = "listen accepted none";
+    let allowed = "allowlist accepted allowed";
+    let started = "initialize succeeded none";
     let expected = [
         &[accepted, "allowlist rejected allowlist_miss"][..],
         &[
@@ -376,9 +372,11 @@ fn plant(random: &mut StdRng) -> (String, Value) {
 
 /// Captures, lists, plays and reports on planted secrets. Returns those that can then be read anywhere.
 fn leaked(redactor: &str) -> Vec<String> {
-    let (room, mut random) = (Room::new(), StdRng::seed_from_u64(11));
+    let room = Room::new();
+    let mut random = StdRng::seed_from_u64(11);
     let server = serve(&room, &["--redactor", redactor]);
-    let (mut secrets, mut written) = (Vec::new(), String::new());
+    let mut secrets = Vec::new();
+    let mut written = String::new();
     for ordinal in 0..20 {
         let [request, payload, other] =
             [(); 3].map(|()| plant(&mut random)).map(|(secret, value)| {

@@ -91,7 +91,8 @@ fn a_pulled_pack_is_the_exported_one_and_replaces_nothing_unasked() {
 fn an_export_drops_no_stored_case_unasked() {
     let room = exported();
     pack(&room, &["export", "pack"]).exits(0);
-    let (before, mut manifest) = (files(&room.path("stored")), room.json("pack/manifest.json"));
+    let before = files(&room.path("stored"));
+    let mut manifest = room.json("pack/manifest.json");
     manifest["cases"][0]["case_id"] = "renamed".into();
     room.write("pack/manifest.json", manifest.to_string());
     pack(&room, &["export", "pack"])
@@ -155,7 +156,8 @@ fn a_store_that_refuses_or_hangs_costs_no_capture() {
     to_s3(&mut export, &refusing.url);
     run(&mut export).exits(2).warns("cannot send");
 
-    let (room, silent) = (Room::new(), TcpListener::bind("127.0.0.1:0").unwrap());
+    let room = Room::new();
+    let silent = TcpListener::bind("127.0.0.1:0").unwrap();
     let mut server = capture(&room, |command| {
         to_s3(command, &format!("http://{}", silent.local_addr().unwrap()))
     });

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use crate::record::{joined, session};
+use crate::record::{joined, while_serving};
 use crate::support::{Answer, KEYS, Room, Serving, repo, run};
 
 /// A room with a copy of the frozen files.
@@ -152,7 +152,7 @@ fn the_recording_replays_from_another_folder_on_another_day() {
             "policy.toml",
         ])
     };
-    let ran = session(replay(), |server| {
+    let ran = while_serving(replay(), |server| {
         let events = send(server, "/v1/messages", &request).ok().events();
         assert_eq!(
             joined(&events, "/delta/text"),
@@ -168,7 +168,7 @@ fn the_recording_replays_from_another_folder_on_another_day() {
     });
     ran.exits(0);
     let changed = request.replace("The project", "Another project");
-    session(replay(), |server| {
+    while_serving(replay(), |server| {
         _ = send(server, "/v1/messages", &changed).refused(400, "$.body.system")
     })
     .exits(1);

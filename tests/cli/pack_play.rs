@@ -32,7 +32,8 @@ async fn record(room: &Room, redactor: Redactor, identity: Identity, request: &J
 
 #[tokio::test]
 async fn players_share_a_cursor_and_give_the_formats_messages() {
-    let (room, v0) = (Room::new(), built_in("v0").await);
+    let room = Room::new();
+    let v0 = built_in("v0").await;
     let request = json(r#"{"messages":[{"content":"tea for ana@example.com"}],"token":"FAKE-1"}"#);
     let [stt, llm, memory] = [
         identity("stt", 0),
@@ -148,17 +149,20 @@ async fn a_cassette_needs_its_own_redactor_and_policy() {
 
 #[tokio::test]
 async fn gold_runs_each_case_twice_and_writes_only_when_asked() {
-    let (room, redactor) = (Room::new(), built_in("v0").await);
+    let room = Room::new();
+    let redactor = built_in("v0").await;
     let original = r#"{"cases":[{"case_id":"a","note":1e2},{"case_id":"b","expected_outcomes":{"id":"b"}}],"x":NaN}"#;
     room.write("pack/manifest.json", original);
-    let (mut pack, mut runs) = (Pack::open(&room.path("pack")).unwrap(), String::new());
+    let mut pack = Pack::open(&room.path("pack")).unwrap();
+    let mut runs = String::new();
     let report = pack
         .gold(None, async |_, id| {
             Ok(Json::object([("id", id.into())])).inspect(|_| runs += id)
         })
         .await
         .unwrap();
-    let (expected, actual) = (sha256("{}"), sha256(r#"{"id":"a"}"#));
+    let expected = sha256("{}");
+    let actual = sha256(r#"{"id":"a"}"#);
     let drifts =
         format!(r#"[{{"case_id":"a","expected_digest":"{expected}","actual_digest":"{actual}"}}]"#);
     let wanted = format!(
