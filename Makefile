@@ -1,7 +1,7 @@
 # `make test` needs Rust, bubblewrap, strace and python3. The other targets install what they need into .clients/ and target/.
 PYTEST = .clients/venv/bin/pytest -q -p no:cacheprovider
 
-.PHONY: build test test-install test-clients test-guests test-claw bench fuzz lint components bubblewrap
+.PHONY: build test test-install test-clients test-guests test-claw check-macos bench fuzz lint components bubblewrap
 
 build:
 	cargo build --locked
@@ -31,6 +31,10 @@ test-guests: build bubblewrap
 test-claw: bubblewrap
 	@test -n "$(CLAW)" || { echo "usage: make test-claw CLAW=path/to/claw" >&2; exit 2; }
 	PARITY_CLAW_BIN="$(abspath $(CLAW))" cargo test --locked --test cli the_real_claw -- --ignored
+
+# Type-checks for macOS. Nothing is linked or run.
+check-macos:
+	scripts/check-macos
 
 # docs/performance.md has the method, and says how to put the peers on the PATH.
 bench: bubblewrap
