@@ -17,7 +17,6 @@ mod settings;
 mod speech;
 mod turn;
 
-pub use crate::session::{Entry, is_miss};
 pub use capture_and_play::CaptureAndPlay;
 pub use complete::AllowedTools;
 pub use responder::Mock;

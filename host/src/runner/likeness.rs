@@ -6,8 +6,8 @@
 
 use std::sync::Arc;
 
-use crate::mock::Entry;
 use crate::model::{Failure, Outcome, Part, Role};
+use crate::session::Entry;
 use crate::text::excerpt;
 
 /// How much of a value a failure shows.

@@ -12,7 +12,7 @@ mod likeness;
 mod plan;
 mod schedule;
 mod stress;
-mod verdict;
+mod trial;
 mod workspace;
 
 pub use agent::{Agent, Cut, Prepared};

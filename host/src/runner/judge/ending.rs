@@ -1,5 +1,6 @@
 //! Judges how the agent's process ended.
 
+use super::evidence::Stop;
 use crate::model::Failure;
 use crate::process::Exit;
 use crate::runner::agent::{Cut, MAX_OUTPUT_BYTES};
@@ -7,16 +8,6 @@ use crate::runner::plan::{Case, Runner};
 
 /// The exit codes by which a shell says that it cannot run a program, or cannot find it.
 const NOT_FOUND_CODES: [i32; 2] = [126, 127];
-
-/// Why the runner killed an agent.
-pub enum Stop {
-    TimedOut,
-    /// It sent more requests than `--max-requests`.
-    Flooded,
-    /// In a rerun, it asked the model more often than this, which is how often it had at first.
-    Repeated(usize),
-    Interrupted,
-}
 
 /// What was wrong with the way in which the agent ended, if anything was.
 pub fn failure(case: &Case, runner: &Runner, end: &Result<Exit, Cut<Stop>>) -> Option<Failure> {

@@ -7,9 +7,8 @@ use std::sync::Arc;
 
 use serde_json::json;
 
-use crate::mock::Entry;
 use crate::model::{Failure, Fault};
-use crate::session::CaseTurn;
+use crate::session::{CaseTurn, Entry};
 
 /// One request for a turn, and the faults that the scenario put on its reply.
 struct Attempt<'a> {

@@ -5,47 +5,38 @@
 //! scenario then judges the `outcome` by its own checks.
 
 mod ending;
+mod evidence;
 mod faults;
 mod outcome;
 mod requests;
 mod tool_calls;
 
-use std::sync::Arc;
-
-use super::agent::{Cut, Finished};
+use super::agent::Cut;
 use super::folder::Folder;
 use super::plan::{Case, Runner};
 use crate::components::catalog::Scenario;
-use crate::mock::Entry;
-use crate::model::{Failure, Outcome};
-pub use ending::Stop;
+use crate::model::{Failure, Outcome, Received};
+pub use evidence::{Evidence, Stop};
 pub use outcome::outcome;
 
-/// All that a trial left behind.
-pub struct Evidence<'a> {
-    pub folder: &'a Folder,
-    pub finished: &'a Finished<Stop>,
-    /// The mock's journal.
-    pub entries: &'a [Arc<Entry>],
-    /// How many requests did not fit in the journal.
-    pub dropped: u64,
-    pub outcome: &'a Outcome,
-}
-
 /// Every failure of a trial.
-pub async fn failures(case: &Case, runner: &Runner, evidence: &Evidence<'_>) -> Vec<Failure> {
-    let Evidence {
-        entries, outcome, ..
-    } = *evidence;
+pub async fn failures(
+    case: &Case,
+    runner: &Runner,
+    folder: &Folder,
+    evidence: &Evidence,
+    outcome: &Outcome,
+) -> Vec<Failure> {
+    let entries = &evidence.entries;
     let end = &evidence.finished.end;
     let mut failures = Vec::from_iter(ending::failure(case, runner, end));
-    failures.extend(requests::failures(entries, evidence.dropped));
+    failures.extend(requests::failures(evidence));
     if end.is_err() {
         // What a killed agent left behind would only add noise to the reason why it was killed.
         return failures;
     }
 
-    failures.extend(by_scenario(&case.scenario, outcome, evidence.folder).await);
+    failures.extend(by_scenario(&case.scenario, outcome, folder).await);
     // A scenario may have a stricter check of the same name, and one failure of it is enough.
     if failures
         .iter()
@@ -63,7 +54,7 @@ pub async fn failures(case: &Case, runner: &Runner, evidence: &Evidence<'_>) -> 
 pub fn undecided(
     case: &Case,
     runner: &Runner,
-    evidence: &Evidence<'_>,
+    evidence: &Evidence,
     failures: &[Failure],
 ) -> Option<String> {
     let timed_out = matches!(evidence.finished.end, Err(Cut::Stopped(Stop::TimedOut)));
@@ -73,7 +64,10 @@ pub fn undecided(
 
     // After one fault nothing shows that it retries at all, and after a whole reply it has no
     // reason to. Either way it hangs.
-    let turns: Vec<_> = evidence.outcome.turns().collect();
+    let requests = evidence.entries.iter().map(|entry| &entry.received);
+    let turns: Vec<_> = requests
+        .filter(|request| request.kind == Received::TURN)
+        .collect();
     let faults = turns.iter().filter(|turn| turn.fault.is_some()).count();
     let is_retrying = faults > 1 && turns.last().is_some_and(|turn| turn.fault.is_some());
     is_retrying.then(|| {

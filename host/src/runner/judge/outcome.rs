@@ -1,26 +1,19 @@
 //! Gathers what a trial left behind into the [`Outcome`] that a scenario's check is given.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
-use super::ending::Stop;
-use crate::mock::Entry;
-use crate::model::{
-    Change, FaultKind, Message, Outcome, Output, Part, Received, Reply, Role, ToolCall,
-};
+use super::evidence::Evidence;
+use crate::model::{FaultKind, Message, Outcome, Output, Part, Received, Reply, Role, ToolCall};
 use crate::process::Exit;
-use crate::runner::agent::Finished;
 use crate::runner::folder::Folder;
 use crate::runner::plan::Case;
-use crate::session::CaseTurn;
+use crate::session::{CaseTurn, Entry};
 
-pub fn outcome(
-    case: &Case,
-    folder: &Folder,
-    finished: &Finished<Stop>,
-    entries: &[Arc<Entry>],
-    changes: BTreeMap<String, Change>,
-) -> Outcome {
+/// The outcome, with no `changes` yet: it takes a walk through the workspace to find those.
+pub fn outcome(case: &Case, folder: &Folder, evidence: &Evidence) -> Outcome {
+    let Evidence {
+        finished, entries, ..
+    } = evidence;
     let printed = case.agent.profile.output.read(&finished.stdout);
     let exit_code = match finished.end {
         Ok(Exit::Code(code)) => Some(code),
@@ -40,7 +33,7 @@ pub fn outcome(
         usage: printed.usage,
         requests: entries.iter().map(|entry| with_timeline(entry)).collect(),
         messages: last_conversation.unwrap_or_default(),
-        changes,
+        changes: BTreeMap::new(),
     }
 }
 

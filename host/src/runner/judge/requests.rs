@@ -1,20 +1,24 @@
-//! Judges the journal of a trial: the agent asked the model, and only for what the mock could answer.
+//! Judges the session of a trial: the agent asked the model, and only for what the mock could answer.
 
 use std::sync::Arc;
 
-use crate::mock::{Entry, is_miss};
+use super::evidence::Evidence;
 use crate::model::{Failure, Received};
+use crate::session::{Entry, is_miss};
 
-/// `dropped` is how many requests did not fit in the journal.
-pub fn failures(entries: &[Arc<Entry>], dropped: u64) -> Vec<Failure> {
+pub fn failures(evidence: &Evidence) -> Vec<Failure> {
+    let Evidence {
+        entries, dropped, ..
+    } = evidence;
     let mut failures = Vec::new();
     for failure in entries.iter().filter_map(|entry| unanswered(entry)) {
         if !failures.contains(&failure) {
             failures.push(failure);
         }
     }
+    failures.extend(beyond_the_journal(evidence));
     failures.extend(model_never_asked(entries));
-    if dropped > 0 {
+    if *dropped > 0 {
         failures.push(Failure::new(
             "the journal",
             "room for every request",
@@ -36,6 +40,19 @@ fn unanswered(entry: &Entry) -> Option<Failure> {
         "a request that the mock can answer",
         format!("{}: {error}", request.status),
     ))
+}
+
+/// The failures of the session's verdict, unless they only sum up misses that the journal shows.
+fn beyond_the_journal(evidence: &Evidence) -> Vec<Failure> {
+    let requests = evidence.entries.iter().map(|entry| &entry.received);
+    let shown = requests
+        .filter(|request| is_miss(&request.kind, &request.method))
+        .count();
+    if shown > 0 && shown >= evidence.misses {
+        return Vec::new();
+    }
+    let failure = |text| Failure::new("the mock's verdict", "an answer to every call", text);
+    evidence.verdict.failures.iter().map(failure).collect()
 }
 
 fn model_never_asked(entries: &[Arc<Entry>]) -> Option<Failure> {
@@ -63,4 +80,56 @@ fn model_never_asked(entries: &[Arc<Entry>]) -> Option<Failure> {
         "at least one message request",
         actual,
     ))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::process::Exit;
+    use crate::runner::agent::Finished;
+    use crate::session::Verdict;
+
+    /// The checks that fail, given the kind of each request and the session's count of misses.
+    fn failed(kinds: &[&str], misses: usize) -> Vec<String> {
+        let entry = |kind: &&str| {
+            let mut entry = Entry::default();
+            entry.received.method = "GET".into();
+            entry.received.path = "/listen".into();
+            entry.received.kind = kind.to_string();
+            Arc::new(entry)
+        };
+        let mut verdict = Verdict::default();
+        if misses > 0 {
+            verdict.failures.push(format!("{misses} missed"));
+        }
+        let evidence = Evidence {
+            finished: Finished {
+                end: Ok(Exit::Code(0)),
+                stdout: String::new(),
+                stderr: String::new(),
+            },
+            entries: kinds.iter().map(entry).collect(),
+            dropped: 0,
+            misses,
+            verdict,
+        };
+        let failures = failures(&evidence).into_iter();
+        failures.map(|failure| failure.check).collect()
+    }
+
+    #[test]
+    fn a_miss_that_the_journal_shows_is_reported_once() {
+        let kinds = [Received::TURN, Received::MISS, Received::MISS];
+        assert_eq!(failed(&kinds, 2), ["GET /listen"]);
+    }
+
+    #[test]
+    fn a_miss_that_only_the_session_counted_fails_too() {
+        assert!(failed(&[Received::TURN], 0).is_empty());
+        assert_eq!(failed(&[Received::TURN], 1), ["the mock's verdict"]);
+        assert_eq!(
+            failed(&[Received::TURN, Received::MISS], 2),
+            ["GET /listen", "the mock's verdict"]
+        );
+    }
 }

@@ -9,8 +9,8 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use crate::agents::profile::Profile;
-use crate::mock::Entry;
 use crate::model::{Call, Failure, Message, Portable, Role, ToolCall};
+use crate::session::Entry;
 
 /// The name of this check in a report.
 pub const CHECK: &str = "the tool calls that the agent sent back";

@@ -9,8 +9,8 @@ mod shrink;
 
 use anyhow::Result;
 
-use super::case::Trial;
 use super::plan::{Case, Runner, Stress};
+use super::trial::Trial;
 use crate::model::Failure;
 use crate::report::{CaseReport, Status, Tried};
 use crate::server::delivery::Variants;

@@ -8,7 +8,7 @@ mod tests;
 
 use anyhow::Result;
 
-use crate::runner::case::Splits;
+use crate::runner::trial::Splits;
 use crate::server::delivery::{Place, Split, Variants};
 
 const MAX_RERUNS: usize = 24;

@@ -11,7 +11,7 @@ use proptest::test_runner::{Config, RngSeed};
 
 use super::{Failing, MAX_RERUNS, Shrunk, shrink};
 use crate::model::Variant;
-use crate::runner::case::Splits;
+use crate::runner::trial::Splits;
 use crate::server::delivery::{Place, Split, Variants};
 
 const KINDS: [Variant; 5] = [

@@ -1,0 +1,28 @@
+//! What a trial hands over to be judged.
+
+use std::sync::Arc;
+
+use crate::runner::agent::Finished;
+use crate::session::{Entry, Verdict};
+
+/// All that the agent and its session left behind, apart from the files.
+pub struct Evidence {
+    pub finished: Finished<Stop>,
+    /// The session's journal.
+    pub entries: Vec<Arc<Entry>>,
+    /// How many requests did not fit in the journal.
+    pub dropped: u64,
+    /// How many misses the session counted. The journal lacks those in the middle of a live stream.
+    pub misses: usize,
+    pub verdict: Verdict,
+}
+
+/// Why the runner killed an agent.
+pub enum Stop {
+    TimedOut,
+    /// It sent more requests than `--max-requests`.
+    Flooded,
+    /// In a rerun, it asked the model more often than this, which is how often it had at first.
+    Repeated(usize),
+    Interrupted,
+}
