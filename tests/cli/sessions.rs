@@ -235,6 +235,60 @@ fn a_reset_under_a_sessions_url_empties_its_journal_and_keeps_its_misses() {
 }
 
 #[test]
+fn sessions_in_turn_can_share_a_url() {
+    let room = Room::new();
+    let server = room.serve(&[]);
+    let chosen = json!({ "id": "worker-1" });
+    let first = Session::open_with(&server, &chosen);
+    let prefix = first.prefix.clone();
+    first.ask("nothing answers this");
+    let open = |options: &Value| server.post("/_parity/sessions", options);
+    open(&chosen).refused(400, "is open");
+    open(&json!({ "id": "a/b" })).refused(400, "letters, digits");
+    first.fails(&["found no answer"]);
+
+    let second = Session::open_with(&server, &chosen);
+    assert_eq!(second.prefix, prefix);
+    assert!(second.requests().is_empty());
+    second.passes();
+}
+
+#[test]
+fn a_test_can_choose_a_scenario_later_and_allow_some_misses() {
+    let room = Room::new();
+    let server = room.serve(&[]);
+    let change = |session: &Session, options: Value| {
+        let path = format!("/_parity/sessions/{}", session.id);
+        server.send("PATCH", &path, &[], options.to_string().as_bytes())
+    };
+    let allowed = Session::open(&server);
+    change(&allowed, json!({ "allowed_misses": 1 })).ok();
+    allowed.ask("Hi").refused(400, "no scenario");
+    change(&allowed, json!({ "scenario": "streaming_text" })).ok();
+    assert!(allowed.ask("Hi").said().starts_with("Mock streaming"));
+    change(&allowed, json!({ "scenario": "nothing" })).refused(400, "unknown scenario");
+    change(&allowed, json!({ "id": "other" })).refused(400, "cannot change");
+    allowed.passes();
+
+    let exceeded = Session::open_with(&server, &json!({ "allowed_misses": 1 }));
+    exceeded.ask("one");
+    exceeded.ask("two");
+    exceeded.fails(&["2 of the test's requests found no answer"]);
+}
+
+#[test]
+fn a_server_ends_with_its_stdin_only_if_it_is_asked_to() {
+    let room = Room::new();
+    let mut command = room.command(&["serve", "--until-stdin-closes"]);
+    let mut tied = Serving::start(command.stdin(std::process::Stdio::piped()));
+    let in_the_background = room.serve(&[]);
+    tied.get("/_parity/health").ok();
+    drop(tied.child.stdin.take());
+    assert!(tied.child.wait().unwrap().success());
+    in_the_background.get("/_parity/health").ok();
+}
+
+#[test]
 fn a_session_ends_once() {
     let room = Room::new();
     let server = room.serve(&[]);
@@ -242,6 +296,8 @@ fn a_session_ends_once() {
     session.delete().ok();
     session.delete().refused(404, "it has ended");
     session.ask("late").refused(404, "it has ended");
+    let strays = server.get("/_parity/requests").json();
+    assert_eq!(strays["requests"][0]["kind"], "miss");
     session
         .try_reply(&json!({ "text": "late" }))
         .refused(404, "it has ended");

@@ -25,6 +25,9 @@ pub struct Args {
     /// Where to listen; port 0 picks a free one
     #[arg(long, value_name = "HOST:PORT", default_value = "127.0.0.1:0")]
     bind: String,
+    /// Exit when stdin closes, so as not to outlive the process that holds its other end
+    #[arg(long)]
+    until_stdin_closes: bool,
     #[command(flatten)]
     mock: MockFlags,
 }
@@ -120,9 +123,20 @@ pub async fn main(args: Args) -> Result<ExitCode> {
     // Nobody waits for a verdict here, so a signal ends the server at once.
     tokio::select! {
         () = interruption => {}
+        () = stdin_closes(), if args.until_stdin_closes => {}
         served = serve(args) => served?,
     }
     Ok(ExitCode::SUCCESS)
+}
+
+async fn stdin_closes() {
+    // tokio's own stdin would keep the process from exiting on a signal, for as long as a read is waiting.
+    let (closed, wait) = tokio::sync::oneshot::channel::<()>();
+    std::thread::spawn(move || {
+        let _ = std::io::copy(&mut std::io::stdin(), &mut std::io::sink());
+        drop(closed);
+    });
+    let _ = wait.await;
 }
 
 async fn serve(args: Args) -> Result<()> {

@@ -55,11 +55,10 @@ impl Mock {
         })
     }
 
-    /// A mock like this one, for a session that a test has opened.
-    pub fn for_session(&self, scenario: Option<String>) -> Arc<Self> {
+    /// A mock like this one, for the sessions that tests open.
+    pub fn for_tests(&self) -> Arc<Self> {
         let settings = Settings {
             caller: Caller::Test,
-            session_scenario: scenario,
             ..self.settings.clone()
         };
         Self::new(self.catalog.clone(), settings)

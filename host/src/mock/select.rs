@@ -2,9 +2,9 @@
 
 use anyhow::{Result, bail};
 
-use super::settings::Settings;
+use super::call::Call;
 use crate::components::catalog::{Catalog, Condition, Origin, Scenario};
-use crate::model::{Conversation, Head, Message, Role};
+use crate::model::{Conversation, Message, Role};
 use crate::text::{excerpt, nearest};
 
 /// What precedes a scenario's name in a prompt.
@@ -54,22 +54,21 @@ fn name_after_token(text: &str) -> Option<&str> {
 /// Chooses by the token, the header, the session's scenario, a `when` or the default, in that order.
 ///
 /// `None` if there is none of these.
-pub async fn choose(
-    catalog: &Catalog,
-    settings: &Settings,
-    head: &Head,
-    conversation: &Conversation,
-) -> Result<Option<Choice>> {
+pub async fn choose(call: &Call<'_>, conversation: &Conversation) -> Result<Option<Choice>> {
+    let Call {
+        catalog, settings, ..
+    } = call;
     if let Some(scenario) = &settings.case {
         return confirm(scenario, conversation).map(Some);
     }
+    let session_scenario = call.session.options().scenario;
     let mut start = 0;
     let name = if let Some(token) = token(conversation) {
         start = token.index;
         token.name
-    } else if let Some(name) = head.header(HEADER) {
+    } else if let Some(name) = call.head.header(HEADER) {
         name.trim()
-    } else if let Some(name) = &settings.session_scenario {
+    } else if let Some(name) = &session_scenario {
         name
     } else if let Some(choice) = by_when(catalog, conversation)? {
         return Ok(Some(choice));

@@ -16,8 +16,6 @@ pub struct Settings {
     pub caller: Caller,
     /// The scenario for requests that name none and fit no `when`.
     pub default_scenario: Option<String>,
-    /// The scenario that a session was opened with. It comes before any `when`.
-    pub session_scenario: Option<String>,
     /// In a case of `parity run`, the only scenario that answers.
     pub case: Option<Scenario>,
     /// The client's profile. If absent, each request's User-Agent may name one.

@@ -138,7 +138,7 @@ async fn choose_scenario(call: &mut Call<'_>, conversation: &mut Conversation) -
 
 /// The scenario for a conversation as it stands. Finding none is an error that says why.
 pub async fn choose(call: &Call<'_>, conversation: &Conversation) -> Result<Choice> {
-    let choice = select::choose(call.catalog, call.settings, call.head, conversation).await?;
+    let choice = select::choose(call, conversation).await?;
     choice.ok_or_else(|| {
         let about_replies = call.session.replies.explain_miss(conversation);
         select::no_choice(call.catalog, conversation, about_replies)

@@ -13,17 +13,17 @@ use serde_json::{Map, Value, json};
 use super::browsers::may_be_from_a_page;
 use super::http::body;
 use super::http::listener::{self, Request, Response, error};
-use super::sessions::{SESSION_PREFIX, Sessions};
+use super::sessions::{SESSION_PREFIX, Sessions, random_id};
 use crate::mock::{CaptureAndPlay, Mock};
 use crate::model::{ApiError, Conversation, Message};
 use crate::session::{Entry, InlineReply, Session, Verdict};
-use crate::wrap::sdk_variables;
+use crate::wrap::{OTHER_KEYS, sdk_variables};
 
 pub const PREFIX: &str = "/_parity/";
 /// How often the server looks for abandoned sessions.
 const RECLAIM_INTERVAL: Duration = Duration::from_secs(60);
 const ROUTES: &str = "GET health, GET requests and POST reset; POST sessions, POST sessions/ID/replies, \
-                      GET sessions/ID/requests and DELETE sessions/ID";
+                      GET sessions/ID/requests and PATCH or DELETE sessions/ID";
 
 /// Which of the routes a server has.
 pub enum Control {
@@ -35,16 +35,33 @@ pub enum Control {
 }
 
 pub struct MockControl {
+    /// The responder of every session that a test opens.
     mock: Arc<Mock>,
     sessions: Sessions,
     capture_and_play: Option<CaptureAndPlay>,
 }
 
-/// The body of `POST /_parity/sessions`.
+/// The body that opens a session, or changes one.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct NewSession {
+struct Wanted {
+    /// A runner that gives each of its tests in turn the same id gives them the same URL.
+    id: Option<String>,
     scenario: Option<String>,
+    allowed_misses: Option<usize>,
+}
+
+impl Wanted {
+    fn apply_to(self, session: &Session) {
+        session.change_options(|options| {
+            if self.scenario.is_some() {
+                options.scenario = self.scenario;
+            }
+            if let Some(count) = self.allowed_misses {
+                options.allowed_misses = count;
+            }
+        });
+    }
 }
 
 impl Control {
@@ -117,9 +134,9 @@ impl Control {
 }
 
 impl MockControl {
-    pub fn new(mock: Arc<Mock>, capture_and_play: Option<CaptureAndPlay>) -> Self {
+    pub fn new(mock: &Mock, capture_and_play: Option<CaptureAndPlay>) -> Self {
         Self {
-            mock,
+            mock: mock.for_tests(),
             sessions: Sessions::default(),
             capture_and_play,
         }
@@ -159,6 +176,7 @@ impl MockControl {
             ("POST", ["sessions"]) => self.open_session(request).await,
             ("POST", ["sessions", id, "replies"]) => self.queue_reply(id, request).await,
             ("GET", ["sessions", id, "requests"]) => Ok(journal(self.session(id)?).await),
+            ("PATCH", ["sessions", id]) => self.change_session(id, request).await,
             ("DELETE", ["sessions", id]) => self.end_session(id).await,
             _ => {
                 let more = match self.capture_and_play {
@@ -176,22 +194,39 @@ impl MockControl {
 
     async fn open_session(&self, request: Request) -> Result<Response, ApiError> {
         let host = host_of(&request).map_err(invalid)?;
-        let wanted: NewSession = read_json(request).await?;
-        if let Some(name) = &wanted.scenario {
-            let catalog = self.mock.catalog.current().await;
-            catalog.find(name).await.map_err(invalid)?;
-        }
-        let session = Session::new(self.mock.for_session(wanted.scenario));
-        let opened = self.sessions.open(session, Instant::now()).await;
-        let id = opened.map_err(invalid)?;
+        let mut wanted = self.read_wanted(request).await?;
+        let id = wanted.id.take().unwrap_or_else(random_id);
+        let session = Session::new(self.mock.clone());
+        wanted.apply_to(&session);
+        let opening = self.sessions.open(&id, session, Instant::now());
+        opening.await.map_err(invalid)?;
 
         let url = format!("http://{host}{SESSION_PREFIX}{id}");
         let mut env = Map::new();
         for (name, value) in sdk_variables(&url) {
             env.insert(name, value.into());
         }
-        let opened = json!({ "id": id, "url": url, "env": env });
+        let opened = json!({ "id": id, "url": url, "env": env, "unset": OTHER_KEYS });
         Ok(listener::json(200, &opened))
+    }
+
+    async fn change_session(&self, id: &str, request: Request) -> Result<Response, ApiError> {
+        let wanted = self.read_wanted(request).await?;
+        if wanted.id.is_some() {
+            return Err(ApiError::invalid("a session's `id` cannot change"));
+        }
+        let changed = self.sessions.with(id, |session| wanted.apply_to(session));
+        changed.map_err(not_found)?;
+        Ok(listener::json(200, &json!({ "status": "ok" })))
+    }
+
+    async fn read_wanted(&self, request: Request) -> Result<Wanted, ApiError> {
+        let wanted: Wanted = read_json(request).await?;
+        if let Some(name) = &wanted.scenario {
+            let catalog = self.mock.catalog.current().await;
+            catalog.find(name).await.map_err(invalid)?;
+        }
+        Ok(wanted)
     }
 
     async fn queue_reply(&self, id: &str, request: Request) -> Result<Response, ApiError> {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use hyper::Uri;
+use hyper::{Method, Uri};
 use tokio::net::TcpListener;
 
 use super::browsers::Browsers;
@@ -12,8 +12,10 @@ use super::http::client::Client;
 use super::http::listener::{self, Connections, Request, Response};
 use super::sessions::SESSION_PREFIX;
 use crate::mock::{CaptureAndPlay, Mock};
+use crate::model::Received;
 use crate::process::Egress;
 use crate::session::{Session, Verdict};
+use crate::text::excerpt;
 
 pub struct Server {
     /// The session of every request whose URL names no other.
@@ -35,7 +37,7 @@ impl Server {
     /// A mock with all the control routes, through which tests open sessions.
     pub fn for_mock(mock: Arc<Mock>, capture_and_play: Option<CaptureAndPlay>) -> Self {
         let session = Session::new(mock.clone());
-        let control = MockControl::new(mock, capture_and_play);
+        let control = MockControl::new(&mock, capture_and_play);
         Self::new(session, Control::Mock(control.into()))
     }
 
@@ -148,15 +150,24 @@ impl Server {
     }
 
     async fn handle_in_session(&self, id: &str, request: Request, client: Client) -> Response {
-        let is_probe = request.method() == hyper::Method::HEAD;
+        let method = request.method().clone();
+        let url = request.uri().clone();
         let handle = |session: &Arc<Session>| session.clone().handle(request, client);
         match self.control.with_session(id, handle) {
             Ok(response) => response.await,
             Err(unknown) => {
                 // The test is over, so the default session is the only one left to fail.
-                let message = format!("parity: {unknown}");
+                let path = url.path();
+                let message = format!("parity: {method} {}: {unknown}", excerpt(path, 200));
+                let is_probe = method == Method::HEAD;
                 if !is_probe {
-                    self.default_session.misses.add(&message);
+                    let request = Received {
+                        method: method.to_string(),
+                        path: path.to_owned(),
+                        status: 404,
+                        ..Received::default()
+                    };
+                    self.default_session.note_miss(request, &message);
                 }
                 listener::error(404, &message)
             }

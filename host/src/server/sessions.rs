@@ -13,11 +13,17 @@ use crate::session::{Session, Tally, Verdict};
 /// What precedes a session's id in its URL.
 pub const SESSION_PREFIX: &str = "/_parity/s/";
 const MAX_OPEN: usize = 2000;
+const MAX_ID_CHARS: usize = 64;
 /// A session that nothing has used for this long is abandoned. A pause in a debugger is shorter.
 const IDLE_TIME: Duration = Duration::from_secs(3600);
 /// The same, when a new session needs its place.
 const IDLE_TIME_WHEN_FULL: Duration = Duration::from_secs(60);
 const UNKNOWN: &str = "no open session has this id: it has ended, or was reclaimed as abandoned";
+
+/// An id that no other session has had, even on an earlier server at the same address.
+pub fn random_id() -> String {
+    format!("{:032x}", rand::random::<u128>())
+}
 
 #[derive(Default)]
 pub struct Sessions {
@@ -33,8 +39,14 @@ struct Open {
 }
 
 impl Sessions {
-    /// Returns the session's id. Ids are random, so that one from an earlier server finds nothing.
-    pub async fn open(&self, session: Arc<Session>, now: Instant) -> Result<String> {
+    /// Adds a session under an id that no open one has.
+    pub async fn open(&self, id: &str, session: Arc<Session>, now: Instant) -> Result<()> {
+        let is_id_character =
+            |next: char| next.is_ascii_alphanumeric() || matches!(next, '-' | '_');
+        ensure!(
+            (1..=MAX_ID_CHARS).contains(&id.len()) && id.chars().all(is_id_character),
+            "`id` must be 1 to {MAX_ID_CHARS} ASCII letters, digits, `-` and `_`"
+        );
         let is_full = self.open.lock().unwrap().len() >= MAX_OPEN;
         if is_full {
             self.end_unheard(self.take_idle(now, IDLE_TIME_WHEN_FULL))
@@ -46,14 +58,17 @@ impl Sessions {
             open.len() < MAX_OPEN,
             "{MAX_OPEN} sessions are open, which is the limit; end each with DELETE /_parity/sessions/ID"
         );
-        let id = format!("{:032x}", rand::random::<u128>());
+        ensure!(
+            !open.contains_key(id),
+            "a session with this `id` is open; end it first, or choose another"
+        );
         let opened = Open {
             session,
             last_used: now,
         };
-        open.insert(id.clone(), opened);
+        open.insert(id.to_owned(), opened);
         self.were_used.store(true, Ordering::Relaxed);
-        Ok(id)
+        Ok(())
     }
 
     /// Runs `action` on a session, which cannot be ended meanwhile.
@@ -136,14 +151,17 @@ mod tests {
         let abandoned = Session::new(mock());
         abandoned.misses.add("no such scenario");
         let freed = Arc::downgrade(&abandoned);
-        let old = sessions.open(abandoned, start).await.unwrap();
+        sessions.open("old", abandoned, start).await.unwrap();
         let later = start + IDLE_TIME / 2;
-        let young = sessions.open(Session::new(mock()), later).await.unwrap();
+        sessions
+            .open("young", Session::new(mock()), later)
+            .await
+            .unwrap();
 
         sessions.reclaim(start + IDLE_TIME).await;
         assert!(freed.upgrade().is_none());
-        assert!(sessions.remove(&old).is_err());
-        assert!(sessions.remove(&young).is_ok());
+        assert!(sessions.remove("old").is_err());
+        assert!(sessions.remove("young").is_ok());
         let failures = sessions.end_all().await.failures;
         assert!(failures[0].ends_with("no such scenario"), "{failures:?}");
     }
@@ -153,7 +171,11 @@ mod tests {
         let sessions = Sessions::default();
         let mock = mock();
         let start = Instant::now();
-        let open = |now| sessions.open(Session::new(mock.clone()), now);
+        let open = async |now| {
+            sessions
+                .open(&random_id(), Session::new(mock.clone()), now)
+                .await
+        };
         for _ in 0..MAX_OPEN {
             open(start).await.unwrap();
         }

@@ -12,8 +12,8 @@ mod verdict;
 
 use std::any::Any;
 use std::panic::AssertUnwindSafe;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -64,8 +64,18 @@ pub trait Responder: Send + Sync + 'static {
     }
 }
 
+/// What a test has asked of its session.
+#[derive(Clone, Default)]
+pub struct Options {
+    /// The scenario for requests that name none. It comes before any `when`.
+    pub scenario: Option<String>,
+    /// How many requests may miss without failing the verdict.
+    pub allowed_misses: usize,
+}
+
 pub struct Session {
     responder: Arc<dyn Responder>,
+    options: Mutex<Options>,
     pub journal: Journal,
     pub attempts: Attempts,
     pub replies: Replies,
@@ -104,6 +114,7 @@ impl Session {
     ) -> Arc<Self> {
         Arc::new(Self {
             responder,
+            options: Mutex::default(),
             journal,
             attempts: Attempts::default(),
             replies: Replies::default(),
@@ -121,6 +132,14 @@ impl Session {
 
     pub fn responder(&self) -> &dyn Responder {
         &*self.responder
+    }
+
+    pub fn options(&self) -> Options {
+        self.options.lock().unwrap().clone()
+    }
+
+    pub fn change_options(&self, change: impl FnOnce(&mut Options)) {
+        change(&mut self.options.lock().unwrap());
     }
 
     /// How many requests it has ever been sent.
@@ -186,13 +205,19 @@ impl Session {
             None => panic.downcast_ref::<&str>().copied().unwrap_or("a panic"),
         };
         let miss = format!("parity: a bug in parity left the request unanswered: {cause}");
-        self.misses.add(&miss);
-        // A case is judged by its journal, so the miss must stand there too.
-        let mut entry = Entry::default();
-        entry.received.kind = Received::MISS.into();
-        entry.error = Some(miss.clone());
-        self.journal.push(entry);
+        self.note_miss(Received::default(), &miss);
         miss
+    }
+
+    /// Counts and journals a miss that no responder has, with as much as is known of its request.
+    pub fn note_miss(&self, mut request: Received, cause: &str) {
+        self.misses.add(cause);
+        request.kind = Received::MISS.into();
+        self.journal.push(Entry {
+            received: request,
+            error: Some(cause.to_owned()),
+            ..Entry::default()
+        });
     }
 
     /// Forgets the requests so far, but nothing that the verdict depends on.
@@ -215,7 +240,9 @@ impl Session {
         self.answering.wait().await;
 
         let mut verdict = Verdict::default();
-        if let Some(misses) = self.misses.read() {
+        if let Some(misses) = self.misses.read()
+            && misses.count > self.options().allowed_misses
+        {
             let failure = self.responder.describe_misses(misses.count, &misses.first);
             verdict.failures.push(failure);
         }

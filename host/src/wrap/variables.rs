@@ -38,7 +38,7 @@ const KEYS: [&str; 5] = [
 ];
 
 /// Other names for the same credentials, which are replaced only where they are set.
-const OTHER_KEYS: [&str; 5] = [
+pub const OTHER_KEYS: [&str; 5] = [
     "ANTHROPIC_AUTH_TOKEN",
     "CLAUDE_CODE_OAUTH_TOKEN",
     "CODEX_API_KEY",
