@@ -13,6 +13,8 @@
 //! `parity` binary, does all the I/O and waiting. In this crate a [`Call`] is a model's tool call,
 //! and a [`model::Pack`] is a scenario pack.
 
+#![warn(missing_docs)]
+
 pub mod canonical;
 mod checks;
 pub mod model;

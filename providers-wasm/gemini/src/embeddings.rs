@@ -1,4 +1,5 @@
-//! The answers to `embedContent`, `batchEmbedContents` and Vertex's `predict`. No scenario is asked.
+//! The answers to `embedContent`, `batchEmbedContents` and Vertex's `predict`.
+//! No scenario is asked.
 
 use parity_sdk::model::estimate_tokens;
 use parity_sdk::provider::{ApiError, embedding, parse};

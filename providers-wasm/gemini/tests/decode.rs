@@ -22,14 +22,10 @@ fn chunks_join_and_results_are_unwrapped() {
             { "role": "user", "parts": responses },
         ],
     });
-    let (path, query) = (
-        "/v1/models/m:streamGenerateContent".into(),
-        vec![("key".into(), "[masked]".into())],
-    );
     let head = Head {
         method: "POST".into(),
-        path,
-        query,
+        path: "/v1/models/m:streamGenerateContent".into(),
+        query: vec![("key".into(), "[masked]".into())],
         whole: true,
         ..Head::default()
     };
@@ -41,10 +37,11 @@ fn chunks_join_and_results_are_unwrapped() {
         panic!("{decoded:?}")
     };
 
-    assert_eq!(
-        json!([seen.model, seen.stream, seen.system, seen.tools]),
-        json!(["m", true, "rules", ["now"]])
-    );
+    assert_eq!(seen.model, "m");
+    assert!(seen.stream);
+    assert_eq!(seen.system, "rules");
+    assert_eq!(seen.tools, ["now"]);
+
     let [prompt, step, answer] = &seen.messages[..] else {
         panic!("{seen:?}")
     };

@@ -60,16 +60,16 @@ fn both_apis_decode_to_one_conversation() {
         json!({ "role": "user", "parts": [result("1", "noon"), result("2", "done")] }),
     ];
     for (path, body) in [("/v1/chat/completions", chat), ("/v1/responses", responses)] {
-        let (whole, end) = (decode(path, &body, true), decode(path, &body, false));
-        assert_eq!(
-            json!([whole["system"], whole["tools"], whole["omitted"]]),
-            json!(["a\nb", ["now", "exec"], null])
-        );
+        let whole = decode(path, &body, true);
+        assert_eq!(whole["system"], "a\nb");
+        assert_eq!(whole["tools"], json!(["now", "exec"]));
+        assert_eq!(whole["omitted"], Value::Null);
         assert_eq!(whole["messages"].as_array().unwrap()[2..], latest, "{path}");
-        assert_eq!(
-            json!([end["system"], end["omitted"], end["messages"]]),
-            json!([null, 2, latest])
-        );
+
+        let end = decode(path, &body, false);
+        assert_eq!(end["system"], Value::Null);
+        assert_eq!(end["omitted"], 2);
+        assert_eq!(end["messages"], json!(latest));
         assert_eq!(end["input_tokens"], whole["input_tokens"]);
     }
 }
