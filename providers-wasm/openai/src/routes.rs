@@ -9,6 +9,9 @@ const OLD_AZURE_ROOT: &str = "/openai";
 /// OpenAI's root, Azure's two, and none, which a client sends if its base URL lacks the version.
 /// A path has the first of these that it starts with.
 const ROOTS: [&str; 4] = ["/v1", "/openai/v1", OLD_AZURE_ROOT, ""];
+/// The roots that a deployment may follow. Azure has only the first, but the TypeScript SDK's Azure
+/// client takes OpenAI's base URL as its root if the environment has one.
+const DEPLOYMENT_ROOTS: [&str; 3] = [OLD_AZURE_ROOT, "/v1", ""];
 
 const CHAT: &str = "/chat/completions";
 const EMBEDDINGS: &str = "/embeddings";
@@ -27,9 +30,10 @@ pub fn all() -> Vec<Route> {
             routes.push(Route::new("GET", &format!("{root}{path}")));
         }
     }
-    for path in [CHAT, EMBEDDINGS, TRANSCRIPTIONS] {
-        let deployed = format!("{OLD_AZURE_ROOT}/deployments/*{path}");
-        routes.push(Route::new("POST", &deployed));
+    for root in DEPLOYMENT_ROOTS {
+        for path in [CHAT, EMBEDDINGS, TRANSCRIPTIONS] {
+            routes.push(Route::new("POST", &format!("{root}/deployments/*{path}")));
+        }
     }
     routes
 }

@@ -51,6 +51,8 @@ fn openai_answers_without_the_version() {
         ("/responses", &input),
         ("/responses/input_tokens", &input),
         ("/embeddings", &input),
+        ("/deployments/d/chat/completions", &chat(TEXT)),
+        ("/deployments/d/embeddings", &input),
     ];
     answers_alike("openai", &posts);
 }
