@@ -57,8 +57,8 @@ impl Case {
             Status::Pass => {
                 let tried = report.stress.iter().map(|tried| tried.variant.as_str());
                 let tried: Vec<_> = tried.collect();
-                let profile = &self.agent.profile;
-                profile.needless_excuse(&self.scenario.id(), &tried)
+                let expected = &self.agent.profile.expected_failures;
+                expected.needless_excuse(&self.scenario.id(), &tried)
             }
         }
     }

@@ -45,7 +45,8 @@ pub struct Case {
 impl Case {
     /// Why the agent's profile expects these failures, if it expects every one of them.
     pub(super) fn excuse(&self, failures: &[Failure]) -> Option<String> {
-        self.agent.profile.excuse(&self.scenario.id(), failures)
+        let expected = &self.agent.profile.expected_failures;
+        expected.excuse(&self.scenario.id(), failures)
     }
 }
 

@@ -5,7 +5,6 @@
 use anyhow::{Result, ensure};
 use serde::Deserialize;
 
-use super::Profile;
 use crate::model::Failure;
 
 /// One `[[expected_failure]]` of a profile.
@@ -35,7 +34,14 @@ impl ExpectedFailure {
     }
 }
 
-impl Profile {
+/// All the `[[expected_failure]]` entries of a profile.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(transparent)]
+pub struct ExpectedFailures {
+    pub(super) entries: Vec<ExpectedFailure>,
+}
+
+impl ExpectedFailures {
     /// Why these failures are expected, if there are some and an entry names each of them.
     pub fn excuse(&self, scenario_id: &str, failures: &[Failure]) -> Option<String> {
         let mut reasons = Vec::new();
@@ -62,7 +68,7 @@ impl Profile {
     }
 
     fn expected_of(&self, scenario_id: &str) -> impl Iterator<Item = &ExpectedFailure> {
-        let entries = self.expected_failures.iter();
+        let entries = self.entries.iter();
         entries.filter(move |entry| entry.scenario == scenario_id)
     }
 }
@@ -86,15 +92,14 @@ mod tests {
     }
 
     fn excuse(failed_checks: &[&str]) -> Option<String> {
-        let mut profile = Profile::clone(&Profile::load("reference").unwrap());
-        profile.expected_failures = vec![
+        let entries = vec![
             entry("p/this", &["stdout", "stderr"], "mute"),
             entry("p/this", &["under cr: the exit code"], "no CR"),
             entry("p/other", &["the time limit"], "slow"),
         ];
         let failure = |check: &&str| Failure::new(*check, "", "");
         let failures: Vec<_> = failed_checks.iter().map(failure).collect();
-        profile.excuse("p/this", &failures)
+        ExpectedFailures { entries }.excuse("p/this", &failures)
     }
 
     #[test]

@@ -21,7 +21,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::model::{Conversation, Permission, Portable, Scenario, Volatile};
-use excuses::ExpectedFailure;
+use excuses::ExpectedFailures;
 pub use launch::Place;
 pub use names::check_names;
 pub use output::Output;
@@ -79,7 +79,7 @@ pub struct Profile {
     #[serde(default)]
     lacks: BTreeMap<String, String>,
     #[serde(default, rename = "expected_failure")]
-    expected_failures: Vec<ExpectedFailure>,
+    pub expected_failures: ExpectedFailures,
 }
 
 /// What `parity record` and `parity replay` must know of the agent.

@@ -71,7 +71,7 @@ fn unknown_capabilities(profiles: &[&Profile], scenarios: &[Scenario]) -> Vec<St
 /// scenario pack is built in, because then no other run can have the scenario either.
 async fn unknown_scenarios(profile: &Profile, catalog: &Catalog) -> Result<Vec<String>> {
     let mut warnings = Vec::new();
-    for expected in &profile.expected_failures {
+    for expected in &profile.expected_failures.entries {
         let Err(error) = catalog.find(&expected.scenario).await else {
             continue;
         };

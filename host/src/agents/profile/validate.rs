@@ -43,7 +43,7 @@ impl Profile {
                 return Err(Mistake::at(&keys, problem));
             }
         }
-        for (index, expected) in self.expected_failures.iter().enumerate() {
+        for (index, expected) in self.expected_failures.entries.iter().enumerate() {
             if let Err(error) = expected.validate() {
                 let keys = ["expected_failure", &index.to_string()];
                 return Err(Mistake::at(&keys, format!("{error:#}")));
