@@ -87,8 +87,9 @@ fn run_ends_by_itself_and_leaves_no_folder() {
     let args = ["run", "portable/file_*", "--jobs", "4", "--timeout", "20"];
     // This fills the cache of compiled components.
     room.parity(&args).exits(0);
-    sweep(&room.command(&args), |_| {
-        assert_eq!(room.path("tmp").read_dir().unwrap().count(), 0);
+    sweep(&room.command(&args), |ran| {
+        let left = room.path("tmp").read_dir().unwrap().count();
+        assert_eq!(left, 0, "{}", ran.stderr);
     });
 }
 

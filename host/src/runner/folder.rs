@@ -4,12 +4,14 @@ use std::fs::Permissions;
 use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
 use walkdir::{DirEntry, WalkDir};
 
 use crate::model::File;
+use crate::process::Shortage;
 use crate::text::{excerpt, warn};
 
 const MAX_FILES: usize = 10_000;
@@ -17,6 +19,9 @@ const MAX_COPIED_FILES: usize = 200_000;
 const MAX_COPIED_GIB: u64 = 4;
 /// The mode of a folder that its owner, and nobody else, can list, enter and change.
 const PRIVATE: u32 = 0o700;
+/// How long a removal waits for descriptors, and how long between its attempts.
+const REMOVAL_TIME: Duration = Duration::from_secs(1);
+const REMOVAL_PAUSE: Duration = Duration::from_millis(20);
 
 /// Holds the agent's folders, a `bin` with the programs on its PATH, and the seal's own files.
 ///
@@ -139,6 +144,20 @@ impl Folder {
         Ok(())
     }
 
+    /// Removes the folder. That takes descriptors, so it waits a while if other cases hold them all.
+    fn remove(&self) -> io::Result<()> {
+        let deadline = Instant::now() + REMOVAL_TIME;
+        loop {
+            match std::fs::remove_dir_all(&self.root) {
+                Err(error) if Shortage::of(&error).is_some() && Instant::now() < deadline => {
+                    // The runtime has to go on with those cases meanwhile.
+                    tokio::task::block_in_place(|| std::thread::sleep(REMOVAL_PAUSE));
+                }
+                result => return result,
+            }
+        }
+    }
+
     /// Gives back the permissions of each locked folder that can be reached. Returns whether there was one.
     fn unlock_folders(&self) -> bool {
         let mut unlocked_any = false;
@@ -170,12 +189,12 @@ fn copy_entry(entry: &DirEntry, destination: &Path) -> io::Result<()> {
 
 impl Drop for Folder {
     fn drop(&mut self) {
-        if self.keep || std::fs::remove_dir_all(&self.root).is_ok() {
+        if self.keep || self.remove().is_ok() {
             return;
         }
         // The agent has taken away permissions. Each pass reaches one level of locked folders more.
         while self.unlock_folders() {}
-        if let Err(error) = std::fs::remove_dir_all(&self.root) {
+        if let Err(error) = self.remove() {
             warn(&format!("cannot remove {}: {error}", self.root.display()));
         }
     }
