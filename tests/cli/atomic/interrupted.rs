@@ -8,8 +8,10 @@ use std::process::Command;
 use rand::SeedableRng;
 use rand::rngs::StdRng;
 use rand::seq::{IndexedRandom, SliceRandom};
+use serde_json::json;
 
 use super::*;
+use crate::vectors::{PRINCIPAL, open_gate, room_with_pack};
 
 const SEED: u64 = 7;
 /// The system calls that change a folder or a file's durability. Those with `?` are not on every processor.
@@ -218,7 +220,7 @@ fn a_pull_leaves_the_old_case_or_the_new_one() {
 
 #[test]
 fn writing_gold_leaves_the_old_gold_or_the_new() {
-    let room = crate::vectors::room_with_pack();
+    let room = room_with_pack();
     let new_manifest = room.read("pack/manifest.json");
     let old_manifest = new_manifest.replace("\"events\": 4", "\"events\": 0");
     let reset = || {
@@ -237,6 +239,37 @@ fn writing_gold_leaves_the_old_gold_or_the_new() {
         room: &room,
         command: room.command(&["pack", "gold", "pack", "--write-gold"]),
         reset: &reset,
+        state: &state,
+        reports_failure: true,
+    };
+    writer.survives_every_mishap();
+}
+
+#[test]
+fn a_case_of_captured_cassettes_is_whole_or_absent() {
+    /// Bash that posts its argument to the route that adds a case, and fails unless the answer is a 200.
+    const ADD_CASE: &str = r#"exec 3<>/dev/tcp/127.0.0.1/${PARITY_URL##*:}
+        printf 'POST /_parity/capture/case HTTP/1.0\r\nhost: 127.0.0.1\r\ncontent-length: %s\r\n\r\n%s' ${#0} "$0" >&3
+        grep -q -e '200 OK' -e 'already has a case' <&3"#;
+
+    let room = room_with_pack();
+    let (cassette, _) = files(&room.path("pack")).remove(0);
+    let body = json!({ "principal": PRINCIPAL, "case": "added", "cassettes": [cassette] });
+    let mut command = room.command(&["exec", "--seal", "off", "--", "bash", "-c", ADD_CASE]);
+    command.arg(body.to_string()).envs(open_gate(&room));
+
+    let state = || {
+        let verified = room.parity(&["pack", "verify", "root"]);
+        if verified.exits(0).stdout.contains("cases: 5") {
+            Take::New
+        } else {
+            Take::Old
+        }
+    };
+    let mut writer = Writer {
+        room: &room,
+        command,
+        reset: &|| copy(&room, "pack", "root"),
         state: &state,
         reports_failure: true,
     };
