@@ -30,7 +30,20 @@ fn frame_of(line: Line, complete: bool) -> Option<Found> {
     })
 }
 
-pub fn write(line: &[u8], out: &mut Vec<u8>) {
-    out.extend_from_slice(line);
-    out.push(b'\n');
+#[derive(Default)]
+pub struct Writer {
+    has_begun: bool,
+}
+
+impl Writer {
+    pub fn write(&mut self, line: &[u8], out: &mut Vec<u8>) {
+        // A reader drops a byte order mark at the start of a stream, so a line that has one cannot come first.
+        if !self.has_begun && line.starts_with(lines::BYTE_ORDER_MARK) {
+            out.push(b'\n');
+        }
+        self.has_begun = true;
+
+        out.extend_from_slice(line);
+        out.push(b'\n');
+    }
 }

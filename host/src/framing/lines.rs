@@ -2,7 +2,7 @@
 //!
 //! A line ends at CR, LF or CRLF. A byte order mark at the start of the stream is dropped.
 
-const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+pub const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 /// One line of a stream.
 pub struct Line {

@@ -105,6 +105,7 @@ impl Reader {
 #[derive(Default)]
 pub struct Writer {
     array: json_array::Writer,
+    lines: json_lines::Writer,
 }
 
 impl Writer {
@@ -112,7 +113,7 @@ impl Writer {
     pub fn write(&mut self, frame: &Frame, out: &mut Vec<u8>) {
         match frame {
             Frame::Event(event) => sse::write(event, out),
-            Frame::Line(line) => json_lines::write(line, out),
+            Frame::Line(line) => self.lines.write(line, out),
             Frame::Element(element) => self.array.write(element, out),
             Frame::Stray(bytes) => out.extend_from_slice(bytes),
         }

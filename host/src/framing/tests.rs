@@ -86,6 +86,13 @@ fn the_frame_that_a_stream_ends_in_is_not_complete() {
 }
 
 #[test]
+fn a_line_keeps_a_byte_order_mark_that_did_not_start_the_stream() {
+    let stream = "\n\u{feff}1\n\u{feff}2\n";
+    let lines = frames(Framing::JsonLines, stream);
+    assert_eq!(written(Framing::JsonLines, &lines), stream.as_bytes());
+}
+
+#[test]
 fn elements_end_where_their_brackets_and_quotes_do() {
     let read = |stream| frames(Framing::JsonArray, stream);
 
