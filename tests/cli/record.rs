@@ -127,8 +127,6 @@ pub fn while_serving(mut command: Command, calls: impl FnOnce(&Serving)) -> Ran 
     end(server, Signal::TERM)
 }
 
-pub use while_serving as session;
-
 pub fn end(mut server: Serving, signal: Signal) -> Ran {
     server.signal(signal);
     let code = server.child.wait().unwrap().code();

@@ -4,7 +4,7 @@ use std::io::Read;
 use std::time::{Duration, Instant};
 
 use super::client::{APIS, Api, MESSAGES, serve};
-use crate::record::{JSON, fixed, recorded, replay, session};
+use crate::record::{JSON, fixed, recorded, replay, while_serving};
 use crate::support::{Room, Serving};
 
 const TURN: &str = "[[turn]]\ntext = ['Alpha ', 'Beta ', 'Gamma']";
@@ -28,7 +28,7 @@ fn each_fault_strikes_after_its_deltas_and_the_retry_gets_the_recording() {
     ];
     for api in APIS {
         let (room, body) = recording(api);
-        let ran = session(replay(&room, &faults), |server| {
+        let ran = while_serving(replay(&room, &faults), |server| {
             let refused = api.ask(server, true);
             assert_eq!(refused.status, 429);
             assert!(refused.head.contains("retry-after: 2"));
@@ -56,8 +56,8 @@ fn each_fault_strikes_after_its_deltas_and_the_retry_gets_the_recording() {
 fn a_program_may_give_up_only_on_a_fault_that_never_ends() {
     let (room, _) = recording(MESSAGES);
     let ask_once = |server: &Serving| assert_eq!(MESSAGES.ask(server, true).status, 500);
-    session(replay(&room, &["--fault=500"]), ask_once).exits(0);
-    session(replay(&room, &["--fault=500,on=1"]), ask_once)
+    while_serving(replay(&room, &["--fault=500"]), ask_once).exits(0);
+    while_serving(replay(&room, &["--fault=500,on=1"]), ask_once)
         .exits(1)
         .warns("unused cassettes: 1");
 }
@@ -66,10 +66,10 @@ fn a_program_may_give_up_only_on_a_fault_that_never_ends() {
 fn a_fault_or_a_variant_that_changes_nothing_is_an_error() {
     let (room, _) = recording(MESSAGES);
     let ask = |server: &Serving| assert_eq!(MESSAGES.ask(server, true).status, 200);
-    session(replay(&room, &["--fault=500,on=2"]), ask)
+    while_serving(replay(&room, &["--fault=500,on=2"]), ask)
         .exits(2)
         .warns("never struck");
-    session(replay(&room, &["--variant=pings"]), ask)
+    while_serving(replay(&room, &["--variant=pings"]), ask)
         .exits(2)
         .warns("changed nothing");
 }
@@ -77,7 +77,7 @@ fn a_fault_or_a_variant_that_changes_nothing_is_an_error() {
 #[test]
 fn a_client_that_gives_up_on_a_stall_may_ask_again() {
     let (room, body) = recording(MESSAGES);
-    let ran = session(replay(&room, &["--fault=stall,for=600s,on=1"]), |server| {
+    let ran = while_serving(replay(&room, &["--fault=stall,for=600s,on=1"]), |server| {
         let mut stalled = MESSAGES.send(server, true);
         stalled.read_exact(&mut [0; 4]).unwrap();
         drop(stalled);
@@ -90,7 +90,7 @@ fn a_client_that_gives_up_on_a_stall_may_ask_again() {
 fn pacing_holds_back_each_delta() {
     let (room, body) = recording(MESSAGES);
     let flags = ["--first-token=200ms", "--tokens-per-second=20"];
-    let ran = session(replay(&room, &flags), |server| {
+    let ran = while_serving(replay(&room, &flags), |server| {
         let started = Instant::now();
         let reply = MESSAGES.ask(server, true);
         assert!(started.elapsed() >= Duration::from_millis(300));
@@ -104,7 +104,7 @@ fn pacing_holds_back_each_delta() {
 #[test]
 fn a_variant_spells_the_same_events_another_way() {
     let (room, body) = recording(MESSAGES);
-    let ran = session(replay(&room, &["--variant=crlf,split=crlf"]), |server| {
+    let ran = while_serving(replay(&room, &["--variant=crlf,split=crlf"]), |server| {
         let reply = MESSAGES.ask(server, true);
         assert_eq!(reply.text(), body.replace('\n', "\r\n"));
         assert!(reply.writes[0].ends_with(b"\r"));
@@ -117,7 +117,7 @@ fn an_api_that_no_provider_knows_takes_faults_too() {
     let ask = |server: &Serving| server.get("/v9/unknown");
     let room = recorded(&fixed(JSON, r#"{"a":12}"#), &[], |server| drop(ask(server)));
     let faults = ["--fault=503,on=1", "--fault=early-end,on=2"];
-    let ran = session(replay(&room, &faults), |server| {
+    let ran = while_serving(replay(&room, &faults), |server| {
         ask(server).refused(503, "a fault that parity was asked for");
         assert_eq!(ask(server).body, r#"{"a""#);
         assert_eq!(ask(server).body, r#"{"a":12}"#);

@@ -86,10 +86,10 @@ fn many_tiny_events_take_little_memory() {
 
 #[test]
 fn a_few_large_events_take_little_memory() {
-    let words = "some words ".repeat(STREAM_BYTES / 40);
-    let stream = stream_of(|number| format!("data: {{\"t\": \"{number} {words}\"}}\n\n"));
-    let upstream = fixed(SSE, stream + "data: the end\n\n");
-    assert_takes_little_memory(&upstream, CALL, STREAM_BYTES);
+    let words = "some words ".repeat(STREAM_BYTES / 10);
+    let event = |number| format!("data: {{\"t\": \"{number} {words}\"}}\n\n");
+    let stream = [1, 2, 3, 4].map(event).concat() + "data: the end\n\n";
+    assert_takes_little_memory(&fixed(SSE, stream.as_str()), CALL, stream.len());
 }
 
 #[test]

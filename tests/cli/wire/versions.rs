@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{TEXT, strings};
-use crate::record::{JSON, chat, counting, recorded, replay, respond, session, upstream};
+use crate::record::{JSON, chat, counting, recorded, replay, respond, upstream, while_serving};
 use crate::support::{KEYS, Room, Serving};
 
 const VERTEX_PROJECT: &str = "/projects/p/locations/l";
@@ -169,7 +169,7 @@ fn an_upstream_that_has_the_version_suits_both_kinds_of_client() {
     };
 
     let room = recorded(&format!("{api}/v1"), &[], both_clients);
-    session(replay(&room, &[]), both_clients).exits(0);
+    while_serving(replay(&room, &[]), both_clients).exits(0);
 }
 
 /// The fingerprints in a pack depend on which values are volatile, so that cannot change for a path.
@@ -185,7 +185,7 @@ fn a_providers_volatile_values_count_on_a_path_without_the_version() {
         post(server, "/messages", "first").ok();
     });
 
-    let ran = session(replay(&room, &[]), |server| {
+    let ran = while_serving(replay(&room, &[]), |server| {
         post(server, "/v1/messages", "second").ok();
         post(server, "/messages", "second").refused(400, "user_id");
         post(server, "/messages", "first").ok();

@@ -17,11 +17,11 @@ pub mod request;
 mod rules;
 
 pub use credentials::{FAKE_KEY, is_credential};
-pub use event::{Events, SplitCassette};
+pub use event::Events;
 pub use field::{Field, Key, at_mut};
 pub use former_folders::FormerFolders;
 pub use inputs::{Inputs, SOURCE};
-pub use normaliser::{Normaliser, Normaliser as Lens, View};
+pub use normaliser::{Normaliser, View};
 pub use paths::{Paths, Syntax};
 pub use rules::Rules;
 

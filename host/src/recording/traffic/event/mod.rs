@@ -10,6 +10,6 @@ mod payload;
 mod spelling;
 mod stored;
 
-pub use list::{Events, SplitCassette, StoredEvent};
+pub use list::{Events, StoredEvent};
 pub use payload::{Data, Event, Payload};
 pub use stored::{audio_of, exact_text_of, json_body_text, type_of};
