@@ -1,52 +1,56 @@
-//! Finds what to mask in a JSON value, by its keys and its shape.
+//! Walks a JSON value, and finds what to mask in it by its keys and its shape.
+//!
+//! A string that its surroundings do not condemn whole is searched as text, by whatever the caller lends for that.
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::deltas::{self, DELTA_KEYS, EVENT_PARTS, FRAGMENT_KEYS, StreamId};
 use crate::edit::{self, Edit, PHONE, SECRET};
 use crate::escapes::Escapes;
 use crate::names::{self, Kind};
 use crate::object::Object;
-use crate::outline::{Members, Node, Shape};
-use crate::text::Scanner;
+use crate::outline::{Member, Node, Shape};
+use crate::policy::Policy;
 use crate::values;
 
-const FRAGMENTS: &[&str] = &[
-    "text",
-    "content",
-    "delta",
-    "partial_json",
-    "arguments",
-    "thinking",
-    "reasoning_content",
-];
-/// Arrays inside one event, as opposed to a list of events.
-const EVENT_PARTS: &[&str] = &["choices", "tool_calls", "candidates", "parts"];
+/// The arrays of a JSON schema that list names. One name there says nothing about the next.
+const NAME_LISTS: &[&str] = &["required", "enum"];
+/// How many bits each of an event's indexes gets in the number that they are folded into.
+const INDEX_BITS: u32 = 16;
 
-/// Sorted and disjoint.
-pub fn edits(scanner: Scanner, json: &str, root: &Node) -> Vec<Edit> {
+/// Searches the strings of a document.
+pub trait SearchText: Copy {
+    /// Returns the sorted, disjoint edits for a text. In an exempt one, only the policy's literal secrets are masked.
+    fn search(self, text: &str, is_exempt: bool) -> Vec<Edit>;
+}
+
+/// Returns the sorted, disjoint edits for the value that `root` outlines in `json`.
+pub fn edits(
+    policy: &Policy,
+    searcher: impl SearchText,
+    json: &str,
+    root: &Node,
+    is_exempt: bool,
+) -> Vec<Edit> {
     let mut walk = Walk {
-        scanner,
+        policy,
+        searcher,
         json,
         edits: Vec::new(),
         streams: BTreeMap::new(),
     };
-    let kind = if scanner.exempt {
-        Kind::Kept
-    } else {
-        Kind::Plain
+    let top = Place {
+        name: "",
+        kind: if is_exempt { Kind::Kept } else { Kind::Plain },
+        list_start: None,
+        stream_index: 0,
+        in_delta: false,
     };
-    walk.value(
-        root,
-        Place {
-            name: "",
-            kind,
-            list: None,
-            index: 0,
-            in_delta: false,
-        },
-    );
-    for fragments in std::mem::take(&mut walk.streams).values() {
+    walk.value(root, top);
+
+    let streams = std::mem::take(&mut walk.streams);
+    for fragments in streams.values() {
         walk.stream(fragments);
     }
     walk.edits.sort_by_key(|edit| edit.span.start);
@@ -56,29 +60,47 @@ pub fn edits(scanner: Scanner, json: &str, root: &Node) -> Vec<Edit> {
 /// What the surroundings say about a value.
 #[derive(Clone, Copy)]
 struct Place<'a> {
+    /// The name that the value goes by, which is usually its key.
     name: &'a str,
     kind: Kind,
-    /// Where the list of events starts, and which of its streams this is.
-    list: Option<usize>,
-    index: u64,
+    /// Where the nearest array starts that may be a list of events.
+    list_start: Option<usize>,
+    /// Which of that list's streams the value belongs to.
+    stream_index: u64,
     in_delta: bool,
 }
 
-struct Walk<'a> {
-    scanner: Scanner<'a>,
+impl Place<'_> {
+    /// The stream of which a string in this place is a fragment, if it is one.
+    fn stream(&self) -> Option<StreamId> {
+        let list_start = self.list_start?;
+        let is_ordinary = matches!(self.kind, Kind::Plain | Kind::Descriptive);
+        if !(self.in_delta && is_ordinary && FRAGMENT_KEYS.contains(&self.name)) {
+            return None;
+        }
+        Some(StreamId {
+            list_start,
+            index: self.stream_index,
+            key: self.name.to_owned(),
+        })
+    }
+}
+
+struct Walk<'a, S> {
+    policy: &'a Policy,
+    searcher: S,
     json: &'a str,
     edits: Vec<Edit>,
-    streams: BTreeMap<(usize, u64, String), Vec<&'a Node>>,
+    /// The fragments that have been set aside, to be searched once all are known.
+    streams: BTreeMap<StreamId, Vec<&'a Node>>,
 }
 
 // What does not recurse is never inlined, so that the deepest value fits the sandbox's stack.
-impl<'a> Walk<'a> {
+impl<'a, S: SearchText> Walk<'a, S> {
     fn value(&mut self, node: &'a Node, place: Place) {
         match &node.shape {
             Shape::String { .. } => self.string(node, place),
-            _ if place.kind == Kind::Listed => {
-                self.edits.push(Edit::quoted(node.span.clone(), SECRET))
-            }
+            _ if place.kind == Kind::Listed => self.replace(node, SECRET),
             Shape::Number => self.number(node, place),
             Shape::Word => {}
             Shape::Array(items) => self.array(node, items, place),
@@ -86,34 +108,28 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn scan(&self, text: &str, kind: Kind) -> Vec<Edit> {
-        let mut scanner = self.scanner;
-        scanner.exempt = kind == Kind::Kept;
-        scanner.edits(text)
+    /// Replaces a whole value that is not a string.
+    #[inline(never)]
+    fn replace(&mut self, node: &Node, marker: &str) {
+        self.edits.push(Edit::quoted(node.span.clone(), marker));
     }
 
-    fn record(&mut self, string: &Node, mut edits: Vec<Edit>) {
-        Escapes::Backslash.restore(&self.json[string.inside()], &mut edits);
-        self.edits.extend(
-            edits
-                .into_iter()
-                .map(|edit| edit.shifted(string.inside().start)),
-        );
+    /// Keeps the edits of a string's decoded text, as edits of the JSON text.
+    fn edit_string(&mut self, string: &Node, mut edits: Vec<Edit>) {
+        let inside = string.inside();
+        Escapes::Backslash.restore(&self.json[inside.clone()], &mut edits);
+        for edit in edits {
+            self.edits.push(edit.shifted(inside.start));
+        }
     }
 
     #[inline(never)]
     fn string(&mut self, node: &'a Node, place: Place) {
-        if let Some(list) = place.list
-            && place.in_delta
-            && (Kind::Plain..Kind::Phone).contains(&place.kind)
-            && FRAGMENTS.contains(&place.name)
-        {
-            return self
-                .streams
-                .entry((list, place.index, place.name.to_owned()))
-                .or_default()
-                .push(node);
+        if let Some(stream) = place.stream() {
+            self.streams.entry(stream).or_default().push(node);
+            return;
         }
+
         let text = node.string(self.json).unwrap_or_default();
         let mut edits = Vec::new();
         if place.kind == Kind::Phone && values::is_phone(&text) {
@@ -121,144 +137,140 @@ impl<'a> Walk<'a> {
         } else if values::is_secret(place.kind, &text) && !names::is_directory(place.name, &text) {
             edits.push(Edit::secret(0..text.len()));
         }
-        self.scanner.policy.exempt(&text, &mut edits);
+        self.policy.drop_exempt(&text, &mut edits);
+
         if edits.is_empty() {
-            edits = self.scan(&text, place.kind);
+            edits = self.searcher.search(&text, place.kind == Kind::Kept);
         }
-        self.record(node, edits);
+        self.edit_string(node, edits);
     }
 
     #[inline(never)]
     fn number(&mut self, node: &Node, place: Place) {
-        let (digits, policy) = (&self.json[node.span.clone()], self.scanner.policy);
-        let matched = place.kind != Kind::Kept
-            && policy
-                .matches_in(digits)
-                .any(|edit| edit.span.len() == digits.len());
-        if matched
-            || names::guards_numbers(place.name, place.kind)
-            || policy.secrets_in(digits).next().is_some()
-        {
-            self.edits.push(Edit::quoted(node.span.clone(), SECRET));
+        let digits = node.raw(self.json);
+        let covers_all = |edit: Edit| edit.span.len() == digits.len();
+        let matches_pattern =
+            place.kind != Kind::Kept && self.policy.matches_in(digits).any(covers_all);
+        let holds_literal = self.policy.secrets_in(digits).next().is_some();
+
+        if matches_pattern || holds_literal || names::guards_numbers(place.name, place.kind) {
+            self.replace(node, SECRET);
         } else if place.kind == Kind::Phone && values::is_phone(digits.trim_end_matches(".0")) {
-            self.edits.push(Edit::quoted(node.span.clone(), PHONE));
+            self.replace(node, PHONE);
         }
     }
 
     fn array(&mut self, node: &Node, items: &'a [Node], mut place: Place) {
         if !EVENT_PARTS.contains(&place.name) {
-            place.list = Some(node.span.start);
+            place.list_start = Some(node.span.start);
         }
-        let may_pair = place.kind != Kind::Kept && !matches!(place.name, "required" | "enum");
-        for (n, item) in items.iter().enumerate() {
-            let named = if n > 0 && may_pair {
-                self.named_by(&items[n - 1], item, items.len() == 2)
-            } else {
-                None
-            };
-            self.value(item, named.map_or(place, |kind| Place { kind, ..place }));
-        }
-    }
+        let items_may_name_the_next = place.kind != Kind::Kept && !NAME_LISTS.contains(&place.name);
+        let is_pair = items.len() == 2;
 
-    /// The kind that an item takes from the one before it: a flag, a header or the name of a pair.
-    #[inline(never)]
-    fn named_by(&self, before: &Node, item: &Node, is_pair: bool) -> Option<Kind> {
-        let name = (before.span.len() <= names::LONGEST).then(|| before.string(self.json))??;
-        let (kind, value) = (self.scanner.policy.kind(&name), item.string(self.json)?);
-        let is_name = values::is_name(&value)
-            || self.scanner.policy.kind(&value) >= Kind::Likely && value.contains('_');
-        let is_header = name.starts_with(['x', 'X']) && name.contains('-')
-            || name.eq_ignore_ascii_case("authorization");
-        let follows = match name.starts_with("--") {
-            true => !value.starts_with('-'),
-            false if is_header && is_pair => {
-                self.scanner.policy.kind(&value) < Kind::Likely || !is_name
+        for (index, item) in items.iter().enumerate() {
+            let mut item_place = place;
+            if index > 0
+                && items_may_name_the_next
+                && let Some(kind) = self.kind_given_by(&items[index - 1], item, is_pair)
+            {
+                item_place.kind = kind;
             }
-            false => (is_pair || is_header) && !is_name,
-        };
-        (follows && kind >= Kind::Phone && !name.contains([' ', '/', '.', '='])).then_some(kind)
-    }
-
-    fn object(&mut self, members: &'a Members, mut place: Place) {
-        let object = Object::new(self.json, members, place.name, place.kind);
-        place.index = object
-            .indexes()
-            .fold(place.index, |all, index| (all << 16).wrapping_add(index));
-        for (key, (_, value)) in object.keys.iter().zip(members) {
-            let (name, kind) = object.member(self.scanner.policy, key, value);
-            let in_delta =
-                place.in_delta || object.is_delta() || matches!(name, "delta" | "candidates");
-            self.value(
-                value,
-                Place {
-                    name,
-                    kind,
-                    in_delta,
-                    ..place
-                },
-            );
+            self.value(item, item_place);
         }
-        self.rename(
-            members,
-            &object.keys,
-            if place.kind == Kind::Kept {
-                Kind::Kept
-            } else {
-                Kind::Plain
-            },
-        );
     }
 
-    /// Masks within keys. Those that become equal are numbered, so that no member is lost.
+    /// The kind that an item takes from the one before it, if that is a flag, a header or the name in a pair.
     #[inline(never)]
-    fn rename(&mut self, members: &Members, keys: &[Cow<str>], kind: Kind) {
-        let (mut taken, mut number) = (BTreeSet::new(), 1);
-        for (key, (node, _)) in keys.iter().zip(members) {
-            let mut edits = self.scan(key, kind);
+    fn kind_given_by(&self, previous: &Node, item: &Node, is_pair: bool) -> Option<Kind> {
+        if previous.span.len() > names::LONGEST {
+            return None;
+        }
+        let name = previous.string(self.json)?;
+        let kind = self.policy.kind(&name);
+        if kind < Kind::Phone || name.contains([' ', '/', '.', '=']) {
+            return None;
+        }
+
+        let value = item.string(self.json)?;
+        self.is_value_of(&name, &value, is_pair).then_some(kind)
+    }
+
+    /// Whether an item is the value of the name before it, and not just the next in a list of names.
+    fn is_value_of(&self, name: &str, item: &str, is_pair: bool) -> bool {
+        if name.starts_with("--") {
+            return !item.starts_with('-');
+        }
+
+        let is_custom_header = name.starts_with(['x', 'X']) && name.contains('-');
+        let is_header = is_custom_header || name.eq_ignore_ascii_case("authorization");
+        let names_credential = self.policy.kind(item) >= Kind::Likely;
+        let is_name = values::is_name(item) || (names_credential && item.contains('_'));
+        if is_header && is_pair {
+            !(names_credential && is_name)
+        } else {
+            (is_header || is_pair) && !is_name
+        }
+    }
+
+    fn object(&mut self, members: &'a [Member], mut place: Place) {
+        let object = Object::new(self.json, members, place.name, place.kind);
+        for index in object.stream_indexes() {
+            place.stream_index = (place.stream_index << INDEX_BITS).wrapping_add(index);
+        }
+
+        for (key, member) in object.keys.iter().zip(members) {
+            let name = object.name_of(key);
+            let member_place = Place {
+                name,
+                kind: object.kind_of(self.policy, key, &member.value),
+                in_delta: place.in_delta || object.is_delta() || DELTA_KEYS.contains(&name),
+                ..place
+            };
+            self.value(&member.value, member_place);
+        }
+        self.keys(members, &object.keys, place.kind == Kind::Kept);
+    }
+
+    /// Masks within the keys of an object. Keys that become equal are numbered, so that no member is lost.
+    #[inline(never)]
+    fn keys(&mut self, members: &[Member], keys: &[Cow<str>], is_exempt: bool) {
+        let mut taken = BTreeSet::new();
+        let mut number = 1;
+        for (key, member) in keys.iter().zip(members) {
+            let mut edits = self.searcher.search(key, is_exempt);
             if edits.is_empty() {
                 continue;
             }
+            // Most objects have no key to mask, so the set is filled only now.
             if taken.is_empty() {
                 taken.extend(keys.iter().map(|key| key.to_string()));
             }
-            let (masked, mut suffix) = (edit::apply(key, &edits), String::new());
+
+            let masked = edit::apply(key, &edits);
+            let mut suffix = String::new();
             while !taken.insert(format!("{masked}{suffix}")) {
                 number += 1;
                 suffix = format!("#{number}");
             }
-            edits.push(Edit {
-                span: key.len()..key.len(),
-                with: suffix.into(),
-            });
-            self.record(node, edits);
+            edits.push(Edit::new(key.len()..key.len(), suffix));
+            self.edit_string(&member.key, edits);
         }
     }
 
-    /// Searches the joined text. A marker goes into the fragment in which its secret starts.
+    /// Searches the joined text of one stream's fragments.
     fn stream(&mut self, fragments: &[&Node]) {
         let texts: Vec<Cow<str>> = fragments
             .iter()
-            .filter_map(|node| node.string(self.json))
+            .filter_map(|fragment| fragment.string(self.json))
             .collect();
-        let (found, mut start) = (self.scan(&texts.concat(), Kind::Plain), 0);
-        for (node, text) in fragments
-            .iter()
-            .zip(&texts)
-            .filter(|(_, text)| !text.is_empty())
-        {
+        let joined_edits = self.searcher.search(&texts.concat(), false);
+
+        let mut start = 0;
+        for (fragment, text) in fragments.iter().zip(&texts) {
             let end = start + text.len();
-            let touching = found[found.partition_point(|edit| edit.span.end <= start)..].iter();
-            let parts = touching
-                .take_while(|edit| edit.span.start < end)
-                .map(|edit| Edit {
-                    span: edit.span.start.saturating_sub(start)..edit.span.end.min(end) - start,
-                    with: if edit.span.start >= start {
-                        edit.with.clone()
-                    } else {
-                        "".into()
-                    },
-                });
-            self.record(node, parts.collect());
+            if !text.is_empty() {
+                self.edit_string(fragment, deltas::edits_within(&joined_edits, start..end));
+            }
             start = end;
         }
     }

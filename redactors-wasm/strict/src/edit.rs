@@ -1,6 +1,7 @@
-//! Replacements in a text, and the markers that they leave.
+//! Replacements in a text, and the markers that they leave. Every rule gives its findings as [`Edit`]s.
 
 use std::borrow::Cow;
+use std::cmp::Reverse;
 use std::ops::Range;
 
 pub const SECRET: &str = "[REDACTED]";
@@ -8,18 +9,20 @@ pub const EMAIL: &str = "[REDACTED_EMAIL]";
 pub const PHONE: &str = "[REDACTED_PHONE]";
 const MARKERS: [&str; 3] = [SECRET, EMAIL, PHONE];
 
+/// A range of bytes in a text.
 pub type Span = Range<usize>;
 
+/// Says to replace the bytes in `span`.
 pub struct Edit {
     pub span: Span,
-    pub with: Cow<'static, str>,
+    pub replacement: Cow<'static, str>,
 }
 
 impl Edit {
-    pub fn new(span: Span, marker: &'static str) -> Self {
+    pub fn new(span: Span, replacement: impl Into<Cow<'static, str>>) -> Self {
         Self {
             span,
-            with: marker.into(),
+            replacement: replacement.into(),
         }
     }
 
@@ -27,17 +30,15 @@ impl Edit {
         Self::new(span, SECRET)
     }
 
-    /// For the place of a JSON value that is not a string.
+    /// Puts the marker in quotes, to replace a JSON value that is not a string.
     pub fn quoted(span: Span, marker: &str) -> Self {
-        Self {
-            span,
-            with: format!("\"{marker}\"").into(),
-        }
+        Self::new(span, format!("\"{marker}\""))
     }
 
-    pub fn shifted(self, by: usize) -> Self {
+    /// Turns an edit of a part of a text, which starts at `offset`, into an edit of the whole.
+    pub fn shifted(self, offset: usize) -> Self {
         Self {
-            span: self.span.start + by..self.span.end + by,
+            span: self.span.start + offset..self.span.end + offset,
             ..self
         }
     }
@@ -58,8 +59,9 @@ pub fn covers(spans: &[Span], span: &Span) -> bool {
 
 /// The one of these sorted, disjoint spans that holds a position.
 pub fn around(spans: &[Span], at: usize) -> Option<&Span> {
+    let first_to_end_later = spans.partition_point(|span| span.end <= at);
     spans
-        .get(spans.partition_point(|span| span.end <= at))
+        .get(first_to_end_later)
         .filter(|span| span.start <= at)
 }
 
@@ -68,38 +70,55 @@ pub fn settle(text: &str, edits: &mut Vec<Edit>) {
     if edits.is_empty() {
         return;
     }
-    let marker_at = |at: usize| {
-        MARKERS
-            .iter()
-            .find(|marker| text[at..].starts_with(**marker))
-            .map(|m| at..at + m.len())
-    };
-    let markers: Vec<Span> = memchr::memchr_iter(b'[', text.as_bytes())
-        .filter_map(marker_at)
-        .collect();
+
+    let markers = markers_in(text);
     edits.retain(|edit| !edit.span.is_empty() && !covers(&markers, &edit.span));
     for Edit { span, .. } in edits.iter_mut() {
-        span.start = around(&markers, span.start).map_or(span.start, |marker| marker.start);
-        span.end = around(&markers, span.end - 1).map_or(span.end, |marker| marker.end);
-    }
-    edits.sort_by_key(|edit| (edit.span.start, usize::MAX - edit.span.end));
-    edits.dedup_by(|next, kept| {
-        let overlaps = next.span.start < kept.span.end;
-        if overlaps {
-            kept.span.end = kept.span.end.max(next.span.end);
+        if let Some(marker) = around(&markers, span.start) {
+            span.start = marker.start;
         }
-        overlaps
-    });
+        if let Some(marker) = around(&markers, span.end - 1) {
+            span.end = marker.end;
+        }
+    }
+
+    // Where two start together, the longer one comes first and so decides the marker.
+    edits.sort_by_key(|edit| (edit.span.start, Reverse(edit.span.end)));
+    *edits = join_overlapping(std::mem::take(edits));
 }
 
-/// The edits are sorted and disjoint.
+fn markers_in(text: &str) -> Vec<Span> {
+    let mut spans = Vec::new();
+    for at in memchr::memchr_iter(b'[', text.as_bytes()) {
+        let rest = &text[at..];
+        if let Some(marker) = MARKERS.iter().find(|marker| rest.starts_with(**marker)) {
+            spans.push(at..at + marker.len());
+        }
+    }
+    spans
+}
+
+fn join_overlapping(sorted: Vec<Edit>) -> Vec<Edit> {
+    let mut joined: Vec<Edit> = Vec::with_capacity(sorted.len());
+    for edit in sorted {
+        match joined.last_mut() {
+            Some(last) if edit.span.start < last.span.end => {
+                last.span.end = last.span.end.max(edit.span.end);
+            }
+            _ => joined.push(edit),
+        }
+    }
+    joined
+}
+
+/// Returns the text with these sorted, disjoint edits made.
 pub fn apply(text: &str, edits: &[Edit]) -> String {
     let mut edited = String::with_capacity(text.len() + edits.len() * EMAIL.len());
-    let mut done = 0;
+    let mut copied_to = 0;
     for edit in edits {
-        edited.push_str(&text[done..edit.span.start]);
-        edited.push_str(&edit.with);
-        done = edit.span.end;
+        edited.push_str(&text[copied_to..edit.span.start]);
+        edited.push_str(&edit.replacement);
+        copied_to = edit.span.end;
     }
-    edited + &text[done..]
+    edited + &text[copied_to..]
 }

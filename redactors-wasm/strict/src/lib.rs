@@ -1,7 +1,13 @@
 //! The default redactor: it masks credentials, email addresses and phone numbers, and nothing else.
 //!
-//! Every rule yields edits to the text as it came, so all that is not a secret keeps its bytes.
+//! [`redact`] takes an `outline` of the JSON text, and `document` walks it, judging each value by the `names` around
+//! it. Each string goes to `text`, which applies the `rules` and the user's `policy`, looks behind `escapes`, and hands
+//! any JSON that it finds back to the walk. All of them yield an `edit` to the text as it came, so whatever is not a
+//! secret keeps its bytes. `fingerprint` then derives what is hashed.
+//!
+//! Recordings depend on every byte of the output. A change to what is masked needs a new algorithm name.
 
+mod deltas;
 mod document;
 mod edit;
 mod escapes;
@@ -10,6 +16,7 @@ mod names;
 mod object;
 mod outline;
 mod policy;
+mod policy_file;
 mod rules;
 mod text;
 mod values;
@@ -23,11 +30,13 @@ use parity_sdk::redactor::{Mode, Redactor};
 pub use policy::Policy;
 use text::Scanner;
 
-/// Masking one thing can uncover its neighbour. Only contrived text goes on doing so, and from
-/// this pass on, a string that still changes is masked whole.
-const PATIENCE: usize = 5;
+/// Masking one thing can uncover its neighbour, so passes are repeated. Only contrived text still changes after this
+/// many, and from then on a string that changes is masked whole.
+const PRECISE_PASSES: usize = 5;
+/// After this many passes, the policy must be matching its own markers.
 const MOST_PASSES: usize = 12;
 
+/// The component.
 pub struct Strict;
 
 impl Redactor for Strict {
@@ -36,19 +45,24 @@ impl Redactor for Strict {
 
     fn redact(mode: Mode, json: &str) -> Result<String> {
         static POLICY: OnceLock<Result<Policy>> = OnceLock::new();
-        redact(POLICY.get_or_init(Policy::load).as_ref()?, mode, json)
+        let policy = POLICY.get_or_init(Policy::load).as_ref()?;
+        redact(policy, mode, json)
     }
 }
 
 parity_sdk::redactor!(Strict);
 
-/// Masks until nothing changes, and derives what is hashed from that. So a value that was masked
-/// before is left as it is, and has the fingerprint of the original.
+/// Masks a JSON text until nothing changes, and in [`Mode::Drop`] derives what is hashed from that.
+///
+/// So a value that was masked before is left as it is, and has the fingerprint of the original.
 pub fn redact(policy: &Policy, mode: Mode, json: &str) -> Result<String> {
     let mut json = Cow::Borrowed(json);
     for pass in 0..MOST_PASSES {
+        let mut scanner = Scanner::new(policy);
+        scanner.masks_whole_strings = pass >= PRECISE_PASSES;
+
         let root = outline::whole(&json)?;
-        let edits = document::edits(Scanner::new(policy, pass >= PATIENCE), &json, &root);
+        let edits = scanner.document_edits(&json, &root);
         if edits.is_empty() {
             return Ok(match mode {
                 Mode::Mask => json.into_owned(),

@@ -1,33 +1,42 @@
 //! What a name says about its value, be it a JSON key, a header, a variable or a query parameter.
+//!
+//! A name is split into words, and its last two decide its [`Kind`]. Both the walk of a document and the rules for text
+//! start from that.
 
 use crate::edit::ends_with_marker;
 
+/// How sensitive a value is, going by its name. Each kind is more sensitive than the one before.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub enum Kind {
-    /// The policy exempts it.
+    /// The value is exempt, by the policy or because replay depends on it.
     Kept,
+    /// The name says nothing.
     Plain,
-    /// It describes a credential, and is not one: `auth_mode`, `token_count`, `next_page_token`.
+    /// The value describes a credential, and is not one: `auth_mode`, `token_count`, `next_page_token`.
     Descriptive,
+    /// A phone number, if it looks like one.
     Phone,
     /// A credential, unless the value reads as an ordinary name: `key`, `signature`.
     Doubtful,
     /// A credential in data, but a common word in source code: `token`, `auth`.
     Likely,
+    /// A credential: `password`, `api_key`.
     Secret,
-    /// The policy names it, so its value is masked whatever it is.
+    /// The policy lists the name, so the value is masked whatever it is.
     Listed,
 }
 
+/// The most bytes of a name. Anything longer is taken for plain text.
 pub const LONGEST: usize = 96;
 
-/// These count even at the end of a longer word, as in `PGPASSWORD`.
+/// Last words that name a credential, even at the end of a longer word, as in `PGPASSWORD`.
 #[rustfmt::skip]
 const ENDINGS: &[&str] = &[
     "password", "passwd", "passphrase", "passcode", "secret", "apikey", "secretkey", "accesskey", "privatekey",
     "authtoken", "apitoken", "idtoken", "sessionid", "sessid", "密码", "密碼", "密钥", "口令", "令牌", "パスワード", "비밀번호",
     "пароль", "passwort", "contraseña", "accesstoken", "refreshtoken", "sessiontoken",
 ];
+/// Last words that name a credential only when they stand alone.
 const SECRETS: &[&str] = &[
     "authorization",
     "cookie",
@@ -53,22 +62,30 @@ const PHONES: &[&str] = &[
     "手机",
     "手机号",
 ];
+/// The words before `key` that make it a credential.
 #[rustfmt::skip]
 const SECRET_KEYS: &[&str] = &[
     "api", "access", "secret", "private", "subscription", "signing", "encryption", "master", "license", "account",
     "auth", "app", "client", "session", "shared", "admin", "ssh",
 ];
+/// The words before `key` that make it something else.
 #[rustfmt::skip]
 const OTHER_KEYS: &[&str] = &[
     "cache", "idempotency", "sort", "primary", "foreign", "partition", "public", "object", "row", "hash", "range",
     "issue", "project", "group", "map", "lookup", "routing",
 ];
+/// The words before `token` that make it a credential.
+const SECRET_TOKENS: &[&str] = &[
+    "access", "refresh", "api", "auth", "bearer", "oauth", "session", "id",
+];
+/// The words before `token` that make it something else.
 #[rustfmt::skip]
 const OTHER_TOKENS: &[&str] = &[
     "page", "next", "prev", "continuation", "pagination", "sync", "cursor", "max", "min", "stop", "eos", "bos",
     "pad", "unk", "sep", "cls", "mask", "start", "end", "per", "first", "last", "current", "progress", "cancel",
     "cancellation", "num", "input", "output", "total", "prompt", "completion",
 ];
+/// Last words that describe a thing. A final `s` is dropped before the comparison, hence `statu`.
 #[rustfmt::skip]
 const DESCRIPTIVE: &[&str] = &[
     "type", "kind", "mode", "method", "scheme", "name", "id", "url", "uri", "endpoint", "host", "domain", "region",
@@ -76,7 +93,7 @@ const DESCRIPTIVE: &[&str] = &[
     "title", "label", "scope", "provider", "version", "format", "at", "in", "ttl", "expiry", "expire", "timeout",
     "port", "statu", "error", "policy", "source", "index", "field", "algorithm",
 ];
-/// A last word that leaves the meaning to the one before it.
+/// Last words that leave the meaning to the one before them. `b` is what remains of `b64`.
 const FILLERS: &[&str] = &[
     "value",
     "hash",
@@ -90,28 +107,29 @@ const FILLERS: &[&str] = &[
     "pem",
 ];
 
-/// Lower-case words with spaces between: `oauth2IDToken` gives `oauth id token`.
+/// Splits a name into lower-case words with spaces between: `oauth2IDToken` gives `oauth id token`.
 fn words(name: &str) -> String {
     let mut words = String::with_capacity(name.len() + 8);
     let mut chars = name.chars().peekable();
     let mut previous = ' ';
     while let Some(c) = chars.next() {
-        let hump = c.is_uppercase()
-            && (previous.is_lowercase() || chars.peek().is_some_and(|c| c.is_lowercase()));
-        if previous.is_alphabetic() && (hump || !c.is_alphabetic()) {
+        let starts_camel_word = c.is_uppercase()
+            && (previous.is_lowercase() || chars.peek().is_some_and(|next| next.is_lowercase()));
+        if previous.is_alphabetic() && (starts_camel_word || !c.is_alphabetic()) {
             words.push(' ');
         }
-        match c {
-            'a'..='z' | 'A'..='Z' => words.push(c.to_ascii_lowercase()),
-            _ if c.is_alphabetic() => words.extend(c.to_lowercase()),
-            _ => {}
+
+        if c.is_ascii_alphabetic() {
+            words.push(c.to_ascii_lowercase());
+        } else if c.is_alphabetic() {
+            words.extend(c.to_lowercase());
         }
         previous = c;
     }
     words
 }
 
-/// The spelling under which a policy's keys are compared.
+/// A name without its letter case and its punctuation, which is how a policy's keys are compared.
 pub fn folded(name: &str) -> String {
     name.chars()
         .filter(|c| c.is_alphanumeric())
@@ -119,6 +137,7 @@ pub fn folded(name: &str) -> String {
         .collect()
 }
 
+/// The kind of a name by the built-in lists alone. `Policy::kind` adds the user's.
 pub fn kind(name: &str) -> Kind {
     let is_numbered_key = name
         .strip_prefix("key")
@@ -126,48 +145,56 @@ pub fn kind(name: &str) -> Kind {
     if name.len() > LONGEST || ends_with_marker(name) || is_numbered_key {
         return Kind::Plain;
     }
+
     let words = words(name);
     let mut backwards = words
         .rsplit(' ')
         .filter(|word| !word.is_empty())
         .skip_while(|word| FILLERS.contains(word));
-    let (last, before) = (
-        backwards.next().unwrap_or_default(),
-        backwards.next().unwrap_or_default(),
-    );
-    match of_words(before, last) {
-        Kind::Plain if words.ends_with("card number") => Kind::Secret,
-        // As in `api_key_staging`.
-        Kind::Plain if of_words(backwards.next().unwrap_or_default(), before) >= Kind::Likely => {
-            Kind::Doubtful
-        }
-        kind => kind,
+    let last = backwards.next().unwrap_or_default();
+    let second_last = backwards.next().unwrap_or_default();
+    let by_ending = kind_of_words(second_last, last);
+    if by_ending != Kind::Plain {
+        return by_ending;
+    }
+    if words.ends_with("card number") {
+        return Kind::Secret;
+    }
+
+    // A credential's name may have one more word after it, as in `api_key_staging`.
+    let third_last = backwards.next().unwrap_or_default();
+    if kind_of_words(third_last, second_last) >= Kind::Likely {
+        Kind::Doubtful
+    } else {
+        Kind::Plain
     }
 }
 
-fn of_words(before: &str, last: &str) -> Kind {
+/// The kind of a name that ends in these two words. Either may be empty.
+fn kind_of_words(before: &str, last: &str) -> Kind {
     let singular = last.strip_suffix('s').unwrap_or(last);
-    let among =
-        |list: &[&str]| list.contains(&singular) || (singular != last && list.contains(&last));
-    match (before, singular) {
-        (_, "") => Kind::Plain,
-        ("pass", "word" | "phrase") | ("session", "id") => Kind::Secret,
-        (
-            "access" | "refresh" | "api" | "auth" | "bearer" | "oauth" | "session" | "id",
-            "token",
-        ) => Kind::Secret,
-        (_, "token") if last == "tokens" || OTHER_TOKENS.contains(&before) => Kind::Descriptive,
-        (_, "token") => Kind::Likely,
-        (_, "key") if SECRET_KEYS.contains(&before) => Kind::Secret,
-        (_, "key") if last == "keys" || OTHER_KEYS.contains(&before) => Kind::Descriptive,
-        (_, "key") => Kind::Doubtful,
-        _ if among(SECRETS) || ENDINGS.iter().any(|ending| singular.ends_with(ending)) => {
-            Kind::Secret
-        }
-        _ if among(LIKELY) || singular.ends_with("token") => Kind::Likely,
-        _ if among(DOUBTFUL) => Kind::Doubtful,
-        _ if among(PHONES) => Kind::Phone,
-        _ if among(DESCRIPTIVE) => Kind::Descriptive,
+    let is_plural = singular != last;
+    let is_among = |list: &[&str]| list.contains(&singular) || (is_plural && list.contains(&last));
+    let has_secret_ending = || ENDINGS.iter().any(|ending| singular.ends_with(ending));
+
+    match singular {
+        "" => Kind::Plain,
+        "word" | "phrase" if before == "pass" => Kind::Secret,
+        "id" if before == "session" => Kind::Secret,
+
+        "token" if SECRET_TOKENS.contains(&before) => Kind::Secret,
+        "token" if is_plural || OTHER_TOKENS.contains(&before) => Kind::Descriptive,
+        "token" => Kind::Likely,
+
+        "key" if SECRET_KEYS.contains(&before) => Kind::Secret,
+        "key" if is_plural || OTHER_KEYS.contains(&before) => Kind::Descriptive,
+        "key" => Kind::Doubtful,
+
+        _ if is_among(SECRETS) || has_secret_ending() => Kind::Secret,
+        _ if is_among(LIKELY) || singular.ends_with("token") => Kind::Likely,
+        _ if is_among(DOUBTFUL) => Kind::Doubtful,
+        _ if is_among(PHONES) => Kind::Phone,
+        _ if is_among(DESCRIPTIVE) => Kind::Descriptive,
         _ => Kind::Plain,
     }
 }
@@ -180,7 +207,7 @@ pub fn guards_numbers(name: &str, kind: Kind) -> bool {
     }
 }
 
-/// `PWD` is also the shell's name for the working directory.
+/// Whether this is the shell's working directory, whose name `PWD` would otherwise mean a password.
 pub fn is_directory(name: &str, value: &str) -> bool {
     name.eq_ignore_ascii_case("pwd") && value.starts_with('/')
 }

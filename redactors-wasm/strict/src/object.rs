@@ -1,14 +1,19 @@
 //! What a member's neighbours and parent add to what its key says.
+//!
+//! The walk of a `document` asks this for the kind of each member. A key alone would mislead: `signature` is no secret
+//! in a thinking block, and `value` is one beside `"name": "api_key"`.
 
 use std::borrow::Cow;
 
 use crate::names::{self, Kind};
-use crate::outline::{Members, Node, Shape};
+use crate::outline::{Member, Node, Shape};
 use crate::policy::Policy;
 
-/// What a provider checks when it is sent back.
+/// The keys of values that a provider checks when they are sent back, and that must therefore stay.
 const OPAQUE: &[&str] = &["thoughtSignature", "thought_signature", "encrypted_content"];
+/// The keys under which a JSON schema maps names to their definitions.
 const SCHEMA_MAPS: &[&str] = &["properties", "patternProperties", "$defs", "definitions"];
+/// Any of these keys marks an object in such a map as a definition.
 const SCHEMA_KEYWORDS: &[&str] = &[
     "type",
     "description",
@@ -20,114 +25,160 @@ const SCHEMA_KEYWORDS: &[&str] = &[
     "enum",
 ];
 const SCHEMA_TYPES: &[&str] = &["string", "object", "array", "integer", "number", "boolean"];
-/// Beside these, a `token` is a piece of text.
+/// Beside any of these keys, a `token` is a piece of text.
 const TOKEN_FACTS: &[&str] = &["logprob", "logProbability", "log_probability", "confidence"];
+/// The keys that hold the number itself, in an object that is named for a phone.
 const PHONE_PARTS: &[&str] = &["number", "value", "home", "work"];
+/// The keys of the numbers that tell one stream of deltas from another.
 const INDEXES: &[&str] = &["index", "output_index", "content_index", "summary_index"];
+/// The keys that give the name of the `value` beside them, in order of preference.
+const PAIR_NAMES: [&str; 3] = ["name", "key", "header"];
 
+/// A JSON object, and what is known of it as a whole.
 pub struct Object<'a> {
     json: &'a str,
-    members: &'a Members,
+    members: &'a [Member],
+    /// The decoded key of each member.
     pub keys: Vec<Cow<'a, str>>,
-    /// The object's own name, and the kind of that.
+    /// The name that the object itself goes by.
     name: &'a str,
+    /// How sensitive the object itself is.
     kind: Kind,
-    /// Its `type`.
-    label: Cow<'a, str>,
-    /// In a pair of a name and a `value`, the name.
-    pair: Option<Cow<'a, str>>,
+    /// The text of its `type` member.
+    type_name: Cow<'a, str>,
+    /// If the object pairs a name with a `value`, that name.
+    pair_name: Option<Cow<'a, str>>,
+    /// Whether it is a model's thinking, with a signature.
     is_thought: bool,
+    /// Whether its `token` is a piece of a model's text.
     is_text_token: bool,
 }
 
 impl<'a> Object<'a> {
     #[inline(never)]
-    pub fn new(json: &'a str, members: &'a Members, name: &'a str, kind: Kind) -> Self {
-        let keys: Vec<_> = members
-            .iter()
-            .map(|(key, _)| key.string(json).unwrap_or_default())
-            .collect();
-        let get = |name: &str| {
-            keys.iter()
-                .position(|key| key.eq_ignore_ascii_case(name))
-                .map(|n| &members[n].1)
-        };
-        let has = |name: &str| get(name).is_some();
-        let text = |name: &str| {
-            get(name)
-                .filter(|node| node.span.len() <= names::LONGEST)?
-                .string(json)
-        };
-        let label = text("type").unwrap_or_default();
-        let is_schema = || {
-            SCHEMA_TYPES
-                .iter()
-                .any(|name| name.eq_ignore_ascii_case(&label))
-                && !has("value")
-                && !has("data")
-        };
-        let is_about = |word: &str| label.contains(word) || name.starts_with(word);
-        Self {
+    pub fn new(json: &'a str, members: &'a [Member], name: &'a str, kind: Kind) -> Self {
+        let decode = |member: &Member| member.key.string(json).unwrap_or_default();
+        let mut object = Self {
             json,
             members,
+            keys: members.iter().map(decode).collect(),
             name,
-            kind: if kind > Kind::Plain && is_schema() {
-                Kind::Plain
-            } else {
-                kind
-            },
-            pair: get("value").and_then(|_| ["name", "key", "header"].into_iter().find_map(text)),
-            is_thought: has("signature")
-                && (has("thinking")
-                    || label == "signature_delta"
-                    || is_about("thinking")
-                    || is_about("reasoning")),
-            is_text_token: has("token") && TOKEN_FACTS.iter().any(|fact| has(fact)),
-            label,
-            keys,
+            kind,
+            type_name: Cow::Borrowed(""),
+            pair_name: None,
+            is_thought: false,
+            is_text_token: false,
+        };
+
+        object.type_name = object.short_text("type").unwrap_or_default();
+        if kind > Kind::Plain && object.is_schema() {
+            object.kind = Kind::Plain;
         }
+        if object.has("value") {
+            object.pair_name = PAIR_NAMES.iter().find_map(|key| object.short_text(key));
+        }
+        object.is_thought = object.has("signature") && object.is_about_thinking();
+        object.is_text_token = object.has("token") && TOKEN_FACTS.iter().any(|key| object.has(key));
+        object
+    }
+
+    /// The value under a key, in any letter case.
+    fn get(&self, wanted: &str) -> Option<&'a Node> {
+        let mut keys = self.keys.iter();
+        let position = keys.position(|key| key.eq_ignore_ascii_case(wanted))?;
+        Some(&self.members[position].value)
+    }
+
+    fn has(&self, key: &str) -> bool {
+        self.get(key).is_some()
+    }
+
+    /// The string under a key, if it is short enough to be a name.
+    fn short_text(&self, key: &str) -> Option<Cow<'a, str>> {
+        let value = self.get(key)?;
+        if value.span.len() > names::LONGEST {
+            return None;
+        }
+        value.string(self.json)
+    }
+
+    /// Whether the object describes a value and holds none.
+    fn is_schema(&self) -> bool {
+        let is_its_type = |name: &&str| name.eq_ignore_ascii_case(&self.type_name);
+        SCHEMA_TYPES.iter().any(is_its_type) && !self.has("value") && !self.has("data")
+    }
+
+    fn is_about_thinking(&self) -> bool {
+        let is_about = |word: &str| self.type_name.contains(word) || self.name.starts_with(word);
+        self.has("thinking")
+            || self.type_name == "signature_delta"
+            || is_about("thinking")
+            || is_about("reasoning")
     }
 
     pub fn is_delta(&self) -> bool {
-        self.label.ends_with("delta")
+        self.type_name.ends_with("delta")
     }
 
-    /// The numbers that tell one stream of deltas from another.
-    pub fn indexes(&self) -> impl Iterator<Item = u64> {
-        let indexes = self
-            .keys
+    /// The numbers in this object that tell one stream of deltas from another.
+    pub fn stream_indexes(&self) -> impl Iterator<Item = u64> {
+        self.keys
             .iter()
             .zip(self.members)
-            .filter(|(key, _)| INDEXES.contains(&key.as_ref()));
-        indexes.filter_map(|(_, (_, value))| self.json[value.span.clone()].parse().ok())
+            .filter(|(key, _)| INDEXES.contains(&key.as_ref()))
+            .filter_map(|(_, member)| member.value.raw(self.json).parse().ok())
     }
 
-    /// The name that a member's value goes by, and how sensitive it is.
+    /// The name that the member with this key goes by.
+    pub fn name_of<'s>(&'s self, key: &'s str) -> &'s str {
+        match &self.pair_name {
+            Some(name) if key.eq_ignore_ascii_case("value") => name,
+            _ => key,
+        }
+    }
+
+    /// How sensitive the member with this key is.
     #[inline(never)]
-    pub fn member<'s>(&'s self, policy: &Policy, key: &'s str, value: &Node) -> (&'s str, Kind) {
-        let name = self
-            .pair
-            .as_deref()
-            .filter(|_| key.eq_ignore_ascii_case("value"))
-            .unwrap_or(key);
-        let kind = match policy.kind(name) {
-            _ if self.kind == Kind::Kept => Kind::Kept,
-            _ if SCHEMA_MAPS.contains(&self.name) && self.is_definition(value) => Kind::Plain,
-            own @ (Kind::Listed | Kind::Kept) => own,
-            _ if OPAQUE.contains(&name) || (name == "signature" && self.is_thought) => Kind::Kept,
-            _ if name == "token" && self.is_text_token => Kind::Plain,
-            Kind::Doubtful if self.pair.is_some() && key.eq_ignore_ascii_case("key") => Kind::Plain,
+    pub fn kind_of(&self, policy: &Policy, key: &str, value: &Node) -> Kind {
+        if self.kind == Kind::Kept {
+            return Kind::Kept;
+        }
+        if SCHEMA_MAPS.contains(&self.name) && self.is_definition(value) {
+            return Kind::Plain;
+        }
+
+        let name = self.name_of(key);
+        let by_name = policy.kind(name);
+        if matches!(by_name, Kind::Listed | Kind::Kept) {
+            return by_name;
+        }
+        if OPAQUE.contains(&name) || (name == "signature" && self.is_thought) {
+            return Kind::Kept;
+        }
+        if name == "token" && self.is_text_token {
+            return Kind::Plain;
+        }
+
+        match by_name {
+            // In a pair, `key` holds the name.
+            Kind::Doubtful if self.pair_name.is_some() && key.eq_ignore_ascii_case("key") => {
+                Kind::Plain
+            }
             Kind::Descriptive if key != "value" => Kind::Descriptive,
-            own if self.kind >= Kind::Likely && own < self.kind => self.kind,
+            // Whatever else is inside a credential is as sensitive as the credential.
+            _ if self.kind >= Kind::Likely && by_name < self.kind => self.kind,
             Kind::Plain if self.kind == Kind::Phone && PHONE_PARTS.contains(&key) => Kind::Phone,
-            own => own,
-        };
-        (name, kind)
+            _ => by_name,
+        }
     }
 
-    fn is_definition(&self, node: &Node) -> bool {
+    /// Whether a value reads as a definition in a JSON schema.
+    fn is_definition(&self, value: &Node) -> bool {
+        let Shape::Object(members) = &value.shape else {
+            return false;
+        };
         let is_keyword =
-            |(key, _): &(Node, Node)| SCHEMA_KEYWORDS.contains(&&self.json[key.inside()]);
-        matches!(&node.shape, Shape::Object(members) if members.is_empty() || members.iter().any(is_keyword))
+            |member: &Member| SCHEMA_KEYWORDS.contains(&&self.json[member.key.inside()]);
+        members.is_empty() || members.iter().any(is_keyword)
     }
 }

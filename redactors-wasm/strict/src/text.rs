@@ -1,122 +1,156 @@
-//! Finds what to mask in a text: by the rules, in the JSON that it holds, and behind its escapes.
+//! Finds what to mask in a text: by the rules and the policy, in the JSON that it holds, and behind its escapes.
+//!
+//! JSON holds strings, and a string may hold JSON. So the [`Scanner`] starts each walk of a `document`, and lends
+//! itself to that walk to search the strings.
 
+use crate::document::{self, SearchText};
 use crate::edit::{self, Edit, Span};
 use crate::escapes::Escapes;
 use crate::outline::{self, Node};
 use crate::policy::Policy;
-use crate::{document, rules, values};
+use crate::{rules, values};
 
 /// How many layers of escaping or of JSON in strings are read through.
 const LAYERS: usize = 8;
-/// How deep the JSON in a string may be nested before it is taken for plain text.
-const DEPTH: usize = 64;
 
+/// The settings of one search. Each layer gets a copy.
 #[derive(Clone, Copy)]
 pub struct Scanner<'a> {
-    pub policy: &'a Policy,
-    /// Only the policy's literal secrets are masked.
-    pub exempt: bool,
-    whole_strings: bool,
-    layers: usize,
+    policy: &'a Policy,
+    /// Whether the text is exempt, so that only the policy's literal secrets are masked.
+    is_exempt: bool,
+    /// Whether a text with anything to mask is masked whole.
+    pub masks_whole_strings: bool,
+    layers_left: usize,
+}
+
+impl SearchText for Scanner<'_> {
+    fn search(mut self, text: &str, is_exempt: bool) -> Vec<Edit> {
+        self.is_exempt = is_exempt;
+        self.text_edits(text)
+    }
 }
 
 impl<'a> Scanner<'a> {
-    pub fn new(policy: &'a Policy, whole_strings: bool) -> Self {
+    pub fn new(policy: &'a Policy) -> Self {
         Self {
             policy,
-            exempt: false,
-            whole_strings,
-            layers: LAYERS,
+            is_exempt: false,
+            masks_whole_strings: false,
+            layers_left: LAYERS,
         }
     }
 
-    /// Sorted and disjoint.
-    pub fn edits(self, text: &str) -> Vec<Edit> {
+    /// Returns the sorted, disjoint edits for the JSON value that `root` outlines in `json`.
+    pub fn document_edits(self, json: &str, root: &Node) -> Vec<Edit> {
+        document::edits(self.policy, self, json, root, self.is_exempt)
+    }
+
+    /// Returns the sorted, disjoint edits for a text.
+    pub fn text_edits(self, text: &str) -> Vec<Edit> {
         let mut edits = Vec::new();
         if values::is_media(text) {
             edits.extend(self.policy.secrets_in(text));
         } else {
-            self.search(text, &mut edits);
+            self.search_every_way(text, &mut edits);
         }
         edit::settle(text, &mut edits);
-        if self.whole_strings && !edits.is_empty() {
+
+        if self.masks_whole_strings && !edits.is_empty() {
             return vec![Edit::secret(0..text.len())];
         }
         edits
     }
 
-    fn search(self, text: &str, edits: &mut Vec<Edit>) {
-        let documents = if self.layers > 0 {
-            documents(text)
+    fn search_every_way(self, text: &str, edits: &mut Vec<Edit>) {
+        let documents = if self.layers_left > 0 {
+            outline::embedded(text)
         } else {
             Vec::new()
         };
-        let spans: Vec<Span> = documents.iter().map(|root| root.span.clone()).collect();
-        if !self.exempt
-            && spans
-                .first()
-                .is_none_or(|span| span.len() < text.trim().len())
-        {
-            rules::find(self.policy, text, edits);
-            edits.extend(self.policy.matches_in(text));
-            edits.retain(|edit| {
-                edit::around(&spans, edit.span.start)
-                    .is_none_or(|json| json.start == edit.span.start)
-            });
-            self.policy.exempt(text, edits);
+        if !self.is_exempt {
+            self.search_by_rules(text, &documents, edits);
         }
-        let mut busy = Vec::new();
-        if let Some(layers) = self.layers.checked_sub(1) {
-            let (inner, mut done) = (Self { layers, ..self }, 0);
-            for root in &documents {
-                inner.search_escaped_lines(text, done..root.span.start, edits);
-                let found = document::edits(inner, text, root);
-                busy.extend((!found.is_empty()).then(|| root.span.clone()));
-                edits.extend(found);
-                done = root.span.end;
+        let edited_documents = self.search_next_layer(text, &documents, edits);
+
+        // A literal that is still in an edited document on the next pass spans several of its values, and goes then.
+        for literal in self.policy.secrets_in(text) {
+            if !edit::covers(&edited_documents, &literal.span) {
+                edits.push(literal);
             }
-            inner.search_escaped_lines(text, done..text.len(), edits);
         }
-        // A literal that is still there on the next pass spans several JSON values, and goes then.
-        edits.extend(
-            self.policy
-                .secrets_in(text)
-                .filter(|edit| !edit::covers(&busy, &edit.span)),
-        );
     }
 
+    /// Applies the rules and the policy's patterns to the text that lies around the documents.
+    fn search_by_rules(self, text: &str, documents: &[Node], edits: &mut Vec<Edit>) {
+        let is_whole_text = |root: &Node| root.span.len() >= text.trim().len();
+        if documents.first().is_some_and(is_whole_text) {
+            return;
+        }
+        rules::find(self.policy, text, edits);
+        edits.extend(self.policy.matches_in(text));
+
+        // What starts inside a document is left to the walk, which knows the keys.
+        let spans: Vec<Span> = documents.iter().map(|root| root.span.clone()).collect();
+        edits.retain(|edit| {
+            let document = edit::around(&spans, edit.span.start);
+            document.is_none_or(|document| document.start == edit.span.start)
+        });
+        self.policy.drop_exempt(text, edits);
+    }
+
+    /// Searches inside the documents, and behind the escapes between them. Returns the documents that get an edit.
+    fn search_next_layer(self, text: &str, documents: &[Node], edits: &mut Vec<Edit>) -> Vec<Span> {
+        let Some(layers_left) = self.layers_left.checked_sub(1) else {
+            return Vec::new();
+        };
+        let inner = Self {
+            layers_left,
+            ..self
+        };
+
+        let mut edited_documents = Vec::new();
+        let mut searched_to = 0;
+        for root in documents {
+            inner.search_escaped_lines(text, searched_to..root.span.start, edits);
+            let found = inner.document_edits(text, root);
+            if !found.is_empty() {
+                edited_documents.push(root.span.clone());
+            }
+            edits.extend(found);
+            searched_to = root.span.end;
+        }
+        inner.search_escaped_lines(text, searched_to..text.len(), edits);
+        edited_documents
+    }
+
+    /// Searches each line within `rest` that may hold an escape.
     fn search_escaped_lines(self, text: &str, mut rest: Span, edits: &mut Vec<Edit>) {
         let bytes = text.as_bytes();
-        while let Some(at) =
-            memchr::memchr2(b'\\', b'%', &bytes[rest.clone()]).map(|at| rest.start + at)
-        {
-            let start = rest.start + memchr::memrchr(b'\n', &bytes[rest.start..at]).unwrap_or(0);
-            let end =
-                memchr::memchr(b'\n', &bytes[at..rest.end]).map_or(rest.end, |length| at + length);
-            let line = &text[start..end];
-            let mut readings = [Escapes::Backslash, Escapes::Percent]
-                .into_iter()
-                .map(|way| (way, way.decode(line)));
-            if let Some((way, decoded)) = readings.find(|(_, decoded)| decoded.len() < line.len()) {
-                let mut found = self.edits(&decoded);
-                way.restore(line, &mut found);
-                edits.extend(found.into_iter().map(|edit| edit.shifted(start)));
+        while let Some(offset) = memchr::memchr2(b'\\', b'%', &bytes[rest.clone()]) {
+            let escape = rest.start + offset;
+            let line_feed_before = memchr::memrchr(b'\n', &bytes[rest.start..escape]);
+            let line_feed_after = memchr::memchr(b'\n', &bytes[escape..rest.end]);
+            let start = rest.start + line_feed_before.unwrap_or(0);
+            let end = line_feed_after.map_or(rest.end, |offset| escape + offset);
+
+            for edit in self.edits_behind_escapes(&text[start..end]) {
+                edits.push(edit.shifted(start));
             }
             rest.start = end;
         }
     }
-}
 
-/// The JSON objects and arrays in a text. No byte is read twice, even where one turns out broken.
-fn documents(text: &str) -> Vec<Node> {
-    let (mut found, mut from) = (Vec::new(), 0);
-    while let Some(at) = memchr::memchr2(b'{', b'[', &text.as_bytes()[from..]).map(|at| from + at) {
-        from = at + 1;
-        if text[from..].trim_ascii_start().starts_with(['"', '{', '[']) {
-            let (root, end) = outline::starting_at(text, at, DEPTH);
-            found.extend(root);
-            from = end;
+    /// Decodes a line in the first way that changes it, and searches the result. The next layer tries the other way.
+    fn edits_behind_escapes(self, line: &str) -> Vec<Edit> {
+        for escapes in [Escapes::Backslash, Escapes::Percent] {
+            let decoded = escapes.decode(line);
+            if decoded.len() < line.len() {
+                let mut edits = self.text_edits(&decoded);
+                escapes.restore(line, &mut edits);
+                return edits;
+            }
         }
+        Vec::new()
     }
-    found
 }

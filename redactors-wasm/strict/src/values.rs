@@ -1,4 +1,8 @@
-//! What a value looks like.
+//! What a value looks like: a stand-in, a name, a random string, a phone number or base64.
+//!
+//! The walk of a document and the rules for text ask this once a name or a trigger has drawn their attention.
+
+use std::ops::RangeInclusive;
 
 use crate::edit::{Span, is_marker};
 use crate::names::Kind;
@@ -10,6 +14,7 @@ const KEYWORDS: &[&str] = &[
     "int", "number", "bool", "boolean", "any", "unknown", "object", "required", "optional", "include", "omit",
     "same-origin", "inherit", "read", "write", "bearer", "basic", "oauth", "oauth2", "enabled", "disabled", "%s",
 ];
+/// The names of keys on a keyboard, which count as ordinary words although they are in capitals.
 const KEYBOARD: &[&str] = &[
     "ENTER",
     "RETURN",
@@ -23,6 +28,27 @@ const KEYBOARD: &[&str] = &[
     "LEFT",
     "RIGHT",
 ];
+/// What stands before the credential in an `Authorization` header.
+const SCHEMES: [&str; 5] = ["bearer ", "basic ", "token ", "apikey ", "bot "];
+/// The opening and the closing of each kind of placeholder.
+const PLACEHOLDERS: [[&str; 2]; 4] = [["${", "}"], ["{", "}"], ["$(", ")"], ["<", ">"]];
+
+/// A word of up to this many bytes is ordinary, whatever is in it.
+const SHORT_WORD: usize = 3;
+const LONGEST_ORDINARY_WORD: usize = 24;
+const LONGEST_ORDINARY_NUMBER: usize = 4;
+const SHORTEST_RANDOM: usize = 20;
+
+const LONGEST_PHONE: usize = 40;
+/// How many digits a phone number has, with its extension.
+const PHONE_DIGITS: RangeInclusive<usize> = 7..=17;
+
+/// Base64 of this length is too long to be a key.
+const SHORTEST_MEDIA: usize = 1024;
+/// How far into a `data:` URL its base64 must start.
+const LONGEST_DATA_HEADER: usize = 128;
+/// With this much base64 around it, a match is taken for a chance stretch of that.
+const SURROUNDING_BASE64: usize = 32;
 
 /// Whether a string is to be masked, given the kind of its name.
 pub fn is_secret(kind: Kind, value: &str) -> bool {
@@ -36,124 +62,133 @@ pub fn is_secret(kind: Kind, value: &str) -> bool {
     }
 }
 
-/// Nothing, a marker, a keyword, or a template that is filled in elsewhere.
+/// Whether a value is empty of meaning, a marker, a keyword, or a template that is filled in elsewhere.
 pub fn is_stand_in(value: &str) -> bool {
     let value = after_scheme(value).unwrap_or(value).trim();
-    let between = |open: &str, close: char| {
-        let inner = value
-            .strip_prefix(open)
-            .and_then(|rest| rest.strip_suffix(close));
-        inner.is_some_and(|inner| !inner.contains(['"', ':']) && !is_random(inner))
-    };
-    let variable = |name: &str| {
-        name.bytes()
-            .all(|byte| byte.is_ascii_uppercase() || byte == b'_')
-    };
     !value.contains(char::is_alphanumeric)
         || is_marker(value)
         || KEYWORDS.iter().any(|word| word.eq_ignore_ascii_case(value))
-        || [("${", '}'), ("{", '}'), ("$(", ')'), ("<", '>')]
-            .iter()
-            .any(|(open, close)| between(open, *close))
-        || value.strip_prefix('$').is_some_and(variable)
+        || is_placeholder(value)
+        || is_shell_variable(value)
 }
 
-/// What follows `Bearer ` or the like.
-pub fn after_scheme(value: &str) -> Option<&str> {
-    let starts = |scheme: &&str| {
-        value
-            .get(..scheme.len())
-            .is_some_and(|start| start.eq_ignore_ascii_case(scheme))
+/// Whether a value is a name in brackets, such as `${API_KEY}` or `<password>`.
+fn is_placeholder(value: &str) -> bool {
+    PLACEHOLDERS
+        .iter()
+        .filter_map(|[open, close]| value.strip_prefix(open)?.strip_suffix(close))
+        .any(|inner| !inner.contains(['"', ':']) && !is_random(inner))
+}
+
+fn is_shell_variable(value: &str) -> bool {
+    let Some(name) = value.strip_prefix('$') else {
+        return false;
     };
-    ["bearer ", "basic ", "token ", "apikey ", "bot "]
-        .into_iter()
-        .find(starts)
-        .map(|scheme| &value[scheme.len()..])
+    name.bytes()
+        .all(|byte| byte.is_ascii_uppercase() || byte == b'_')
 }
 
-/// Ordinary words, as in `ArrowDown`, `user:17`, `docs/a.txt`, `LOG_LEVEL` or `PROJ-123`.
+/// What follows `Bearer ` or the like, if the value starts with that.
+pub fn after_scheme(value: &str) -> Option<&str> {
+    SCHEMES.iter().find_map(|scheme| {
+        let (start, rest) = value.split_at_checked(scheme.len())?;
+        start.eq_ignore_ascii_case(scheme).then_some(rest)
+    })
+}
+
+/// Whether a value is made of ordinary words, as `ArrowDown`, `user:17`, `docs/a.txt`, `LOG_LEVEL` and `PROJ-123` are.
 pub fn is_name(value: &str) -> bool {
-    let shouted = value.contains(['_', '-']) && !value.contains(char::is_lowercase);
+    let is_constant = value.contains(['_', '-']) && !value.contains(char::is_lowercase);
     value
         .split(|c: char| !c.is_ascii_alphanumeric())
-        .all(|word| {
-            let capitals = word.bytes().filter(u8::is_ascii_uppercase).count();
-            match word.bytes().filter(u8::is_ascii_digit).count() {
-                _ if word.len() <= 3 || KEYBOARD.contains(&word) => true,
-                0 => word.len() <= 24 && (capitals * 3 <= word.len() || shouted),
-                digits => digits == word.len() && digits <= 4,
-            }
-        })
+        .all(|word| is_ordinary_word(word, is_constant))
 }
 
-/// Long, in both cases, and changing between letters, capitals and digits too often to be words.
+/// Whether a word is short, a small number, or letters of which at most a third are capitals.
+///
+/// The words of a constant such as `LOG_LEVEL` may be all capitals.
+fn is_ordinary_word(word: &str, in_constant: bool) -> bool {
+    if word.len() <= SHORT_WORD || KEYBOARD.contains(&word) {
+        return true;
+    }
+    let digits = word.bytes().filter(u8::is_ascii_digit).count();
+    if digits > 0 {
+        return digits == word.len() && digits <= LONGEST_ORDINARY_NUMBER;
+    }
+    let capitals = word.bytes().filter(u8::is_ascii_uppercase).count();
+    word.len() <= LONGEST_ORDINARY_WORD && (in_constant || capitals * 3 <= word.len())
+}
+
+/// Whether a value is long, has both letter cases, and changes between small letters, capitals and digits at least
+/// once in four bytes, which words do not.
 pub fn is_random(value: &str) -> bool {
     let bytes = value.as_bytes();
-    let class = |byte: u8| {
-        (
-            byte.is_ascii_lowercase(),
-            byte.is_ascii_uppercase(),
-            byte.is_ascii_digit(),
-        )
+    let changes = || {
+        let pairs = bytes.windows(2);
+        pairs.filter(|pair| changes_class(pair[0], pair[1])).count()
     };
-    let changes = |pair: &&[u8]| {
-        let word_start = pair[0].is_ascii_uppercase() && pair[1].is_ascii_lowercase();
-        pair.iter().all(u8::is_ascii_alphanumeric)
-            && class(pair[0]) != class(pair[1])
-            && !word_start
-    };
-    bytes.len() >= 20
+    bytes.len() >= SHORTEST_RANDOM
         && bytes.iter().any(u8::is_ascii_lowercase)
         && bytes.iter().any(u8::is_ascii_uppercase)
-        && bytes.windows(2).filter(changes).count() * 4 >= bytes.len()
+        && changes() * 4 >= bytes.len()
 }
 
+fn changes_class(first: u8, second: u8) -> bool {
+    match first {
+        b'a'..=b'z' => second.is_ascii_uppercase() || second.is_ascii_digit(),
+        // A small letter after a capital is only the start of a word.
+        b'A'..=b'Z' => second.is_ascii_digit(),
+        b'0'..=b'9' => second.is_ascii_alphabetic(),
+        _ => false,
+    }
+}
+
+/// Whether a value whose name says that it is a phone number could be one.
 pub fn is_phone(value: &str) -> bool {
-    let fits = |c: char| !c.is_alphabetic() || c == 'x';
     let is_date = value.split('-').map(str::len).eq([4, 2, 2]);
-    !is_date
-        && value.len() <= 40
-        && value.chars().all(fits)
-        && (7..=17).contains(&value.chars().filter(|c| c.is_numeric()).count())
+    if is_date || value.len() > LONGEST_PHONE {
+        return false;
+    }
+    // An `x` starts the extension.
+    let has_words = value.chars().any(|c| c.is_alphabetic() && c != 'x');
+    let digits = value.chars().filter(|c| c.is_numeric()).count();
+    !has_words && PHONE_DIGITS.contains(&digits)
 }
 
 pub fn is_base64(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() | (byte == b'+') | (byte == b'/')
 }
 
-/// Base64 of either alphabet, bare or in a `data:` URL, that is too long to be a key.
+/// Whether a text is base64 of either alphabet, bare or in a `data:` URL, that is too long to be a key.
 pub fn is_media(text: &str) -> bool {
-    let header = || {
-        text.get(..128)?
-            .strip_prefix("data:")?
-            .find(";base64,")
-            .map(|at| at + "data:;base64,".len())
-    };
-    let data = text[header().unwrap_or(0)..]
-        .trim_end_matches('=')
-        .as_bytes();
+    const CHUNK: usize = 64;
+
+    let start = data_header_length(text).unwrap_or(0);
+    let data = text[start..].trim_end_matches('=').as_bytes();
+
     let fits = |byte: u8| is_base64(byte) | (byte == b'-') | (byte == b'_');
     // With no early exit inside a chunk, the compiler checks many bytes at once.
-    data.len() >= 1024
-        && data
-            .chunks(64)
-            .all(|chunk| chunk.iter().fold(true, |all, byte| all & fits(*byte)))
+    let all_fit = |chunk: &[u8]| chunk.iter().fold(true, |all, byte| all & fits(*byte));
+    data.len() >= SHORTEST_MEDIA && data.chunks(CHUNK).all(all_fit)
+}
+
+/// The length of the `data:TYPE;base64,` that a text starts with.
+fn data_header_length(text: &str) -> Option<usize> {
+    let after_scheme = text.get(..LONGEST_DATA_HEADER)?.strip_prefix("data:")?;
+    let type_length = after_scheme.find(";base64,")?;
+    Some(type_length + "data:;base64,".len())
 }
 
 /// Whether a match is merely a stretch of some longer base64.
 pub fn amid_base64(text: &str, span: &Span) -> bool {
-    const ENOUGH: usize = 32;
     let bytes = text.as_bytes();
-    let before = bytes[..span.start]
-        .iter()
-        .rev()
-        .take(ENOUGH)
-        .take_while(|byte| is_base64(**byte))
-        .count();
-    let after = bytes[span.end..]
-        .iter()
-        .take(ENOUGH)
-        .take_while(|byte| is_base64(**byte))
-        .count();
-    before + after >= ENOUGH && bytes[span.clone()].iter().all(|byte| is_base64(*byte))
+    let before = base64_run(bytes[..span.start].iter().rev());
+    let after = base64_run(bytes[span.end..].iter());
+    before + after >= SURROUNDING_BASE64 && bytes[span.clone()].iter().all(|byte| is_base64(*byte))
+}
+
+/// How many bytes in a row are base64, counting no further than matters.
+fn base64_run<'a>(bytes: impl Iterator<Item = &'a u8>) -> usize {
+    let near = bytes.take(SURROUNDING_BASE64);
+    near.take_while(|byte| is_base64(**byte)).count()
 }

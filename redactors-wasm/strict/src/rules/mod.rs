@@ -1,67 +1,45 @@
-//! The built-in rules for plain text. Each reads a bounded stretch around its trigger, or resumes
-//! after all that it has read, so none is worse than linear.
+//! The built-in rules for plain text, which `text` applies to every string. Each file is one rule.
+//!
+//! A rule reads a bounded stretch around its trigger, or resumes after all that it has read, so none is worse than
+//! linear. Its edits may overlap those of another rule, and are sorted out afterwards.
 
 mod arguments;
 mod assignment;
 mod email;
 mod phone;
+mod private_key;
+mod scan;
 mod shapes;
-mod unquoted;
 mod url;
 
 use crate::edit::{self, Edit};
 use crate::policy::Policy;
 
-/// Nothing shorter holds both a trigger and a value.
+/// No shorter text holds both a trigger and a value.
 const SHORTEST: usize = 5;
 
+/// Adds an edit for each thing that a rule finds in the text.
 pub fn find(policy: &Policy, text: &str, edits: &mut Vec<Edit>) {
-    if text.len() < SHORTEST
-        || text.len() < shapes::SHORTEST
-            && text.bytes().all(|b| b.is_ascii_alphabetic() || b == b'_')
-    {
+    if text.len() < SHORTEST || is_short_word(text) {
         return;
     }
     email::find(text, edits);
     phone::find(text, edits);
+    private_key::find(text, edits);
     shapes::find(text, edits);
     assignment::find(policy, text, edits);
     arguments::find(policy, text, edits);
     let logins = url::find(text, edits);
-    // Read as an address or an assignment, a login would take the host with it.
+
+    // A URL's login that was read as an address or an assignment would take the host with it.
     edits.retain(|edit| {
-        edit::around(&logins, edit.span.start).is_none_or(|login| edit.span.end <= login.end)
+        let login = edit::around(&logins, edit.span.start);
+        login.is_none_or(|login| edit.span.end <= login.end)
     });
 }
 
-/// Where the run of wanted bytes that starts at `from` ends.
-fn run_end(text: &str, from: usize, wanted: impl Fn(u8) -> bool) -> usize {
-    from + text.as_bytes()[from..]
-        .iter()
-        .take_while(|byte| wanted(**byte))
-        .count()
+/// Most keys of JSON objects are such words, and no rule could find anything in one.
+fn is_short_word(text: &str) -> bool {
+    let is_letter = |byte: u8| byte.is_ascii_alphabetic() || byte == b'_';
+    text.len() < shapes::SHORTEST && text.bytes().all(is_letter)
 }
-
-fn is_word(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || byte == b'_'
-}
-
-/// A script that is written without spaces, so that its words touch an address or a number.
-fn is_unspaced(c: char) -> bool {
-    matches!(c, '\u{e00}'..='\u{109f}' | '\u{2e80}'..='\u{d7ff}' | '\u{f900}'..='\u{ffef}' | '\u{20000}'..)
-}
-
-/// At most `most` bytes from the end of a text.
-fn tail(text: &str, most: usize) -> &str {
-    &text[text.ceil_char_boundary(text.len().saturating_sub(most))..]
-}
-
-/// A searcher that is built once.
-macro_rules! finder {
-    ($needle:literal) => {{
-        static FINDER: std::sync::LazyLock<memchr::memmem::Finder> =
-            std::sync::LazyLock::new(|| memchr::memmem::Finder::new($needle));
-        &*FINDER
-    }};
-}
-use finder;

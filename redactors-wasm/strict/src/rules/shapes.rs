@@ -1,11 +1,20 @@
-//! Credentials that are known by their shape alone.
+//! Finds credentials that are known by their shape alone: JSON web tokens, and the keys of vendors.
 
-use super::{finder, is_word, run_end};
-use crate::edit::Edit;
-use crate::values::{amid_base64, is_base64, is_name};
+use std::ops::RangeInclusive;
 
+use super::scan::{is_word_or_dash, run_end};
+use crate::edit::{Edit, Span};
+use crate::values::{amid_base64, is_name};
+
+/// The fewest bytes in a row of letters, digits, `_` and `-` that can be such a credential.
 pub const SHORTEST: usize = 16;
-const LONGEST_KEY_BLOCK: usize = 16 * 1024;
+const LONGEST_VENDOR_KEY: usize = 512;
+/// No part of a name between `_` or `-` is this long, so a word with such a part is a key.
+const LONG_PART: usize = 16;
+const AWS_KEY_LENGTH: usize = 20;
+const GOOGLE_KEY_LENGTHS: RangeInclusive<usize> = 30..=48;
+/// A signed JSON web token has two parts after its first, and an encrypted one has four.
+const MOST_LATER_JWT_PARTS: usize = 4;
 
 /// What vendors' keys start with.
 #[rustfmt::skip]
@@ -15,112 +24,83 @@ const PREFIXES: &[&str] = &[
     "pplx-", "r8_", "nvapi-", "npm_", "pypi-", "dop_v1_", "dckr_pat_", "shpat_", "shpss_", "lin_api_", "ntn_",
     "sbp_", "tvly-", "lsv2_", "pcsk_", "glsa_", "ATATT", "AGE-SECRET-KEY-",
 ];
-
-fn is_token(byte: u8) -> bool {
-    is_word(byte) | (byte == b'-')
-}
+/// What vendors' keys start with, where that ends in a dot and so is not part of the word.
+const DOTTED_PREFIXES: [&str; 3] = ["SG.", "ya29.", "hvs."];
 
 pub fn find(text: &str, edits: &mut Vec<Edit>) {
-    private_keys(text, edits);
-    let (bytes, mut from) = (text.as_bytes(), 0);
-    while let Some(window) = bytes.get(from..from + SHORTEST) {
+    let mut from = 0;
+    while let Some(window) = text.as_bytes().get(from..from + SHORTEST) {
         // Reading from the far end skips most of ordinary text.
-        if let Some(gap) = window.iter().rposition(|byte| !is_token(*byte)) {
+        if let Some(gap) = window.iter().rposition(|byte| !is_word_or_dash(*byte)) {
             from += gap + 1;
             continue;
         }
-        let end = run_end(text, from, is_token);
-        let found = credential(
-            text,
-            run_end(text, from, |byte| matches!(byte, b'-' | b'_')),
-            end,
-        );
-        from = found.as_ref().map_or(end, |edit| edit.span.end);
-        edits.extend(found.filter(|edit| !amid_base64(text, &edit.span)));
-    }
-}
 
-fn credential(text: &str, start: usize, end: usize) -> Option<Edit> {
-    let word = &text[start..end];
-    let with_dotted_parts = |most: usize| {
-        let has_part =
-            |end: usize| matches!(text.as_bytes()[end..], [b'.', next, ..] if is_token(next));
-        (0..most).fold(end, |end, _| {
-            if has_part(end) {
-                run_end(text, end + 1, is_token)
-            } else {
-                end
-            }
-        })
-    };
-    if word.starts_with("eyJ")
-        && (text[end..].starts_with(".e") || with_dotted_parts(2) > with_dotted_parts(1))
-    {
-        return Some(Edit::secret(start..with_dotted_parts(4)));
-    }
-    if let Some(prefix) = ["SG.", "ya29.", "hvs."]
-        .iter()
-        .find(|prefix| text[..start].ends_with(**prefix))
-    {
-        return (!is_name(word)).then(|| Edit::secret(start - prefix.len()..with_dotted_parts(1)));
-    }
-    let is_aws = word.len() == 20 && (word.starts_with("AKIA") || word.starts_with("ASIA"));
-    let is_google = word.starts_with("AIza") && (30..=48).contains(&word.len());
-    let rest = PREFIXES
-        .iter()
-        .find_map(|prefix| word.strip_prefix(prefix))
-        .filter(|_| word.len() <= 512);
-    // `npm_config_registry` and `sk-learn-compatible` are names.
-    let is_key = rest.is_some_and(|rest| {
-        rest.split(['-', '_']).any(|part| part.len() >= 16)
-            || !is_name(rest) && (word.contains('-') || !rest.contains('_'))
-    });
-    (is_aws || is_google || is_key).then(|| Edit::secret(start..end))
-}
-
-fn private_keys(text: &str, edits: &mut Vec<Edit>) {
-    let mut starts = finder!("-----BEGIN ").find_iter(text.as_bytes()).peekable();
-    while let Some(start) = starts.next() {
-        let limit = starts
-            .peek()
-            .map_or(text.len(), |next| *next)
-            .min(start + LONGEST_KEY_BLOCK);
-        edits.extend(
-            block_length(&text[start..text.floor_char_boundary(limit)])
-                .map(|n| Edit::secret(start..start + n)),
-        );
-    }
-}
-
-fn block_length(block: &str) -> Option<usize> {
-    let line_end = |from: usize| {
-        let label_end = run_end(block, from + "-----".len(), |byte| {
-            byte.is_ascii_alphanumeric() || byte == b' '
-        });
-        run_end(block, label_end, |byte| byte == b'-')
-    };
-    let body = Some(line_end(0)).filter(|body| block[..*body].contains("PRIVATE KEY"))?;
-    let lines_end = base64_lines_end(block, body);
-    // Source code that only mentions the header closes a quote after it, and has no base64.
-    let is_mention = lines_end.is_none() && block[body..].starts_with(['"', '\'', '`']);
-    block[body..]
-        .find("-----END ")
-        .filter(|_| !is_mention)
-        .map(|end| line_end(body + end))
-        .or(lines_end)
-}
-
-/// How far a block goes that was cut short. Quotes and line numbers may stand between its lines.
-fn base64_lines_end(block: &str, body: usize) -> Option<usize> {
-    let (mut at, mut end) = (body, None);
-    while at < block.len() && at - end.unwrap_or(body) < 100 {
-        let run = run_end(block, at, |byte| is_base64(byte) || byte == b'=');
-        let is_last_line =
-            run > at && block[run..].trim_end().is_empty() && block[..at].ends_with('\n');
-        if run - at >= 32 || is_last_line {
-            end = Some(run);
+        let start = run_end(text, from, |byte| matches!(byte, b'-' | b'_'));
+        let end = run_end(text, from, is_word_or_dash);
+        let Some(span) = credential(text, start, end) else {
+            from = end;
+            continue;
+        };
+        from = span.end;
+        if !amid_base64(text, &span) {
+            edits.push(Edit::secret(span));
         }
-        at = block.ceil_char_boundary(run + 1);
+    }
+}
+
+/// The credential that the word from `start` to `end` is, or is part of.
+fn credential(text: &str, start: usize, end: usize) -> Option<Span> {
+    let word = &text[start..end];
+    if is_jwt_header(text, start, end) {
+        return Some(start..after_dotted_parts(text, end, MOST_LATER_JWT_PARTS));
+    }
+
+    let before = &text[..start];
+    if let Some(prefix) = DOTTED_PREFIXES
+        .iter()
+        .find(|&prefix| before.ends_with(prefix))
+    {
+        if is_name(word) {
+            return None;
+        }
+        return Some(start - prefix.len()..after_dotted_parts(text, end, 1));
+    }
+
+    let is_aws =
+        word.len() == AWS_KEY_LENGTH && (word.starts_with("AKIA") || word.starts_with("ASIA"));
+    let is_google = word.starts_with("AIza") && GOOGLE_KEY_LENGTHS.contains(&word.len());
+    (is_aws || is_google || is_prefixed_key(word)).then_some(start..end)
+}
+
+/// Whether a word is a JSON object in base64, and is followed by another or by two more parts.
+fn is_jwt_header(text: &str, start: usize, end: usize) -> bool {
+    let has_two_more = || after_dotted_parts(text, end, 2) > after_dotted_parts(text, end, 1);
+    text[start..end].starts_with("eyJ") && (text[end..].starts_with(".e") || has_two_more())
+}
+
+/// Where a word that ends at `end` would end with up to `most` further parts, each after a dot.
+fn after_dotted_parts(text: &str, mut end: usize, most: usize) -> usize {
+    for _ in 0..most {
+        match text.as_bytes()[end..] {
+            [b'.', next, ..] if is_word_or_dash(next) => {
+                end = run_end(text, end + 1, is_word_or_dash);
+            }
+            _ => break,
+        }
     }
     end
+}
+
+/// Whether a word has a vendor's prefix, and is not a name such as `npm_config_registry` or `sk-learn-compatible`.
+fn is_prefixed_key(word: &str) -> bool {
+    if word.len() > LONGEST_VENDOR_KEY {
+        return false;
+    }
+    let Some(rest) = PREFIXES.iter().find_map(|prefix| word.strip_prefix(prefix)) else {
+        return false;
+    };
+    let has_long_part = rest.split(['-', '_']).any(|part| part.len() >= LONG_PART);
+    let is_snake_case = rest.contains('_') && !word.contains('-');
+    has_long_part || (!is_name(rest) && !is_snake_case)
 }

@@ -1,90 +1,132 @@
-//! Logins and secret path segments in URLs of any scheme. Query parameters are assignments.
+//! Finds logins and secret path segments in URLs of any scheme. A query's parameters are left to `assignment`.
 
-use super::{finder, run_end};
+use super::scan::{finder, run_end};
 use crate::edit::{Edit, SECRET, Span};
 use crate::values::{is_name, is_random, is_stand_in};
 
-/// The segment after one of these is often what grants access.
-const GATES: &[&str] = &[
+/// The segment of a path that follows one of these words is often what grants access.
+const ACCESS_WORDS: &[&str] = &[
     "hook", "webhook", "token", "secret", "key", "apikey", "reset", "invite", "verify",
 ];
+/// Anywhere in a webhook's path, a segment of this length is suspect.
+const LONG_SEGMENT: usize = 20;
+const SHORTEST_SECRET: usize = 4;
+const LONGEST_FILE_ENDING: usize = 4;
 
-/// Returns where the logins are.
+/// Adds the edits, and returns where the logins are, whether they are masked or not.
 pub fn find(text: &str, edits: &mut Vec<Edit>) -> Vec<Span> {
     let mut logins = Vec::new();
-    let mut starts = finder!("://").find_iter(text.as_bytes()).peekable();
-    while let Some(start) = starts.next().map(|at| at + "://".len()) {
-        let text = &text[..starts.peek().map_or(text.len(), |next| *next)];
-        let url = &text[start..run_end(text, start, |byte| {
-            byte > b' ' && !b"\"<>`\\".contains(&byte)
-        })];
+    let mut separators = finder!("://").find_iter(text.as_bytes()).peekable();
+    while let Some(separator) = separators.next() {
+        let start = separator + "://".len();
+        // No URL is read past the start of the next, so no byte is read twice.
+        let next_separator = separators.peek().copied().unwrap_or(text.len());
+        let text = &text[..next_separator];
+
+        let url = &text[start..run_end(text, start, is_in_url)];
         let login = login(url).unwrap_or_default();
+        let login_end = start + login.len();
         if !login.is_empty() {
-            logins.push(start..start + login.len());
-            if login != "git"
-                && !is_stand_in(
-                    login
-                        .split_once(':')
-                        .map_or(login, |(_, password)| password),
-                )
-                || login.ends_with(':')
-            {
-                edits.push(Edit::secret(start..start + login.len()));
+            logins.push(start..login_end);
+            if is_secret_login(login) {
+                edits.push(Edit::secret(start..login_end));
             }
         }
-        let host = start + login.len();
-        let path_end = run_end(text, host, |byte| {
-            byte.is_ascii_alphanumeric() || b"/-_.~:@%+=[]".contains(&byte)
-        });
-        segments(&text[host..path_end], host, edits);
+
+        let path_end = run_end(text, login_end, is_in_path);
+        find_in_path(&text[login_end..path_end], login_end, edits);
     }
     logins
 }
 
-fn login(url: &str) -> Option<&str> {
-    let authority = url.split(['/', '?', '#']).next()?;
-    if let Some((login, _)) = authority.rsplit_once('@') {
-        // In `https://example.com,ana@example.com` the URL has ended.
-        return (!login
-            .split(':')
-            .next()?
-            .contains(|c: char| ",;)".contains(c) || !c.is_ascii() && !c.is_alphabetic()))
-        .then_some(login);
-    }
-    // People leave `/`, `?` and `#` unescaped in a password, which then stands where a port would.
-    let (_, port) = authority
-        .split_once(':')
-        .filter(|_| !authority.starts_with('[') || authority.starts_with(SECRET))?;
-    let is_port = port.starts_with(['$', '{']) || port.bytes().all(|byte| byte.is_ascii_digit());
-    url.split_once('@')
-        .map(|(login, _)| login)
-        .filter(|_| !is_port)
+fn is_in_url(byte: u8) -> bool {
+    byte > b' ' && !b"\"<>`\\".contains(&byte)
 }
 
-fn segments(path: &str, mut at: usize, edits: &mut Vec<Edit>) {
-    let is_gate = |word: &str| {
-        GATES
-            .iter()
-            .any(|gate| gate.eq_ignore_ascii_case(word.trim_end_matches('s')))
+fn is_in_path(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || b"/-_.~:@%+=[]".contains(&byte)
+}
+
+/// The `user:password` or `user` that a URL has after its scheme.
+fn login(url: &str) -> Option<&str> {
+    let authority = url.split(['/', '?', '#']).next()?;
+    let Some((login, _)) = authority.rsplit_once('@') else {
+        return login_with_unescaped_password(url, authority);
     };
-    let (mut previous, mut in_hook) = ("", false);
-    for (n, segment) in path.split('/').enumerate() {
-        let value = segment.trim_end_matches(['.', ':', ']']);
-        let is_file = value
-            .rsplit_once('.')
-            .is_some_and(|(_, ending)| ending.len() <= 4);
-        let suggested =
-            is_gate(previous) || (in_hook && value.len() >= 20) || value.contains("secret");
-        if n > 0
-            && !is_file
-            && !value.contains(['[', '%'])
-            && (is_random(value) || suggested && value.len() >= 4 && !is_name(value))
-        {
-            edits.push(Edit::secret(at..at + value.len()));
-        }
-        in_hook |=
-            segment.starts_with("hooks.") || matches!(segment, "hook" | "webhook" | "webhooks");
-        previous = segment;
-        at += segment.len() + 1;
+
+    // In `https://example.com,ana@example.com` the URL ends at the comma.
+    let ends_url = |c: char| ",;)".contains(c) || (!c.is_ascii() && !c.is_alphabetic());
+    let user = login.split(':').next()?;
+    if user.contains(ends_url) {
+        return None;
     }
+    Some(login)
+}
+
+/// People leave `/`, `?` and `#` unescaped in a password, whose start then stands where a port would.
+fn login_with_unescaped_password<'a>(url: &'a str, authority: &str) -> Option<&'a str> {
+    let is_ipv6_address = authority.starts_with('[') && !authority.starts_with(SECRET);
+    if is_ipv6_address {
+        return None;
+    }
+    let (_, port) = authority.split_once(':')?;
+    let is_port = port.starts_with(['$', '{']) || port.bytes().all(|byte| byte.is_ascii_digit());
+    if is_port {
+        return None;
+    }
+    let (login, _) = url.split_once('@')?;
+    Some(login)
+}
+
+fn is_secret_login(login: &str) -> bool {
+    // With an empty password, the user is the key.
+    if login.ends_with(':') {
+        return true;
+    }
+    let secret = match login.split_once(':') {
+        Some((_, password)) => password,
+        None => login,
+    };
+    login != "git" && !is_stand_in(secret)
+}
+
+/// Searches a host and its path, which start at `start` in the text.
+fn find_in_path(host_and_path: &str, mut start: usize, edits: &mut Vec<Edit>) {
+    let mut previous = "";
+    let mut in_webhook = false;
+    for (index, segment) in host_and_path.split('/').enumerate() {
+        let is_host = index == 0;
+        // These characters at the end belong to the sentence around the URL.
+        let value = segment.trim_end_matches(['.', ':', ']']);
+        if !is_host && is_secret_segment(value, previous, in_webhook) {
+            edits.push(Edit::secret(start..start + value.len()));
+        }
+
+        if segment.starts_with("hooks.") || matches!(segment, "hook" | "webhook" | "webhooks") {
+            in_webhook = true;
+        }
+        previous = segment;
+        start += segment.len() + "/".len();
+    }
+}
+
+fn is_secret_segment(value: &str, previous: &str, in_webhook: bool) -> bool {
+    let is_file = value
+        .rsplit_once('.')
+        .is_some_and(|(_, ending)| ending.len() <= LONGEST_FILE_ENDING);
+    // A bracket is a marker's, and what has percent escapes is searched once it is decoded.
+    if is_file || value.contains(['[', '%']) {
+        return false;
+    }
+
+    let is_suspect = is_access_word(previous)
+        || (in_webhook && value.len() >= LONG_SEGMENT)
+        || value.contains("secret");
+    is_random(value) || (is_suspect && value.len() >= SHORTEST_SECRET && !is_name(value))
+}
+
+fn is_access_word(segment: &str) -> bool {
+    let singular = segment.trim_end_matches('s');
+    let mut words = ACCESS_WORDS.iter();
+    words.any(|word| word.eq_ignore_ascii_case(singular))
 }

@@ -181,7 +181,7 @@ fn secrets_split_over_deltas() {
             json!(["to [REDACTED_EMAIL]", "", " [REDACTED_PHONE]", "", " ok"].map(event))
         );
     }
-    let call = |(index, json)| json!({ "choices": [{ "delta": { "tool_calls": [{ "index": index, "function": { "arguments": json } }] } }] });
+    let delta = |(index, json)| json!({ "choices": [{ "delta": { "tool_calls": [{ "index": index, "function": { "arguments": json } }] } }] });
     let sent = [
         (0, r#"{"api_"#),
         (1, r#"{"a":"#),
@@ -196,7 +196,7 @@ fn secrets_split_over_deltas() {
         (1, "1}"),
         (0, r#""}"#),
     ];
-    assert_eq!(mask(&json!(sent.map(call))), json!(stored.map(call)));
+    assert_eq!(mask(&json!(sent.map(delta))), json!(stored.map(delta)));
 }
 
 #[test]
@@ -236,8 +236,9 @@ fn credential_shapes() {
 
 #[test]
 fn private_keys() {
-    let [begin, end] =
-        ["BEGIN", "END"].map(|word| format!("-----{word} RSA PRIVATE {}-----", "KEY"));
+    let boundary = |word: &str| format!("-----{word} RSA PRIVATE {}-----", "KEY");
+    let begin = boundary("BEGIN");
+    let end = boundary("END");
     let line = "a1B2c3D4".repeat(8);
     for gap in ["\n", "\r\n", "\\n", " ", "\"\n  \"", "\n    12\t"] {
         assert_eq!(

@@ -38,25 +38,51 @@ fn hashed(json: &str) -> String {
     redact(&Policy::default(), Mode::Drop, json).unwrap()
 }
 
+/// Brackets in a test's line, and the marker that is to replace what they enclose.
+struct Mark {
+    open: char,
+    close: char,
+    marker: &'static str,
+}
+
+const MARKS: [Mark; 3] = [
+    Mark {
+        open: '«',
+        close: '»',
+        marker: "[REDACTED]",
+    },
+    Mark {
+        open: '‹',
+        close: '›',
+        marker: "[REDACTED_EMAIL]",
+    },
+    Mark {
+        open: '⟦',
+        close: '⟧',
+        marker: "[REDACTED_PHONE]",
+    },
+];
+
 /// Each line is a text in which `«…»` is to be masked as a secret, `‹…›` as an address and `⟦…⟧` as
 /// a phone number. All else is to stay.
 #[track_caller]
 fn check_lines(lines: &str, mask: impl Fn(&str) -> String) {
-    let marks = [
-        ('«', '»', "[REDACTED]"),
-        ('‹', '›', "[REDACTED_EMAIL]"),
-        ('⟦', '⟧', "[REDACTED_PHONE]"),
-    ];
     let mut wrong = Vec::new();
     for line in lines.lines().map(str::trim).filter(|line| !line.is_empty()) {
+        let mut given = line.to_owned();
         let mut wanted = line.to_owned();
-        for (open, close, marker) in marks {
-            while let (Some(start), Some(end)) = (wanted.find(open), wanted.find(close)) {
-                wanted.replace_range(start..end + close.len_utf8(), marker);
+        for mark in MARKS {
+            given = given.replace([mark.open, mark.close], "");
+            while let Some(start) = wanted.find(mark.open) {
+                let end = wanted.find(mark.close).unwrap() + mark.close.len_utf8();
+                wanted.replace_range(start..end, mark.marker);
             }
         }
-        let got = mask(&line.replace(['«', '»', '‹', '›', '⟦', '⟧'], ""));
-        wrong.extend((got != wanted).then(|| format!("{line}\n    gave {got}")));
+
+        let masked = mask(&given);
+        if masked != wanted {
+            wrong.push(format!("{line}\n    gave {masked}"));
+        }
     }
     assert!(wrong.is_empty(), "\n{}", wrong.join("\n"));
 }

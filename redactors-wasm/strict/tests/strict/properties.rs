@@ -1,151 +1,212 @@
-//! Seeded random input.
+//! What holds for any input.
 
-use rand::rngs::StdRng;
-use rand::seq::IndexedRandom;
-use rand::{RngExt, SeedableRng};
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::select;
+use proptest::test_runner::RngSeed;
 
 use super::*;
 
-const ALPHANUMERIC: &str = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789";
-/// Every trigger of a rule, and pieces of what follows one.
+/// Every trigger of a rule, and pieces of what follows one, with `|` between.
 const PIECES: &str = "password|token|key|api_key|phone|value|name|delta|text|Cookie|Bearer | is | --|=|=|:|: |>|<|\"|\"|'|\\|\\n|\\u0040|\
     \\ud83d|%40|%22|%|%C3|@|ana|example.com|.|-|+|(|)|212|555-0110|1|x1| | |\n|{|}|[|]|[\"|\"]|{\"|\":\"|\":|\"}|,|https://|/|?|&|#|\
     [REDACTED]|[REDACTED_PHONE]|电话|密码是|é|😀|\u{a0}|＠|sk-|eyJ|aB3xK9mQ2zL7pR4tV8wY1c|-----BEGIN |PRIVATE KEY-----|-----END |\
     curl -u |(\"|\", \"|#define |ENV |:** |plum";
 
-fn drawn(rng: &mut StdRng, alphabet: &str, length: usize) -> String {
-    (0..length)
-        .map(|_| char::from(*alphabet.as_bytes().choose(rng).unwrap()))
-        .collect()
-}
+/// Texts in which the rules must find a secret that stands in place of the `§`.
+const TELLING_TEXTS: &[&str] = &[
+    "API_KEY=§",
+    "Authorization: Bearer §",
+    "my password is §.",
+    "db://a:§@h/x",
+    "ws://h/?token=§&a=1",
+    "ghp_§",
+    "§@example.com",
+];
+/// A secret that no rule could take for words.
+const SECRET: &str = "[A-Za-z0-9]{23}7";
 
-fn soup(rng: &mut StdRng, most: usize) -> String {
-    let pieces: Vec<&str> = PIECES.split('|').collect();
-    (0..rng.random_range(1..=most))
-        .map(|_| *pieces.choose(rng).unwrap())
-        .collect()
-}
-
-fn value(rng: &mut StdRng, depth: u32) -> Value {
-    match rng.random_range(0..if depth == 0 { 3 } else { 7 }) {
-        0 => json!(rng.random_range(0..9_999_999_999_u64)),
-        1 | 2 => json!(soup(rng, 16)),
-        3 => json!(value(rng, depth - 1).to_string()),
-        4 => (0..rng.random_range(0..4))
-            .map(|_| value(rng, depth - 1))
-            .collect(),
-        _ => (0..rng.random_range(0..4))
-            .map(|_| (soup(rng, 2), value(rng, depth - 1)))
-            .collect(),
+fn config(cases: u32) -> ProptestConfig {
+    ProptestConfig {
+        cases,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
     }
 }
 
-#[test]
-fn masking_is_idempotent_and_json_stays_json() {
-    let policy =
-        Policy::parse("secrets = ['plum', 'TED]']\npatterns = ['[A-Z]{3}', 'x*']\nkeys = ['text']")
-            .unwrap();
-    for seed in 0..3000 {
-        let value = json!([[value(&mut StdRng::seed_from_u64(seed), 3)]]);
-        assert_eq!(
-            mask_text(&value.to_string()),
-            mask(&value).to_string(),
-            "seed {seed}"
-        );
-        let masked = mask_with(&policy, &value.to_string());
-        assert!(
-            serde_json::from_str::<Value>(&masked).is_ok() && !masked.contains("plum"),
-            "seed {seed}"
-        );
-    }
+/// A text of up to this many pieces.
+fn soup(most: usize) -> impl Strategy<Value = String> {
+    let pieces: Vec<_> = PIECES.split('|').collect();
+    vec(select(pieces), 1..=most).prop_map(|pieces| pieces.concat())
 }
 
-#[test]
-fn a_planted_secret_is_in_no_output_byte() {
-    let texts = [
-        "API_KEY=§",
-        "Authorization: Bearer §",
-        "my password is §.",
-        "db://a:§@h/x",
-        "ws://h/?token=§&a=1",
-        "ghp_§",
-        "§@example.com",
+/// A JSON value of such texts, with up to `depth` levels of arrays, objects and JSON in strings.
+fn any_value(depth: u32) -> BoxedStrategy<Value> {
+    let leaf = prop_oneof![
+        1 => (0..9_999_999_999_u64).prop_map(Value::from),
+        2 => soup(16).prop_map(Value::from),
     ];
-    for seed in 0..2000 {
-        let rng = &mut StdRng::seed_from_u64(seed);
-        let secret = drawn(rng, ALPHANUMERIC, 23) + "7";
-        let is_literal = rng.random_bool(0.2);
-        let policy = Policy::parse(&if is_literal {
-            format!("secrets = ['{secret}']")
-        } else {
-            String::new()
-        })
-        .unwrap();
-        let text = texts.choose(rng).unwrap().replace('§', &secret);
-        let mut planted = match rng.random_range(0..4) {
-            _ if is_literal => {
-                json!({ soup(rng, 2) + &secret: soup(rng, 8) + &secret + &soup(rng, 8) })
-            }
-            0 => json!({ "name": "client_secret", "value": secret }),
-            1 => json!({ "accessToken": [secret] }),
-            _ => json!(format!("{}\n{text}\n{}", soup(rng, 8), soup(rng, 8))),
-        };
-        for _ in 0..rng.random_range(0..4) {
-            planted = match rng.random_range(0..3) {
-                0 => json!(planted.to_string()),
-                1 => json!([value(rng, 1), planted]),
-                _ => json!({ "content": planted }),
-            };
-        }
-        for mode in [Mode::Mask, Mode::Drop] {
-            let output = redact(&policy, mode, &planted.to_string()).unwrap();
-            assert!(
-                !output.contains(&secret[..8]) && !output.contains(&secret[16..]),
-                "seed {seed}: {output}"
-            );
-        }
+    if depth == 0 {
+        return leaf.boxed();
     }
+    let inner = any_value(depth - 1);
+    prop_oneof![
+        3 => leaf,
+        1 => inner.clone().prop_map(|value| json!(value.to_string())),
+        1 => vec(inner.clone(), 0..4).prop_map(Value::from),
+        2 => vec((soup(2), inner), 0..4).prop_map(Value::from_iter),
+    ]
+    .boxed()
 }
 
-#[test]
-fn uuids_are_left_alone() {
-    let rng = &mut StdRng::seed_from_u64(0);
-    for n in 0..20_000 {
-        let alphabet = if n % 10 == 0 {
-            "0123456789"
-        } else {
-            "0123456789abcdef"
+/// A way of putting a value one level deeper.
+#[derive(Clone, Debug)]
+enum Wrapping {
+    AsString,
+    AfterItem(Value),
+    AsMember,
+}
+
+fn wrappings() -> impl Strategy<Value = Vec<Wrapping>> {
+    let wrapping = prop_oneof![
+        Just(Wrapping::AsString),
+        any_value(1).prop_map(Wrapping::AfterItem),
+        Just(Wrapping::AsMember),
+    ];
+    vec(wrapping, 0..4)
+}
+
+fn wrap(mut value: Value, wrappings: &[Wrapping]) -> Value {
+    for wrapping in wrappings {
+        value = match wrapping {
+            Wrapping::AsString => json!(value.to_string()),
+            Wrapping::AfterItem(first) => json!([first, value]),
+            Wrapping::AsMember => json!({ "content": value }),
         };
-        let uuid = [8, 4, 4, 4, 12]
-            .map(|length| drawn(rng, alphabet, length))
-            .join("-");
-        assert_eq!(
-            hashed(&format!("\"call {uuid}\"")),
-            format!("\"call {uuid}\"")
+    }
+    value
+}
+
+/// Neither end of the secret is in either mode's output, which is JSON, and a marker is stored.
+fn check_is_gone(policy: &Policy, planted: &Value, secret: &str) -> Result<(), TestCaseError> {
+    for mode in [Mode::Mask, Mode::Drop] {
+        let output = redact(policy, mode, &planted.to_string()).unwrap();
+        prop_assert!(!output.contains(&secret[..8]), "{output}");
+        prop_assert!(!output.contains(&secret[16..]), "{output}");
+        prop_assert!(serde_json::from_str::<Value>(&output).is_ok(), "{output}");
+        prop_assert!(
+            mode == Mode::Drop || output.contains("[REDACTED"),
+            "{output}"
         );
     }
+    Ok(())
 }
 
-#[test]
-fn base64_is_never_corrupted() {
-    let rng = &mut StdRng::seed_from_u64(0);
-    let lookalikes = format!(
-        "/55501234/A+12125550110/AKIA{}/AIza{}+",
-        "Q7".repeat(8),
-        "a1B2c".repeat(7)
-    );
-    for length in [40, 100, 5000] {
-        let [head, tail] = [(); 2].map(|()| drawn(rng, &format!("{ALPHANUMERIC}+/"), length));
-        let data = format!("{head}{lookalikes}{tail}/pwd==");
-        let url = format!("data:image/png;base64,{data}");
-        let value = json!({ "a": { "audio_b64": data }, "url": url, "html": format!("<img src=\"{url}\"> ![a]({url})") });
-        assert_eq!(mask(&value), value);
+proptest! {
+    #![proptest_config(config(1500))]
+
+    // The helpers that mask also check that masking again changes nothing.
+    #[test]
+    fn json_in_a_string_is_masked_as_it_would_be_outside(value in any_value(3)) {
+        let value = json!([[value]]);
+        prop_assert_eq!(mask_text(&value.to_string()), mask(&value).to_string());
+    }
+
+    #[test]
+    fn json_stays_json_under_a_policy_that_matches_markers(value in any_value(3)) {
+        let policy = "secrets = ['plum', 'TED]']\npatterns = ['[A-Z]{3}', 'x*']\nkeys = ['text']";
+        let masked = mask_with(&Policy::parse(policy).unwrap(), &json!([[value]]).to_string());
+        prop_assert!(serde_json::from_str::<Value>(&masked).is_ok(), "{masked}");
+        prop_assert!(!masked.contains("plum"), "{masked}");
+    }
+
+    #[test]
+    fn a_secret_in_a_telling_text_is_in_no_output(
+        secret in SECRET,
+        text in select(TELLING_TEXTS),
+        before in soup(8),
+        after in soup(8),
+        wrappings in wrappings(),
+    ) {
+        let line = text.replace('§', &secret);
+        let planted = json!(format!("{before}\n{line}\n{after}"));
+        check_is_gone(&Policy::default(), &wrap(planted, &wrappings), &secret)?;
+    }
+
+    #[test]
+    fn a_secret_under_a_telling_name_is_in_no_output(secret in SECRET, wrappings in wrappings()) {
+        let pair = json!({ "name": "client_secret", "value": secret });
+        let list = json!({ "accessToken": [secret] });
+        for planted in [pair, list] {
+            check_is_gone(&Policy::default(), &wrap(planted, &wrappings), &secret)?;
+        }
+    }
+
+    #[test]
+    fn a_literal_of_the_policy_is_in_no_output(
+        secret in SECRET,
+        key in soup(2),
+        before in soup(8),
+        after in soup(8),
+        wrappings in wrappings(),
+    ) {
+        let policy = Policy::parse(&format!("secrets = ['{secret}']")).unwrap();
+        let planted = json!({ format!("{key}{secret}"): format!("{before}{secret}{after}") });
+        check_is_gone(&policy, &wrap(planted, &wrappings), &secret)?;
     }
 }
 
-/// Anything worse than linear would not finish.
+proptest! {
+    #![proptest_config(config(10_000))]
+
+    #[test]
+    fn uuids_are_left_alone(
+        hexadecimal in "[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}",
+        decimal in "[0-9]{8}(-[0-9]{4}){3}-[0-9]{12}",
+    ) {
+        for uuid in [hexadecimal, decimal] {
+            let json = format!("\"call {uuid}\"");
+            prop_assert_eq!(hashed(&json), json);
+        }
+    }
+}
+
+/// Base64 that is shorter or longer than what is passed over as media.
+fn base64() -> impl Strategy<Value = String> {
+    prop_oneof!["[A-Za-z0-9+/]{40,100}", "[A-Za-z0-9+/]{1000,2000}"]
+}
+
+proptest! {
+    #![proptest_config(config(50))]
+
+    #[test]
+    fn base64_is_never_corrupted(head in base64(), tail in base64()) {
+        let aws = format!("AKIA{}", "Q7".repeat(8));
+        let google = format!("AIza{}", "a1B2c".repeat(7));
+        let data = format!("{head}/55501234/A+12125550110/{aws}/{google}+{tail}/pwd==");
+        let url = format!("data:image/png;base64,{data}");
+        let html = format!("<img src=\"{url}\"> ![a]({url})");
+
+        let value = json!({ "a": { "audio_b64": data }, "url": url, "html": html });
+        prop_assert_eq!(mask(&value), value);
+    }
+}
+
+/// The size of a long repetition. A rule that read it again from each trigger would take some 10^10 steps.
+const REPETITION_BYTES: usize = 400_000;
+
+/// Checks what becomes of a long text, and that a secret after it is still found.
+#[track_caller]
+fn check_long_text(text: &str, wanted: &str) {
+    let json = json!(format!("{text}\nAPI_KEY=hunter2")).to_string();
+    let wanted = json!(format!("{wanted}\nAPI_KEY=[REDACTED]")).to_string();
+    // A failed `assert_eq!` would print both texts whole.
+    assert!(hashed(&json) == wanted, "it starts {:?}", &text[..40]);
+}
+
 #[test]
-fn long_repetitions_finish() {
+fn a_long_repetition_of_a_trigger_is_kept_and_hides_no_secret() {
     for unit in [
         "a@",
         "1 ",
@@ -156,15 +217,23 @@ fn long_repetitions_finish() {
         "[[",
         "\\",
         "%25",
-        "eyJaaaaaaaaaaaaaaa.",
         "key='",
         "Bearer ",
-    ]
-    .into_iter()
-    .chain(["curl -u a", "(\"token\", \"", "ENV token "])
-    {
-        hashed(&json!(unit.repeat(100_000 / unit.len())).to_string());
+        "curl -u a",
+        "(\"token\", \"",
+        "ENV token ",
+    ] {
+        let text = unit.repeat(REPETITION_BYTES / unit.len());
+        check_long_text(&text, &text);
     }
+}
+
+#[test]
+fn a_long_repetition_of_a_secret_is_masked_each_time() {
+    // A JSON web token has at most five parts.
+    let token = "eyJaaaaaaaaaaaaaaa.".repeat(5);
+    let count = REPETITION_BYTES / token.len();
+    check_long_text(&token.repeat(count), &"[REDACTED].".repeat(count));
 }
 
 #[test]
