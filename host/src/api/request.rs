@@ -1,5 +1,6 @@
 //! An entry of the journal, as a Rust test sees it.
 
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 
 use serde::{Serialize, Serializer};
@@ -58,6 +59,10 @@ impl ReceivedRequest {
         self.0.error.as_deref()
     }
 }
+
+// It is a read-only view, which no panic can leave half changed.
+impl UnwindSafe for ReceivedRequest {}
+impl RefUnwindSafe for ReceivedRequest {}
 
 impl Serialize for ReceivedRequest {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {

@@ -28,7 +28,7 @@ pub struct Settings {
 }
 
 /// Whose requests the mock answers, as its verdict names them.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Caller {
     #[default]
     Test,

@@ -9,6 +9,7 @@ use super::complete::{AllowedTools, complete};
 use super::encode;
 use super::rejection::Rejection;
 use super::select::{self, Choice};
+use super::settings::Caller;
 use crate::components::catalog::{Origin, Scenario};
 use crate::model::{Content, Conversation, Message, Order, Received, Reply, Request, Role};
 use crate::server::delivery::{Answer, Wording};
@@ -140,7 +141,10 @@ async fn choose_scenario(call: &mut Call<'_>, conversation: &mut Conversation) -
 pub async fn choose(call: &Call<'_>, conversation: &Conversation) -> Result<Choice> {
     let choice = select::choose(call, conversation).await?;
     choice.ok_or_else(|| {
-        let about_replies = call.session.replies.explain_miss(conversation);
+        let replies = &call.session.replies;
+        // A test that has queued nothing has most likely forgotten to.
+        let could_have_replies = replies.are_in_use() || call.settings.caller == Caller::Test;
+        let about_replies = could_have_replies.then(|| replies.explain_miss(conversation));
         select::no_choice(call.catalog, conversation, about_replies)
     })
 }

@@ -165,15 +165,15 @@ impl Replies {
         });
     }
 
-    /// Says why no reply fits a request. `None` if the session has never been given one.
-    pub fn explain_miss(&self, conversation: &Conversation) -> Option<String> {
+    /// Says why no reply fits a request.
+    pub fn explain_miss(&self, conversation: &Conversation) -> String {
         let queue = self.0.lock().unwrap();
         if queue.given == 0 {
-            return None;
+            return "no reply is queued".into();
         }
         if queue.waiting.is_empty() {
             let given = queue.given;
-            return Some(format!("every queued reply is used up (queued: {given})"));
+            return format!("every queued reply is used up (queued: {given})");
         }
         let mut reasons = Vec::new();
         for waiting in queue.waiting.iter().take(NAMED) {
@@ -181,7 +181,7 @@ impl Replies {
                 reasons.push(format!("reply {} wants {unmet}", waiting.number));
             }
         }
-        Some(format!("no queued reply fits: {}", reasons.join("; ")))
+        format!("no queued reply fits: {}", reasons.join("; "))
     }
 
     /// A failure for each reply that its test did not use as it said it would.

@@ -92,6 +92,10 @@ fn a_miss_says_what_was_asked_and_why_no_reply_fitted() {
     session.ask("Hi").ok();
     session.ask("Hi").refused(400, "used up");
     session.fails(&["used up"]);
+
+    Session::open(&server)
+        .ask("Hi")
+        .refused(400, r#"the prompt "Hi": no reply is queued"#);
 }
 
 #[test]

@@ -1,6 +1,5 @@
 //! Finds each request's cassette and answers from it. At the end, says what was wrong with the replay.
 
-use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result, anyhow, bail};
@@ -19,7 +18,6 @@ use super::socket::SocketPlayer;
 use super::strikes::Strikes;
 use super::{matrix, timing};
 use crate::canonical::Json;
-use crate::model::Variant;
 use crate::process::Egress;
 use crate::recording::traffic::{Events, Normaliser, Rules, View};
 use crate::redact::Redactor;
@@ -131,11 +129,6 @@ impl Replay {
         })
     }
 
-    /// The variants that any stream which was played with conditions would allow.
-    pub fn legal_variants(&self) -> BTreeSet<Variant> {
-        self.strikes.lock().unwrap().legal.clone()
-    }
-
     /// An error is a miss, and its text has been redacted.
     async fn try_answer(
         self: &Arc<Self>,
@@ -192,7 +185,7 @@ impl Replay {
             Treatment::Failed
         } else if let Some(api) = api.filter(|api| self.takes_conditions(entry, api, request)) {
             let attempt = session.attempts.count(&entry.to_string());
-            let plan = self.settings.conditions.plan(entry, attempt).traced(true);
+            let plan = self.settings.conditions.plan(entry, attempt);
             if let Some(fault) = plan.fault() {
                 strikes.note(fault, digest, entry, left_early);
                 is_played = only_delays(fault);
@@ -267,9 +260,6 @@ impl Replay {
                 let (answer, effects) = plan.apply(draft, &api.wording()).await?;
                 let mut strikes = self.strikes.lock().unwrap();
                 strikes.has_varied |= !effects.variants.is_empty();
-                if let Some(trace) = effects.trace {
-                    strikes.legal.extend(&trace.legal);
-                }
                 Ok(answer)
             }
         }

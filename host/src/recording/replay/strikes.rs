@@ -1,8 +1,6 @@
 //! What the faults and variants of a replay have done so far.
 
-use std::collections::BTreeSet;
-
-use crate::model::{Fault, Variant};
+use crate::model::Fault;
 use crate::server::delivery::fault::only_delays;
 use crate::server::http::client::LeftEarly;
 
@@ -14,8 +12,6 @@ pub struct Strikes {
     stalled: Vec<Stalled>,
     /// Whether a variant has changed any response.
     pub has_varied: bool,
-    /// The variants that any stream would have allowed.
-    pub legal: BTreeSet<Variant>,
 }
 
 struct Stalled {
