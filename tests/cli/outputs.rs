@@ -213,6 +213,20 @@ fn no_page_overwrites_a_file_of_its_pack() {
 }
 
 #[test]
+fn no_copy_of_a_pack_lands_on_the_pack() {
+    let room = room_with_pack();
+    symlink("pack", room.path("link")).unwrap();
+    let uri = |folder: &str| format!("file://{}", room.path(folder).display());
+
+    for folder in ["pack", "link", "pack/inputs", "pack/cassettes/new"] {
+        refused(&room, &format!("pack export pack --to {}", uri(folder)));
+        let pull = format!("pack pull {folder} --from {} --replace", uri("pack"));
+        refused(&room, &pull);
+    }
+    parity(&room, &format!("pack export pack --to {}", uri("copy"))).exits(0);
+}
+
+#[test]
 fn two_reports_do_not_share_a_file() {
     let room = room_with_script();
     room.write("earlier", "an earlier report");
