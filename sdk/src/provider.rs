@@ -25,7 +25,7 @@ use std::marker::PhantomData;
 
 pub use crate::model::{
     ApiError, Conversation, Decoded, Description, Fragments, Head, Order, Recording, Response,
-    Route,
+    Route, Variables,
 };
 use crate::model::{Content, LiveEvent, Reply, Transcript};
 use crate::{Result, from_json, to_json};
@@ -40,7 +40,8 @@ pub use stream::{UNKNOWN_EVENT, alternate, sprinkle};
 
 /// One API's wire format. Register it with [`provider!`](crate::provider!).
 pub trait Provider {
-    /// Lists the routes that the provider serves, and what the recorder must know of the API.
+    /// Lists the routes that the provider serves, its clients' variables, and what the recorder
+    /// must know of the API.
     fn describe() -> Description;
 
     /// Refuses what the real API would refuse, and decodes the rest.

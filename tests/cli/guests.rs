@@ -93,6 +93,15 @@ impl Guest {
         }
     }
 
+    /// Gives a provider's description another member.
+    pub fn declaring(mut self, member: &str, value: Value) -> Self {
+        let describe = &mut self.functions[0];
+        let mut description: Value = serde_json::from_str(&describe.json).unwrap();
+        description[member] = value;
+        describe.json = description.to_string();
+        self
+    }
+
     pub fn outer(self, wat: &str) -> Self {
         Self {
             outer: wat.into(),

@@ -4,7 +4,9 @@ mod browsers;
 mod edits;
 mod leaving;
 mod replies;
+mod saying;
 mod selection;
+mod variables;
 
 use std::io::{Read, Write};
 use std::net::TcpStream;

@@ -6,12 +6,6 @@ import subprocess
 from conftest import environment, node_command
 from round_trip import FINAL, PROMPT, RESULTS
 
-# For Gemini, this SDK sends each result as an object of two members, and a scenario sees all of it.
-GOOGLE_FINAL = (
-    'multi-tool roundtrip complete: {"name":"read_file","content":"naïve ✓"}'
-    ' / {"name":"grep_search","content":"2"} occurrences'
-)
-
 
 def test_both_kinds_of_client_work_in_one_environment(parity, tmp_path):
     client = [*node_command("vercel.mjs", tmp_path), PROMPT, json.dumps(RESULTS)]
@@ -27,8 +21,7 @@ def test_both_kinds_of_client_work_in_one_environment(parity, tmp_path):
     assert ran.returncode == 0, ran.stdout + ran.stderr
 
     seen = json.loads(ran.stdout.splitlines()[-1])
-    assert seen["finals"].pop("google") == [GOOGLE_FINAL, GOOGLE_FINAL]
-    clients = ["anthropic", "openai", "bare responses", "bare chat"]
+    clients = ["anthropic", "openai", "bare responses", "bare chat", "google"]
     assert seen["finals"] == {client: [FINAL, FINAL] for client in clients}
     assert seen["official"] == "Mock streaming says hello from the parity harness."
     assert seen["paths"] == [

@@ -97,14 +97,15 @@ impl Exec {
 
     async fn execute(mut self, starter: Starter) -> Result<Outcome> {
         let loader = Loader::loaded(self.sources).await?;
+        let first_catalog = loader.catalog();
         if let Some(name) = &self.settings.default_scenario {
-            loader.catalog().find(name).await?;
+            first_catalog.find(name).await?;
         }
         let catalog = LiveCatalog::following(loader, Change::warn_if_broken);
         self.settings.caller = Caller::Command;
         let server = Server::for_mock(Mock::new(catalog, self.settings), None);
 
-        let prepared = exec::prepare(&self.subject, server).await?;
+        let prepared = exec::prepare(&self.subject, &first_catalog, server).await?;
         let signals = starter.ready(&prepared.subject)?;
         let Executed { ending, verdict } = prepared.run(signals).await?;
         Ok(Outcome { ending, verdict })

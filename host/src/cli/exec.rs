@@ -23,10 +23,11 @@ pub struct Args {
 
 pub async fn main(args: Args) -> Result<ExitCode> {
     let loader = Loader::loaded(args.mock.sources.sources()).await?;
+    let first_catalog = loader.catalog();
     let catalog = LiveCatalog::following(loader, Change::warn_if_broken);
     let server = args.mock.server(catalog).await?;
     let options = args.wrap.options(args.wrap.command()?)?;
-    let prepared = exec::prepare(&options, server).await?;
+    let prepared = exec::prepare(&options, &first_catalog, server).await?;
     for warning in &prepared.subject.warnings {
         warn(warning);
     }

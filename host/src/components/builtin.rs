@@ -1,12 +1,16 @@
 //! The compiled components that are part of the binary. `make components` rebuilds them.
 
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
 use include_dir::{Dir, include_dir};
 
 use crate::components::sandbox::{Component, Limits, World};
-use crate::model::Route;
+use crate::model::{Route, Variables};
 
 static FILES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/host/builtin");
 const ROUTES: &str = include_str!("../../builtin/routes.json");
+const VARIABLES: &str = include_str!("../../builtin/variables.json");
 
 /// The built-ins of a world, in name order. None is compiled until it is called.
 pub fn all(world: World, limits: Limits) -> Vec<Component> {
@@ -32,6 +36,14 @@ pub fn routes(provider: &str) -> Vec<Route> {
         .collect()
 }
 
+/// The variables that each built-in provider declares. They are indexed so that setting them compiles nothing.
+pub fn variables() -> impl Iterator<Item = &'static Variables> {
+    static INDEX: LazyLock<BTreeMap<String, Variables>> = LazyLock::new(|| {
+        serde_json::from_str(VARIABLES).expect("a test holds the index to the providers")
+    });
+    INDEX.values()
+}
+
 /// The scenario component that interprets TOML scripts.
 pub fn script_interpreter(limits: Limits) -> Component {
     let bytes = FILES
@@ -46,25 +58,33 @@ mod tests {
     use crate::model::Description;
 
     #[tokio::test]
-    async fn the_index_has_the_routes_that_the_providers_claim() {
-        let mut lines = Vec::new();
+    async fn the_indexes_have_what_the_providers_declare() {
+        let mut routes = Vec::new();
+        let mut variables = BTreeMap::new();
         for provider in all(World::Provider, Limits::default()) {
-            let Description { routes, .. } =
-                serde_json::from_str(&provider.describe().await.unwrap()).unwrap();
-            lines.extend(
-                routes
-                    .iter()
-                    .map(|route| serde_json::to_string(&(&provider.label, route)).unwrap()),
-            );
+            let json = provider.describe().await.unwrap();
+            let description: Description = serde_json::from_str(&json).unwrap();
+            for route in &description.routes {
+                routes.push(serde_json::to_string(&(&provider.label, route)).unwrap());
+            }
+            variables.insert(provider.label.clone(), description.variables);
         }
-        let claimed = format!("[\n{}\n]\n", lines.join(",\n"));
-        if ROUTES != claimed {
-            let (_, fresh) = tempfile::NamedTempFile::new().unwrap().keep().unwrap();
-            std::fs::write(&fresh, claimed).unwrap();
-            panic!(
-                "the routes have changed; run: cp {} host/builtin/routes.json",
-                fresh.display()
-            );
+
+        let routes = format!("[\n{}\n]\n", routes.join(",\n"));
+        assert_is_current("routes.json", ROUTES, &routes);
+        let variables = serde_json::to_string_pretty(&variables).unwrap() + "\n";
+        assert_is_current("variables.json", VARIABLES, &variables);
+    }
+
+    fn assert_is_current(file: &str, index: &str, declared: &str) {
+        if index == declared {
+            return;
         }
+        let (_, fresh) = tempfile::NamedTempFile::new().unwrap().keep().unwrap();
+        std::fs::write(&fresh, declared).unwrap();
+        panic!(
+            "the index is out of date; run: cp {} host/builtin/{file}",
+            fresh.display()
+        );
     }
 }

@@ -14,10 +14,11 @@ use super::browsers::may_be_from_a_page;
 use super::http::body;
 use super::http::listener::{self, Request, Response, error};
 use super::sessions::{SESSION_PREFIX, Sessions, random_id};
+use crate::components::catalog::Provider;
 use crate::mock::{CaptureAndPlay, Mock};
 use crate::model::{ApiError, Conversation, Message};
 use crate::session::{Entry, InlineReply, Session, Verdict};
-use crate::wrap::{OTHER_KEYS, sdk_variables};
+use crate::wrap::sdk_variables;
 
 pub const PREFIX: &str = "/_parity/";
 /// How often the server looks for abandoned sessions.
@@ -202,11 +203,13 @@ impl MockControl {
         opening.await.map_err(invalid)?;
 
         let url = format!("http://{host}{SESSION_PREFIX}{id}");
+        let catalog = self.mock.catalog.current().await;
+        let declared = Provider::variables_of(&catalog.providers);
         let mut env = Map::new();
-        for (name, value) in sdk_variables(&url) {
+        for (name, value) in sdk_variables(&declared, &url) {
             env.insert(name, value.into());
         }
-        let opened = json!({ "id": id, "url": url, "env": env, "unset": OTHER_KEYS });
+        let opened = json!({ "id": id, "url": url, "env": env, "unset": declared.other_keys });
         Ok(listener::json(200, &opened))
     }
 

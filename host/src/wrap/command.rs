@@ -13,6 +13,7 @@ use tokio::task::JoinSet;
 use super::ending::Ending;
 use super::options::{Purpose, Signals, SubjectOptions, UserCommand};
 use super::variables::{Environment, proxy_variables};
+use crate::model::Variables;
 use crate::process::signals::INTERRUPTING;
 use crate::process::{Bubblewrap, Cut, Launch, Seal, Signaller, Streams, Supervised, find_parity};
 use crate::server::http::listener;
@@ -34,6 +35,7 @@ impl ReadyCommand {
     pub async fn prepare(
         command: &UserCommand,
         options: &SubjectOptions,
+        declared: &Variables,
         purpose: Purpose,
         bubblewrap: Option<Bubblewrap>,
     ) -> Result<(Self, TcpListener)> {
@@ -68,7 +70,7 @@ impl ReadyCommand {
         let url = format!("http://{}", listener.local_addr()?);
         let launch = Launch {
             command: command.words.clone(),
-            env: variables(options.environment.clone(), &url, purpose, &seal),
+            env: variables(options.environment.clone(), declared, &url, purpose, &seal),
             folder: std::path::absolute(&command.folder)?.into(),
         };
         let ready = Self {
@@ -105,13 +107,14 @@ impl ReadyCommand {
 /// The user's environment, changed so that the command calls the server at `url`.
 fn variables(
     mut environment: Environment,
+    declared: &Variables,
     url: &str,
     purpose: Purpose,
     seal: &Seal,
 ) -> Vec<(OsString, OsString)> {
     // Where a real key is set, a fake one beside it could be the one that the client picks.
-    let keep_keys = purpose == Purpose::Record && !environment.real_keys().is_empty();
-    environment.point_at(url, keep_keys);
+    let keep_keys = purpose == Purpose::Record && !environment.real_keys(declared).is_empty();
+    environment.point_at(declared, url, keep_keys);
 
     // A host that the command asks the server for is one that can be named.
     if purpose == Purpose::Replay {

@@ -7,6 +7,7 @@ use anyhow::Result;
 use super::ending::Ending;
 use super::options::{Purpose, Signals, SubjectOptions};
 use super::subject::{Subject, blocked_warning};
+use crate::components::catalog::{Catalog, Provider};
 use crate::process::Egress;
 use crate::server::Server;
 use crate::session::Verdict;
@@ -24,8 +25,14 @@ pub struct Executed {
     pub verdict: Verdict,
 }
 
-pub async fn prepare(options: &SubjectOptions, mock: Server) -> Result<Prepared> {
-    let mut subject = Subject::prepare(options, Purpose::Mock).await?;
+/// `catalog` is what the mock starts with. Its providers decide the command's variables.
+pub async fn prepare(
+    options: &SubjectOptions,
+    catalog: &Catalog,
+    mock: Server,
+) -> Result<Prepared> {
+    let declared = Provider::variables_of(&catalog.providers);
+    let mut subject = Subject::prepare(options, &declared, Purpose::Mock).await?;
     let egress = Arc::new(Egress::for_https_proxy());
     let server = subject.watch_if_sealed(mock, &egress)?;
     Ok(Prepared {

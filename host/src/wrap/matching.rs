@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 
 use super::variables::Environment;
 use crate::agents::profile::Profile;
-use crate::components::catalog::{Loader, Sources};
+use crate::components::catalog::{Catalog, Sources};
 use crate::model::Volatile;
 use crate::recording::traffic::{Normaliser, Paths};
 use crate::redact::Choice;
@@ -24,7 +24,7 @@ pub struct Matching {
     pub volatile: Volatile,
     /// The client's profile. If absent, each request's User-Agent may name one.
     pub profile: Option<Arc<Profile>>,
-    /// Where more providers are, which declare what is volatile in their APIs.
+    /// Where more providers are, which declare their clients' variables and what is volatile in their APIs.
     pub sources: Sources,
     pub redactor: Choice,
 }
@@ -77,13 +77,13 @@ impl Matching {
     }
 
     /// `keys` are the credentials to keep out of cassettes and messages.
-    pub(super) async fn normaliser(
+    pub(super) fn normaliser(
         &self,
+        catalog: Arc<Catalog>,
         volatile: &Volatile,
         paths: Paths,
         keys: &[String],
     ) -> Result<Normaliser> {
-        let catalog = Loader::load(self.sources.clone()).await?;
         Normaliser::new(catalog, self.profile.clone(), volatile, paths, keys)
     }
 }

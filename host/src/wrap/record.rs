@@ -11,6 +11,7 @@ use super::matching::Matching;
 use super::options::{Client, Purpose, Signals, SubjectOptions};
 use super::subject::{Subject, blocked_warning};
 use crate::capture::{Gate, Root};
+use crate::components::catalog::{Catalog, Loader, Provider};
 use crate::process::{Egress, explain_shortage};
 use crate::recording::recorder::{Plan, Proxy, Upstream, Writer};
 use crate::recording::traffic::{Inputs, Paths, Rules, is_credential};
@@ -88,8 +89,10 @@ pub async fn prepare(options: Options) -> Result<Prepared> {
         None => options.browsers.clone(),
     };
     let redactors = Redactors::load(&options.matching.redactor).await?;
+    let catalog = Loader::load(options.matching.sources.clone()).await?;
+    let declared = Provider::variables_of(&catalog.providers);
 
-    let mut subject = Subject::prepare(&options.subject, Purpose::Record).await?;
+    let mut subject = Subject::prepare(&options.subject, &declared, Purpose::Record).await?;
     subject.warnings.append(&mut warnings);
     let egress = Arc::new(Egress::for_https_proxy());
     let server = Server::for_recording(Session::new(proxy.clone())).browsers(browsers);
@@ -97,7 +100,11 @@ pub async fn prepare(options: Options) -> Result<Prepared> {
 
     let writing = match options.allowed_root() {
         Ok(root) => {
-            let plan = options.plan(&root, &subject, &redactors, key).await?;
+            let mut keys = options.subject.environment.real_keys(&declared);
+            keys.extend(key);
+            let plan = options
+                .plan(&root, &subject, &redactors, catalog, &keys)
+                .await?;
             let task = tokio::spawn(Writer::new(plan)?.run(calls));
             Some(Writing { root, task })
         }
@@ -163,12 +170,14 @@ impl Options {
         Ok(self.gate.root()?)
     }
 
+    /// `keys` are the credentials to keep out of the recording.
     async fn plan(
         &self,
         root: &Root,
         subject: &Subject,
         redactors: &Redactors,
-        upstream_key: Option<String>,
+        catalog: Arc<Catalog>,
+        keys: &[String],
     ) -> Result<Plan> {
         let matching = &self.matching;
         let environment = &self.subject.environment;
@@ -176,11 +185,7 @@ impl Options {
 
         let folders = matching.folders(subject.agent_folder(), environment)?;
         let paths = Paths::for_recording(&folders);
-        let mut keys = environment.real_keys();
-        keys.extend(upstream_key);
-        let normaliser = matching
-            .normaliser(&matching.volatile, paths, &keys)
-            .await?;
+        let normaliser = matching.normaliser(catalog, &matching.volatile, paths, keys)?;
         ensure!(
             normaliser.without_credentials(self.case.clone()) == self.case,
             "the name of the case holds a key"

@@ -9,6 +9,7 @@ use super::ending::Ending;
 use super::matching::Matching;
 use super::options::{Purpose, Signals, SubjectOptions};
 use super::subject::Subject;
+use crate::components::catalog::{Loader, Provider};
 use crate::recording::replay::{Order, Overlay, Recording, Replay, Settings};
 use crate::recording::traffic::{Paths, Rules};
 use crate::redact::Redactors;
@@ -56,14 +57,15 @@ pub async fn prepare(options: Options) -> Result<Prepared> {
     let redactors = Redactors::load(&matching.redactor).await?;
     let recording = Recording::open(&options.pack, &options.case, &redactors).await?;
     matching.check_workspace()?;
-    let mut subject = Subject::prepare(&options.subject, Purpose::Replay).await?;
+    let catalog = Loader::load(matching.sources.clone()).await?;
+    let declared = Provider::variables_of(&catalog.providers);
+    let mut subject = Subject::prepare(&options.subject, &declared, Purpose::Replay).await?;
 
     let environment = &options.subject.environment;
     let folders = matching.folders(subject.agent_folder(), environment)?;
     let paths = Paths::for_replay(&folders, &recording.inputs.folders)?;
-    let normaliser = matching
-        .normaliser(&recording.inputs.volatile, paths, &environment.real_keys())
-        .await?;
+    let keys = environment.real_keys(&declared);
+    let normaliser = matching.normaliser(catalog, &recording.inputs.volatile, paths, &keys)?;
 
     let settings = Settings {
         order: options.order,

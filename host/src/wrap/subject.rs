@@ -11,6 +11,7 @@ use super::agent::ReadyAgent;
 use super::command::ReadyCommand;
 use super::ending::Ending;
 use super::options::{Client, Purpose, Signals, SubjectOptions};
+use crate::model::Variables;
 use crate::process::{Egress, SealChoice, SealMode};
 use crate::runner::Folder;
 use crate::server::http::listener;
@@ -32,7 +33,12 @@ enum ReadyClient {
 }
 
 impl Subject {
-    pub async fn prepare(options: &SubjectOptions, purpose: Purpose) -> Result<Self> {
+    /// `declared` names the variables that point a command at the server.
+    pub async fn prepare(
+        options: &SubjectOptions,
+        declared: &Variables,
+        purpose: Purpose,
+    ) -> Result<Self> {
         let SealChoice {
             bubblewrap,
             warning,
@@ -51,7 +57,7 @@ impl Subject {
             }
             Client::Command(command) => {
                 let (ready, listener) =
-                    ReadyCommand::prepare(command, options, purpose, bubblewrap).await?;
+                    ReadyCommand::prepare(command, options, declared, purpose, bubblewrap).await?;
                 subject(ReadyClient::Command(ready), listener)
             }
             Client::Agent(run) => {

@@ -1,50 +1,14 @@
-//! The environment of the program under test. The one list of the SDKs' variables is here.
+//! The environment of the program under test. The providers declare which variables point it at a server.
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 
+use crate::model::Variables;
 use crate::recording::traffic::FAKE_KEY;
 
-/// Where an SDK looks for its API.
-struct BaseUrl {
-    variable: &'static str,
-    /// What the SDK expects after the server's address.
-    path: &'static str,
-}
-
-const fn base_url(variable: &'static str, path: &'static str) -> BaseUrl {
-    BaseUrl { variable, path }
-}
-
-const BASE_URLS: [BaseUrl; 8] = [
-    base_url("PARITY_URL", ""),
-    base_url("MOCK_ANTHROPIC_BASE_URL", ""),
-    base_url("ANTHROPIC_BASE_URL", ""),
-    base_url("OPENAI_BASE_URL", "/v1"),
-    base_url("OPENAI_API_BASE", "/v1"),
-    base_url("AZURE_OPENAI_ENDPOINT", ""),
-    base_url("GOOGLE_GEMINI_BASE_URL", ""),
-    base_url("GOOGLE_VERTEX_BASE_URL", ""),
-];
-
-/// The variables without which an SDK refuses to start.
-const KEYS: [&str; 5] = [
-    "ANTHROPIC_API_KEY",
-    "OPENAI_API_KEY",
-    "AZURE_OPENAI_API_KEY",
-    "GEMINI_API_KEY",
-    "DEEPGRAM_API_KEY",
-];
-
-/// Other names for the same credentials, which are replaced only where they are set.
-pub const OTHER_KEYS: [&str; 5] = [
-    "ANTHROPIC_AUTH_TOKEN",
-    "CLAUDE_CODE_OAUTH_TOKEN",
-    "CODEX_API_KEY",
-    "AZURE_OPENAI_AD_TOKEN",
-    "GOOGLE_API_KEY",
-];
+/// The variable that holds the server's URL, for a client that no provider's variable reaches.
+const SERVER_URL: &str = "PARITY_URL";
 
 const PROXIES: [&str; 6] = [
     "HTTP_PROXY",
@@ -59,14 +23,22 @@ const HTTPS_PROXIES: [&str; 2] = ["HTTPS_PROXY", "https_proxy"];
 const DIRECT_HOSTS: [&str; 2] = ["NO_PROXY", "no_proxy"];
 const LOOPBACK_HOSTS: &str = "127.0.0.1,localhost,::1";
 
-/// The base URLs that point every SDK at the server at `url`, and a fake key for each.
-pub fn sdk_variables(url: &str) -> Vec<(String, String)> {
-    let mut variables = Vec::new();
-    for BaseUrl { variable, path } in BASE_URLS {
-        variables.push((variable.to_owned(), format!("{url}{path}")));
+/// All that points every SDK at the server at `url`: the base URLs, a fake key for each, and the presets.
+pub fn sdk_variables(declared: &Variables, url: &str) -> Vec<(String, String)> {
+    let mut variables = base_urls(declared, url);
+    for name in &declared.keys {
+        variables.push((name.clone(), FAKE_KEY.to_owned()));
     }
-    for variable in KEYS {
-        variables.push((variable.to_owned(), FAKE_KEY.to_owned()));
+    for preset in &declared.presets {
+        variables.push((preset.name.clone(), preset.value.clone()));
+    }
+    variables
+}
+
+fn base_urls(declared: &Variables, url: &str) -> Vec<(String, String)> {
+    let mut variables = vec![(SERVER_URL.to_owned(), url.to_owned())];
+    for (name, path) in &declared.base_urls {
+        variables.push((name.clone(), format!("{url}{path}")));
     }
     variables
 }
@@ -113,27 +85,38 @@ impl Environment {
     }
 
     /// The API keys that the user has set.
-    pub fn real_keys(&self) -> Vec<String> {
-        let names = KEYS.into_iter().chain(OTHER_KEYS);
+    pub fn real_keys(&self, declared: &Variables) -> Vec<String> {
+        let names = declared.keys.iter().chain(&declared.other_keys);
         let keys = names.filter_map(|name| self.text(name));
         keys.map(str::to_owned).collect()
     }
 
     /// Points every SDK at the server at `url`. Unless the keys are kept, fake ones take their place.
-    pub(super) fn point_at(&mut self, url: &str, keep_keys: bool) {
-        for (name, value) in sdk_variables(url) {
-            let is_key = KEYS.contains(&name.as_str());
-            if !(is_key && keep_keys) {
-                self.set(name, value);
-            }
+    pub(super) fn point_at(&mut self, declared: &Variables, url: &str, keep_keys: bool) {
+        for (name, value) in base_urls(declared, url) {
+            self.set(name, value);
         }
-        for name in OTHER_KEYS {
-            if !keep_keys && self.text(name).is_some() {
-                self.set(name, FAKE_KEY);
+        if !keep_keys {
+            self.replace_keys(declared);
+        }
+        for preset in &declared.presets {
+            if self.text(&preset.name).is_none() && self.text(&preset.beside_key).is_some() {
+                self.set(&preset.name, &preset.value);
             }
         }
         // A proxy that the user has set must not be asked for the server.
         self.reach_directly("127.0.0.1");
+    }
+
+    fn replace_keys(&mut self, declared: &Variables) {
+        for name in &declared.keys {
+            self.set(name, FAKE_KEY);
+        }
+        for name in &declared.other_keys {
+            if self.text(name).is_some() {
+                self.set(name, FAKE_KEY);
+            }
+        }
     }
 
     /// Makes the server at `url` the proxy for HTTPS, unless the user has set a proxy.

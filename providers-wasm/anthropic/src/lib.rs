@@ -16,7 +16,7 @@ mod validate;
 use parity_sdk::model::Reply;
 use parity_sdk::provider::{
     ApiError, Decoded, Description, Fragments, Head, Order, Provider, Recording, Response,
-    checksum, parse,
+    Variables, checksum, parse,
 };
 use parity_sdk::{Result, Value, json};
 
@@ -34,6 +34,7 @@ impl Provider for Anthropic {
         Description {
             routes: routes::all(),
             recording: recording(),
+            variables: variables(),
         }
     }
 
@@ -96,6 +97,19 @@ fn own_answer(kind: &str, answer: &Value, request_body: &[u8]) -> Decoded {
 
 fn with_request_id(response: Response, id: &str) -> Response {
     response.with_header("request-id", format!("req_{id}"))
+}
+
+/// The variables that this API's clients read.
+fn variables() -> Variables {
+    Variables::default()
+        .base_url("ANTHROPIC_BASE_URL", "")
+        .base_url("MOCK_ANTHROPIC_BASE_URL", "")
+        .base_url("ANTHROPIC_VERTEX_BASE_URL", "/v1")
+        .base_url("ANTHROPIC_API_BASE", "") // LiteLLM
+        .base_url("ANTHROPIC_API_URL", "") // LangChain
+        .key("ANTHROPIC_API_KEY")
+        .other_key("ANTHROPIC_AUTH_TOKEN")
+        .other_key("CLAUDE_CODE_OAUTH_TOKEN")
 }
 
 /// What the recorder must know of this API.

@@ -12,7 +12,8 @@ mod results;
 
 use parity_sdk::model::{Arrival, LiveEvent, Reply, Speech, Transcript};
 use parity_sdk::provider::{
-    ApiError, Decoded, Description, Head, Order, Provider, Recording, Response, Route, Verdict,
+    ApiError, Decoded, Description, Head, Order, Provider, Recording, Response, Route, Variables,
+    Verdict,
 };
 use parity_sdk::{Result, Value, json, require};
 
@@ -36,6 +37,7 @@ impl Provider for Deepgram {
         Description {
             routes,
             recording: recording(),
+            variables: variables(),
         }
     }
 
@@ -84,6 +86,13 @@ impl Provider for Deepgram {
     fn error(order: &Order, error: &ApiError) -> Response {
         errors::response(order, error)
     }
+}
+
+/// The variables that this API's clients read.
+fn variables() -> Variables {
+    Variables::default()
+        .base_url("DEEPGRAM_API_BASE", "/v1") // LiteLLM
+        .key("DEEPGRAM_API_KEY")
 }
 
 /// What the recorder must know of this API.

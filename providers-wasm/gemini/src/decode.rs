@@ -5,13 +5,13 @@
 
 use parity_sdk::Value;
 use parity_sdk::model::{Conversation, Part, ToolCall, ToolResult};
-use parity_sdk::provider::{Member, Speaker};
+use parity_sdk::provider::Speaker;
 use serde_json::Map;
 
 use crate::request::{self, Content, Function, Request};
 
-/// The members in which clients wrap a tool's text, since a response must be an object.
-const WRAPPERS: [&str; 3] = ["output", "result", "error"];
+/// The members in which clients wrap what a tool returned, since a response must be an object.
+const WRAPPERS: [&str; 4] = ["output", "result", "return_value", "error"];
 
 /// A content, with the ids that the first pass found for it.
 struct Entry<'a> {
@@ -103,7 +103,7 @@ fn parts(entry: &Entry) -> Vec<Part> {
             parts.push(Part::ToolCall(tool_call(id, call)));
         } else if let Some(function) = &part.function_response {
             let id = ids.next().unwrap_or_default();
-            parts.push(Part::ToolResult(tool_result(id, function.response)));
+            parts.push(Part::ToolResult(tool_result(id, function)));
         } else {
             parts.push(text_or_media(part));
         }
@@ -119,10 +119,10 @@ fn tool_call(id: String, call: &Function) -> ToolCall {
     }
 }
 
-fn tool_result(id: String, response: Member) -> ToolResult {
-    let members: Map<String, Value> = response.get();
+fn tool_result(id: String, function: &Function) -> ToolResult {
+    let members: Map<String, Value> = function.response.get();
     let is_error = members.get("error").is_some_and(|error| !error.is_null());
-    let text = match unwrapped(&members) {
+    let text = match unwrapped(&members, &function.name) {
         Some(Value::String(text)) => text.clone(),
         Some(other) => other.to_string(),
         None => Value::Object(members).to_string(),
@@ -130,12 +130,18 @@ fn tool_result(id: String, response: Member) -> ToolResult {
     ToolResult { id, text, is_error }
 }
 
-/// The value of a response's only member, if that member is a mere wrapper.
-fn unwrapped(members: &Map<String, Value>) -> Option<&Value> {
-    if members.len() != 1 {
-        return None;
+/// What the tool returned, if the response is a mere wrapper around that.
+fn unwrapped<'a>(members: &'a Map<String, Value>, tool_name: &str) -> Option<&'a Value> {
+    let content = members.get("content");
+    let names_the_tool = members.get("name").is_some_and(|name| name == tool_name);
+    match members.len() {
+        // LiteLLM wraps only a text so. Any other `content` is a member of the tool's own object.
+        1 if content.is_some_and(Value::is_string) => content,
+        1 => WRAPPERS.iter().find_map(|name| members.get(*name)),
+        // Vercel's SDK wraps every result, and repeats the tool's name beside it.
+        2 if names_the_tool => content,
+        _ => None,
     }
-    WRAPPERS.iter().find_map(|name| members.get(*name))
 }
 
 /// Converts a part that is neither a function call nor a response.

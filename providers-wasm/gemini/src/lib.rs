@@ -14,7 +14,8 @@ mod validate;
 
 use parity_sdk::model::Reply;
 use parity_sdk::provider::{
-    ApiError, Decoded, Description, Fragments, Head, Order, Provider, Recording, Response, parse,
+    ApiError, Decoded, Description, Fragments, Head, Order, Provider, Recording, Response,
+    Variables, parse,
 };
 use parity_sdk::{Result, Value, json};
 
@@ -32,6 +33,7 @@ impl Provider for Gemini {
         Description {
             routes: routes::all(),
             recording: recording(),
+            variables: variables(),
         }
     }
 
@@ -85,6 +87,20 @@ fn count_tokens(body: &[u8]) -> Result<Value, ApiError> {
 /// An answer for which no scenario is needed. The journal lists the call as `kind`.
 fn own_answer(kind: &str, answer: &Value) -> Decoded {
     Response::json(200, answer).answer(kind)
+}
+
+/// The variables that this API's clients read.
+fn variables() -> Variables {
+    Variables::default()
+        .base_url("GOOGLE_GEMINI_BASE_URL", "")
+        .base_url("GOOGLE_VERTEX_BASE_URL", "")
+        .base_url("GEMINI_API_BASE", "") // LiteLLM
+        .key("GEMINI_API_KEY")
+        .key("GOOGLE_GENERATIVE_AI_API_KEY") // Vercel's SDK
+        .other_key("GOOGLE_API_KEY")
+        .other_key("GOOGLE_GENAI_API_KEY")
+        .other_key("GOOGLE_GENAI_ACCESS_TOKEN")
+        .other_key("GOOGLE_VERTEX_API_KEY")
 }
 
 /// What the recorder must know of this API.

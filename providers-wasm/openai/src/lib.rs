@@ -12,10 +12,10 @@ mod responses;
 mod routes;
 mod transcription;
 
-use parity_sdk::model::{Reply, Transcript};
+use parity_sdk::model::{Preset, Reply, Transcript};
 use parity_sdk::provider::{
-    ApiError, Decoded, Description, Fragments, Head, Order, Provider, Recording, Response, Verdict,
-    checksum,
+    ApiError, Decoded, Description, Fragments, Head, Order, Provider, Recording, Response,
+    Variables, Verdict, checksum,
 };
 use parity_sdk::{Result, json};
 use serde::Deserialize;
@@ -41,6 +41,7 @@ impl Provider for OpenAi {
         Description {
             routes: routes::all(),
             recording: recording(),
+            variables: variables(),
         }
     }
 
@@ -115,6 +116,30 @@ fn no_websocket() -> Response {
 
 fn with_request_id(response: Response, id: &str) -> Response {
     response.with_header("x-request-id", format!("req_{id}"))
+}
+
+/// The variables that this API's clients read.
+fn variables() -> Variables {
+    let mut variables = Variables::default()
+        .base_url("OPENAI_BASE_URL", "/v1")
+        .base_url("OPENAI_API_BASE", "/v1") // LangChain and LiteLLM
+        .base_url("AZURE_OPENAI_ENDPOINT", "")
+        .base_url("AZURE_API_BASE", "") // LiteLLM
+        .key("OPENAI_API_KEY")
+        .key("AZURE_OPENAI_API_KEY")
+        .key("AZURE_API_KEY") // LiteLLM and Vercel's SDK
+        .other_key("CODEX_API_KEY")
+        .other_key("OPENAI_ADMIN_KEY")
+        .other_key("AZURE_OPENAI_AD_TOKEN")
+        .other_key("AZURE_AD_TOKEN");
+
+    // Python's module-level client will not choose between OpenAI's variables and Azure's.
+    variables.presets.push(Preset {
+        name: "OPENAI_API_TYPE".into(),
+        value: "openai".into(),
+        beside_key: "OPENAI_API_KEY".into(),
+    });
+    variables
 }
 
 /// What the recorder must know of this API.

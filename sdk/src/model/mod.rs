@@ -14,6 +14,7 @@ mod pack;
 mod recording;
 mod reply;
 mod speech;
+mod variables;
 mod wire;
 
 pub use conversation::*;
@@ -23,6 +24,7 @@ pub use pack::*;
 pub use recording::*;
 pub use reply::*;
 pub use speech::*;
+pub use variables::*;
 pub use wire::*;
 
 /// Whether a member may be left out of its document.

@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
-    Conversation, LiveEvent, Recording, Reply, Speech, Step, Transcript, Variant, is_default,
+    Conversation, LiveEvent, Recording, Reply, Speech, Step, Transcript, Variables, Variant,
+    is_default,
 };
 
 /// What a provider says of itself, before any request.
@@ -20,6 +21,9 @@ pub struct Description {
     /// What the recorder must know of the API.
     #[serde(skip_serializing_if = "is_default")]
     pub recording: Recording,
+    /// The environment variables that point the API's clients at the server.
+    #[serde(skip_serializing_if = "is_default")]
+    pub variables: Variables,
 }
 
 /// A method and a path that a provider claims.

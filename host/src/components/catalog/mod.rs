@@ -2,7 +2,8 @@
 //!
 //! A `survey` finds the files, and the `loader` turns them into a [`Catalog`], in which requests look
 //! things up. A server keeps a [`LiveCatalog`], which reloads. `pack` and `provider` run the components'
-//! functions, with `document` reading and writing their JSON.
+//! functions, with `document` reading and writing their JSON. `variables` checks what a provider wants in
+//! its clients' environment.
 
 mod condition;
 mod document;
@@ -13,6 +14,7 @@ mod origin;
 mod pack;
 mod provider;
 mod survey;
+mod variables;
 
 pub use condition::Condition;
 pub use live::LiveCatalog;

@@ -9,9 +9,10 @@ use wildmatch::WildMatch;
 
 use super::document::{self, Blame, ComponentError};
 use super::origin::Origin;
+use super::variables;
 use crate::components::builtin;
 use crate::components::sandbox::{Component, Fault, Parcel};
-use crate::model::{Decoded, Description, Head, Order, Response, Route};
+use crate::model::{Decoded, Description, Head, Order, Response, Route, Variables};
 use crate::text::excerpt;
 
 const MAX_ROUTES: usize = 200;
@@ -75,7 +76,21 @@ impl Provider {
             let problem = format!("it must claim 1 to {MAX_ROUTES} routes");
             return Err(Fault::Unusable(problem));
         }
+        if let Err(problem) = variables::check(&description.variables) {
+            return Err(Fault::Unusable(problem.to_string()));
+        }
         Ok(description)
+    }
+
+    /// The variables that point the clients of these providers, and of the built-in ones, at a server.
+    ///
+    /// A dropped-in provider is described as it loads, so this compiles nothing.
+    pub fn variables_of(providers: &[Arc<Self>]) -> Variables {
+        let dropped_in = providers
+            .iter()
+            .filter(|provider| provider.origin != Origin::BuiltIn);
+        let descriptions = dropped_in.filter_map(|provider| provider.description.get());
+        variables::gather(descriptions.map(|description| &description.variables))
     }
 
     /// Its routes that fit the request's path and headers, under any method.

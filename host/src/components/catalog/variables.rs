@@ -1,0 +1,108 @@
+//! The environment variables that providers declare: checking one provider's, and gathering all.
+//!
+//! They end up in the environment of the user's own command. So a provider chooses only names that
+//! are plainly a base URL's or a key's, and never a value that leads away from the server.
+
+use anyhow::{Result, ensure};
+
+use crate::components::builtin;
+use crate::model::Variables;
+use crate::text::excerpt;
+
+const MAX_VARIABLES: usize = 100;
+/// The most characters in a name, and in a path.
+const MAX_CHARS: usize = 100;
+const URL_ENDINGS: [&str; 4] = ["_BASE_URL", "_API_BASE", "_API_URL", "_ENDPOINT"];
+const KEY_ENDINGS: [&str; 2] = ["_KEY", "_TOKEN"];
+/// What parity's own variables start with.
+const RESERVED_START: &str = "PARITY_";
+
+/// Refuses a declaration that could do more than point a client at the server.
+pub fn check(declared: &Variables) -> Result<()> {
+    let count = declared.base_urls.len() + declared.keys.len() + declared.other_keys.len();
+    ensure!(
+        count <= MAX_VARIABLES,
+        "it declares over {MAX_VARIABLES} variables"
+    );
+    for (name, path) in &declared.base_urls {
+        check_name(name, "a base URL", &URL_ENDINGS)?;
+        check_path(name, path)?;
+    }
+    for name in declared.keys.iter().chain(&declared.other_keys) {
+        check_name(name, "a key", &KEY_ENDINGS)?;
+    }
+
+    // A copy of a built-in provider may be dropped in, and repeats that one's presets.
+    for preset in &declared.presets {
+        ensure!(
+            builtin::variables().any(|built_in| built_in.presets.contains(preset)),
+            "it gives the variable {:?} a value of its own; a provider may declare only base URLs and keys",
+            excerpt(&preset.name, MAX_CHARS)
+        );
+    }
+    Ok(())
+}
+
+fn check_name(name: &str, purpose: &str, endings: &[&str]) -> Result<()> {
+    let is_name_char = |c: char| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_';
+    let is_allowed = name.len() <= MAX_CHARS
+        && name.chars().all(is_name_char)
+        && !name.starts_with(RESERVED_START)
+        && endings.iter().any(|ending| name.ends_with(ending));
+    ensure!(
+        is_allowed,
+        "the variable {:?} cannot hold {purpose}; its name must have at most {MAX_CHARS} capitals, \
+         digits and `_`, must not start with {RESERVED_START}, and must end in one of {}",
+        excerpt(name, MAX_CHARS),
+        endings.join(", ")
+    );
+    Ok(())
+}
+
+/// A path must not change the URL's host or port, or climb out of a session's URL.
+fn check_path(name: &str, path: &str) -> Result<()> {
+    let is_path_char = |c: char| c.is_ascii_alphanumeric() || "/-_.".contains(c);
+    let is_allowed = path.len() <= MAX_CHARS
+        && (path.is_empty() || path.starts_with('/'))
+        && path.chars().all(is_path_char)
+        && !path.contains("..");
+    ensure!(
+        is_allowed,
+        "the variable {name} cannot have the path {:?}; a path is empty or starts with `/`, \
+         and has at most {MAX_CHARS} letters, digits, `/`, `-`, `_` and single dots",
+        excerpt(path, MAX_CHARS)
+    );
+    Ok(())
+}
+
+/// What the dropped-in providers and the built-in ones declare, with each name once.
+///
+/// The first to declare a base URL decides its path. A built-in provider's variables stay even if
+/// it is replaced, since its replacement may declare none.
+pub fn gather<'a>(dropped_in: impl Iterator<Item = &'a Variables>) -> Variables {
+    let mut declarations: Vec<&Variables> = dropped_in.collect();
+    for built_in in builtin::variables() {
+        declarations.push(built_in);
+    }
+
+    let mut all = Variables::default();
+    for declared in declarations {
+        for (name, path) in &declared.base_urls {
+            let entry = all.base_urls.entry(name.clone());
+            entry.or_insert_with(|| path.clone());
+        }
+        add_missing(&mut all.keys, &declared.keys);
+        add_missing(&mut all.other_keys, &declared.other_keys);
+        add_missing(&mut all.presets, &declared.presets);
+    }
+    all.other_keys.retain(|name| !all.keys.contains(name));
+    all
+}
+
+fn add_missing<T: Clone + PartialEq>(list: &mut Vec<T>, more: &[T]) {
+    for item in more {
+        if !list.contains(item) {
+            list.push(item.clone());
+        }
+    }
+}
