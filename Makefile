@@ -1,10 +1,18 @@
 # `make test` needs Rust, bubblewrap, strace and python3. The other targets install what they need into .clients/ and target/.
-PYTEST = .clients/venv/bin/pytest -q -p no:cacheprovider
+PYTEST = .clients/venv/bin/pytest -q -p no:cacheprovider -p no:asyncio
 
-.PHONY: build test test-install test-clients test-guests test-claw check-macos bench fuzz lint components bubblewrap
+.PHONY: build dist debug-dist test test-install test-clients test-guests test-claw check-macos bench fuzz lint components bubblewrap
 
 build:
 	cargo build --locked
+
+# The wheel and the npm tarballs, for this platform.
+dist:
+	scripts/dist dist --release
+
+# The same from a debug build, for the tests to install.
+debug-dist: build
+	scripts/dist target/dist
 
 # The guests are tested apart, so that their features do not make wasmtime build twice.
 test: bubblewrap
@@ -17,8 +25,8 @@ test: bubblewrap
 test-install: build bubblewrap
 	scripts/install-check
 
-# The official SDKs and four real agents, with no network.
-test-clients: build bubblewrap
+# The official SDKs, four real agents and the installed packages, with no network.
+test-clients: debug-dist bubblewrap
 	@scripts/require rg ripgrep
 	scripts/clients
 	scripts/offline $(PYTEST) tests/clients
@@ -40,7 +48,8 @@ check-macos:
 bench: bubblewrap
 	@scripts/require wrk wrk
 	cargo build --locked --release
-	scripts/offline python3 -B tests/bench
+	scripts/clients python
+	scripts/offline AIMOCK_FOLDER="$(AIMOCK_FOLDER)" python3 -B tests/bench
 
 # Each parser that the project wrote, for FUZZ_SECONDS. FUZZ_TARGETS may name some of those in fuzz/targets.
 FUZZ_SECONDS = 180
@@ -54,7 +63,9 @@ lint:
 	cargo clippy --locked --all-targets --workspace --exclude parity-harness -- -D warnings
 	scripts/fuzz lint
 	scripts/public-api
-	scripts/clients python
+	scripts/clients
+	.clients/node/node_modules/.bin/biome check
+	.clients/node/node_modules/.bin/tsc --project npm
 	.clients/venv/bin/ruff check .
 	.clients/venv/bin/ruff format --check .
 	.clients/venv/bin/mypy

@@ -1,23 +1,17 @@
-"""Run in this folder: parity exec -- pytest"""
+"""Run in this folder: pytest"""
 
-import json
-import os
-from urllib.request import urlopen
-
-import pytest
 from app import ask
+from parity_harness import Session
 
 
-@pytest.fixture(autouse=True)
-def mock() -> str:
-    """Gives each test an empty journal, and keeps a bare `pytest` from calling the real API."""
-    url = os.environ.get("PARITY_URL") or pytest.fail("run: parity exec -- pytest")
-    urlopen(f"{url}/_parity/reset", data=b"").close()
-    return url
+def test_the_answer_has_the_tools_result(parity: Session) -> None:
+    parity.reply(tools=[{"name": "temperature", "input": {"city": "Lima"}}])
+    parity.reply("It is {{ results[0].text }} degrees.")
+
+    assert ask("How warm is Lima?") == "It is 19 degrees."
+    assert parity.requests[0].tools == ["temperature"]
 
 
-def test_the_answer_has_the_tools_result(mock: str) -> None:
+def test_a_script_can_answer_too(parity: Session) -> None:
+    """parity.toml names the folder of scripts, and scenarios/weather.toml answers prompts about the weather."""
     assert ask("What is the weather in Oslo?") == "It is 4 degrees."
-
-    with urlopen(f"{mock}/_parity/requests") as journal:
-        assert [request["status"] for request in json.load(journal)["requests"]] == [200, 200]

@@ -1,19 +1,12 @@
-// Run in this folder: parity exec -- npx vitest run
-import { beforeEach, expect, test } from "vitest";
+// Run in this folder: npx vitest run
+import { test } from "parity-harness/vitest";
+import { expect } from "vitest";
 import { greet } from "./app.mjs";
 
-const mock = process.env.PARITY_URL;
-// This keeps a bare `vitest` from calling the real API.
-if (!mock) throw new Error("run: parity exec -- npx vitest run");
+test("the greeting survives one failure of the API", async ({ parity }) => {
+  await parity.reply(["Hello, ", "Ana."], { faults: [{ status: 503, attempts: [1], retry_after: 0 }] });
 
-beforeEach(async () => {
-  await fetch(`${mock}/_parity/reset`, { method: "POST" });
-});
-
-// With an empty cache, the first call waits for the mock to compile its components.
-test("the greeting survives one failure of the API", { timeout: 120_000 }, async () => {
   expect(await greet("Ana")).toBe("Hello, Ana.");
-
-  const { requests } = await (await fetch(`${mock}/_parity/requests`)).json();
+  const requests = await parity.requests();
   expect(requests.map((request) => request.status)).toEqual([503, 200]);
 });

@@ -8,6 +8,7 @@ import cases
 import footprint
 import sessions
 import streams
+import suite
 import throughput
 from targets import missed
 
@@ -16,6 +17,7 @@ PARTS = {
     "start": footprint.first_reply,
     "memory": footprint.memory,
     "sessions": sessions.main,
+    "suite": suite.main,
     "streams": streams.main,
     "cases": cases.main,
 }

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+from projects import Project, install_tarballs, install_wheel
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
@@ -56,3 +57,31 @@ def url(parity: Path, tmp_path_factory: pytest.TempPathFactory) -> Iterator[str]
     """The address of one `parity serve`, which all tests share."""
     with serving(parity, tmp_path_factory.mktemp("home"), ["--scenarios", HERE / "scenarios"]) as address:
         yield address
+
+
+@pytest.fixture(scope="session")
+def python_commands(tmp_path_factory: pytest.TempPathFactory) -> Path:
+    return install_wheel(tmp_path_factory.mktemp("venv"))
+
+
+@pytest.fixture
+def python_project(tmp_path: Path, python_commands: Path) -> Project:
+    """An empty project that has installed the wheel."""
+    folder = tmp_path / "project"
+    folder.mkdir()
+    return Project(folder, python_commands)
+
+
+@pytest.fixture(scope="session")
+def node_modules(tmp_path_factory: pytest.TempPathFactory) -> Path:
+    return install_tarballs(tmp_path_factory.mktemp("npm"))
+
+
+@pytest.fixture
+def node_project(tmp_path: Path, node_modules: Path) -> Project:
+    """An empty project that has installed the npm tarballs."""
+    folder = tmp_path / "project"
+    folder.mkdir()
+    (folder / "package.json").write_text("{}")
+    (folder / "node_modules").symlink_to(node_modules)
+    return Project(folder, node_modules / ".bin")

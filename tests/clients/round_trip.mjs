@@ -42,7 +42,11 @@ const apis = {
     const send = (input) => ask(openai.responses, "finalResponse", { model: "m", tools, input });
     const { output } = await send([question]);
     const calls = output.filter((item) => item.type === "function_call");
-    const answers = calls.map(({ call_id, name }) => ({ type: "function_call_output", call_id, output: results[name] }));
+    const answers = calls.map(({ call_id, name }) => ({
+      type: "function_call_output",
+      call_id,
+      output: results[name],
+    }));
     const last = await send([question, ...output, ...answers]);
     return { calls: calls.map((call) => [call.name, JSON.parse(call.arguments)]), final: last.output_text };
   },

@@ -1,69 +1,65 @@
-"""The examples for pytest and Vitest pass as they are, and fail when the code under test is broken."""
+"""The installed packages give the command, and pass the examples, which fail when the code under test is broken."""
 
-import os
-import shutil
-import subprocess
-import sys
-from pathlib import Path
+import json
+import tarfile
 
 import pytest
-from conftest import ROOT
+from projects import built
 
-COMMANDS = {"pytest": ["pytest"], "vitest": ["npx", "vitest", "run"]}
-each_example = pytest.mark.parametrize("name", COMMANDS)
-
-
-@pytest.fixture
-def folder(tmp_path, name):
-    folder = shutil.copytree(ROOT / "examples" / name, tmp_path / "project")
-    if name == "vitest":
-        (folder / "node_modules").symlink_to(ROOT / ".clients/node/node_modules")
-    return folder
+PYTEST = ["python", "-m", "pytest"]
+VITEST = ["vitest", "run"]
 
 
-def run(folder, command):
-    env = {
-        "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
-        "HOME": str(folder.parent),
-        "XDG_CACHE_HOME": str(ROOT / "target/tmp"),
-        "NO_COLOR": "1",
-    }
-    done = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True, timeout=180, check=False)
-    return done.returncode, done.stdout + done.stderr
+@pytest.mark.parametrize("kind", ["python_project", "node_project"])
+def test_each_package_gives_the_command(request, kind):
+    project = request.getfixturevalue(kind)
+    project.run("parity", "run", "claw").expect(0, "12 of 12 passed")
+    project.run("parity", "run", "nothing").expect(2, "no pack or scenario matches")
 
 
-@each_example
-def test_it_passes(parity, folder, name):
-    code, output = run(folder, [parity, "exec", "--", *COMMANDS[name]])
-    assert code == 0 and "1 passed" in output and "warning" not in output, output
+def test_the_wheel_is_for_many_linuxes_and_no_tarball_has_a_script():
+    assert "manylinux" in built("*.whl")[0].name
+    for tarball in built("*.tgz"):
+        with tarfile.open(tarball) as archive:
+            assert "scripts" not in json.load(archive.extractfile("package/package.json"))
+
+
+@pytest.mark.parametrize("wrapper", [[], ["parity", "exec", "--"]])
+def test_the_examples_pass(python_project, wrapper):
+    python_project.copy_example("pytest")
+    ran = python_project.run(*wrapper, *PYTEST).expect(0, "2 passed")
+    assert "warning" not in ran.output
+
+
+@pytest.mark.parametrize("wrapper", [[], ["parity", "exec", "--"]])
+def test_the_vitest_example_passes(node_project, wrapper):
+    node_project.copy_example("vitest")
+    ran = node_project.run(*wrapper, *VITEST).expect(0, "1 passed")
+    assert "warning" not in ran.output.lower()
 
 
 @pytest.mark.parametrize(
-    ("name", "old", "new", "problem"),
+    ("old", "new", "problem"),
     [
-        ("pytest", 'str(block.input["city"])', '"Lima"', "It is 19 degrees."),
-        ("pytest", '"tool_use_id": block.id', '"tool_use_id": "lost"', "BadRequestError"),
-        ("vitest", "text +=", "text =", "to be 'Hello, Ana.'"),
-        ("vitest", "maxRetries: 1", "maxRetries: 0", "Error: 503"),
+        ('str(block.input["city"])', '"Oslo"', "It is 4 degrees."),
+        ('"tool_use_id": block.id', '"tool_use_id": "lost"', "BadRequestError"),
+        ("if not results:", "if results:", "reply 2 was left unused"),
     ],
 )
-def test_a_bug_fails_it(parity, folder, name, old, new, problem):
-    app = folder / {"pytest": "app.py", "vitest": "app.mjs"}[name]
-    app.write_text(app.read_text().replace(old, new))
-    code, output = run(folder, [parity, "exec", "--", *COMMANDS[name]])
-    assert code == 1 and problem in output, output
+def test_a_bug_fails_the_pytest_example(python_project, old, new, problem):
+    python_project.copy_example("pytest")
+    python_project.edit("app.py", old, new)
+    python_project.run(*PYTEST).expect(1, problem, "user: 'How warm is Lima?'")
 
 
-@pytest.mark.parametrize("name", ["pytest"])
-def test_a_swallowed_miss_outlives_the_next_tests_reset(parity, folder):
-    (folder / "test_a.py").write_text(
-        "import app, contextlib\ndef test_a():\n    with contextlib.suppress(Exception): app.ask('unscripted')\n"
-    )
-    code, output = run(folder, [parity, "exec", "--", "pytest"])
-    assert code == 1 and "2 passed" in output and "found no answer" in output, output
-
-
-@each_example
-def test_it_refuses_to_run_without_the_mock(folder, name):
-    code, output = run(folder, COMMANDS[name])
-    assert code == 1 and "run: parity exec --" in output, output
+@pytest.mark.parametrize(
+    ("old", "new", "problem"),
+    [
+        ("text +=", "text =", "to be 'Hello, Ana.'"),
+        ("maxRetries: 1", "maxRetries: 0", "no retry came"),
+    ],
+)
+def test_a_bug_fails_the_vitest_example(node_project, old, new, problem):
+    node_project.copy_example("vitest")
+    node_project.edit("app.mjs", old, new)
+    node_project.run(*VITEST).expect(1, problem, 'user: "Greet Ana."')

@@ -1,0 +1,125 @@
+// One test's session with the mock: its replies, its requests and its verdict.
+
+const { setVariables, withoutProxy } = require("./environment.js");
+const { printable, readEntry, transcript } = require("./journal.js");
+const { OUTER_URL, workerServer } = require("./server.js");
+
+/** @import { Reply, Request, Session as PublicSession } from "../types.js" */
+/** @typedef {Awaited<ReturnType<typeof workerServer>>} Server */
+/** @typedef {{ failures: string[], warnings: string[] }} Verdict */
+
+/** @implements {PublicSession} */
+class Session {
+  #server;
+  #route;
+  #hasSharedId;
+  #restoreVariables;
+  /** @type {Request[] | undefined} The journal as it was when the session ended. */
+  #lastRequests;
+
+  /**
+   * Opens a session, and points the SDKs at it.
+   * @param {{ isConcurrent: boolean }} test A concurrent test never gets the URL that the others share.
+   */
+  static async open({ isConcurrent }) {
+    const server = await workerServer();
+    const hasSharedId = !isConcurrent && !server.isSharedIdInUse;
+    server.isSharedIdInUse ||= hasSharedId;
+    const opened = await server.call("POST", "sessions", hasSharedId ? { id: server.sharedId } : {});
+    return new Session(server, opened, hasSharedId);
+  }
+
+  /**
+   * @param {Server} server
+   * @param {{ id: string, url: string, env: Record<string, string>, unset: string[] }} opened
+   * @param {boolean} hasSharedId
+   */
+  constructor(server, { id, url, env, unset }, hasSharedId) {
+    this.url = url;
+    this.env = env;
+    this.#server = server;
+    this.#route = `sessions/${id}`;
+    this.#hasSharedId = hasSharedId;
+    this.#restoreVariables = setVariables({
+      ...Object.fromEntries(unset.map((name) => [name, undefined])),
+      ...env,
+      ...withoutProxy(new URL(url).hostname),
+      [OUTER_URL]: server.isOwn ? "" : server.url,
+    });
+  }
+
+  /**
+   * @param {string | string[] | Reply} reply
+   * @param {Reply} [keys]
+   */
+  async reply(reply, keys) {
+    const isText = typeof reply === "string" || Array.isArray(reply);
+    const first = isText ? { text: reply } : reply;
+    await this.#server.call("POST", `${this.#route}/replies`, { ...first, ...keys });
+  }
+
+  /** @param {string} name */
+  async scenario(name) {
+    await this.#server.call("PATCH", this.#route, { scenario: name });
+  }
+
+  async allowMisses(count = 1) {
+    await this.#server.call("PATCH", this.#route, { allowed_misses: count });
+  }
+
+  /** @returns {Promise<Request[]>} */
+  async requests() {
+    if (this.#lastRequests) {
+      return this.#lastRequests;
+    }
+    const journal = await this.#server.call("GET", `${this.#route}/requests`);
+    return journal.requests.map(readEntry);
+  }
+
+  async end() {
+    const { failures, warnings } = await this.close().finally(() => this.restoreVariables());
+    const strayFailure = await this.#server.strayFailure();
+    if (strayFailure) {
+      failures.push(strayFailure);
+    }
+    for (const warning of warnings) {
+      process.emitWarning(warning, "ParityWarning");
+    }
+    if (failures.length > 0) {
+      throw new Error(`${failures.join("\n")}\n\n${this.story()}`);
+    }
+  }
+
+  [Symbol.asyncDispose]() {
+    return this.end();
+  }
+
+  /**
+   * Ends the session on the server, once, and returns its verdict.
+   * @returns {Promise<Verdict>}
+   */
+  async close() {
+    if (this.#lastRequests) {
+      return { failures: [], warnings: [] };
+    }
+    this.#lastRequests = await this.requests();
+    /** @type {{ failures: string[], warnings?: string[] }} */
+    const { failures, warnings = [] } = await this.#server.call("DELETE", this.#route);
+    if (this.#hasSharedId) {
+      this.#server.isSharedIdInUse = false;
+    }
+    return { failures: failures.map(printable), warnings: warnings.map(printable) };
+  }
+
+  /** Gives the SDKs their own variables back. */
+  restoreVariables() {
+    this.#restoreVariables();
+  }
+
+  /** The conversation of a session that has ended, and anything that the server has printed. */
+  story() {
+    return `${transcript(this.#lastRequests ?? [])}\n\n${this.#server.log()}`.trim();
+  }
+}
+
+module.exports = { Session };

@@ -1,0 +1,111 @@
+"""The `parity` fixture. It does nothing for a test that does not ask for it, unless `parity_autouse` is set."""
+
+from collections.abc import Generator
+from pathlib import Path
+
+import pytest
+
+from ._server import Server, server_for
+from ._session import Session, printable
+
+SESSION = pytest.StashKey[Session]()
+SERVER = pytest.StashKey[Server]()
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addini(
+        "parity_autouse",
+        type="bool",
+        default=False,
+        help="give every test a session with parity's mock, and point the SDKs at it before anything is imported",
+    )
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+    """Under `parity_autouse`, sets the SDKs' variables before the first conftest.py can make a client."""
+    if not early_config.getini("parity_autouse"):
+        return
+    # Every test's session gets the URL of this one, so its variables stay for the whole run.
+    session = Session(server_of(early_config))
+    session._close()
+    session._free_shared_id()
+    early_config.add_cleanup(session._release)
+
+
+@pytest.fixture
+def parity(request: pytest.FixtureRequest) -> Session:
+    """This test's own session with a mock of the LLM APIs, at which the SDKs' variables point."""
+    return session_of(request.node)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_setup(item: pytest.Item) -> Generator[None, None, None]:
+    """Opens the session before any fixture runs, since one of them may make the client."""
+    if item.config.getini("parity_autouse") or asks_for_parity(item):
+        session_of(item)
+    yield
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
+    """Judges as soon as the test returns, so that a miss fails the test and not its teardown."""
+    __tracebackhide__ = True
+    try:
+        yield
+    except (pytest.skip.Exception, pytest.xfail.Exception, KeyboardInterrupt):
+        raise
+    except BaseException:
+        if session := item.stash.get(SESSION, None):
+            verdict = session._judge()
+            item.add_report_section("call", "parity", f"{verdict}\n\n{session._story()}".strip())
+        raise
+
+    if (session := item.stash.get(SESSION, None)) and (failures := session._judge()):
+        item.add_report_section("call", "parity", session._story())
+        pytest.fail(failures, pytrace=False)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_teardown(item: pytest.Item, nextitem: pytest.Item | None) -> Generator[None, None, None]:
+    """Restores the variables only after the fixtures have ended, so that none of those can reach a real API."""
+    try:
+        yield
+    finally:
+        if session := item.stash.get(SESSION, None):
+            del item.stash[SESSION]
+            try:
+                # A test that was skipped, or never began, has no verdict that matters.
+                session._close()
+            finally:
+                session._release()
+
+    is_last_test = nextitem is None
+    if is_last_test and (server := item.config.stash.get(SERVER, None)) and (misses := server.stray_misses()):
+        first = printable(misses[0])
+        pytest.fail(f"requests that came while no test was running: {len(misses)}; the first: {first}", pytrace=False)
+
+
+def asks_for_parity(item: pytest.Item) -> bool:
+    """A project may have a fixture of its own with the same name, and that one starts nothing."""
+    fixtures = getattr(item, "_fixtureinfo", None)
+    definitions = fixtures.name2fixturedefs.get("parity") if fixtures else None
+    return bool(definitions and definitions[-1].func.__module__ == __name__)
+
+
+def session_of(item: pytest.Item) -> Session:
+    if SESSION not in item.stash:
+        item.stash[SESSION] = Session(server_of(item.config))
+    return item.stash[SESSION]
+
+
+def server_of(config: pytest.Config) -> Server:
+    if SERVER not in config.stash:
+        config.stash[SERVER] = server_for(settings_folder(config))
+    return config.stash[SERVER]
+
+
+def settings_folder(config: pytest.Config) -> Path:
+    """The server reads the parity.toml where pytest was started, or else the one in pytest's root folder."""
+    started_in = config.invocation_params.dir
+    return started_in if (started_in / "parity.toml").exists() else config.rootpath
