@@ -5,6 +5,8 @@
 //!
 //! This crate turns on serde_json's `preserve_order`, which Cargo then turns on for the rest of a build.
 
+#![warn(missing_docs)]
+
 mod agents;
 mod api;
 #[path = "../../sdk/src/canonical/mod.rs"]
@@ -13,8 +15,10 @@ pub mod capture;
 #[doc(hidden)]
 pub mod cli;
 mod components;
+mod delivery;
 mod digest;
 mod framing;
+mod http;
 mod location;
 mod mock;
 // These are the SDK's public types: components use more of them, and the names are the APIs' own.

@@ -13,9 +13,9 @@ use tokio_util::sync::CancellationToken;
 
 use super::request::ReceivedRequest;
 use crate::components::catalog::{Change, LiveCatalog, Loader, Sources};
+use crate::http::listener;
 use crate::mock::{AllowedTools, Mock, Settings};
 use crate::server::Server;
-use crate::server::http::listener;
 use crate::session::{InlineReply, Session, Verdict};
 use crate::text::printable;
 

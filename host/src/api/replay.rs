@@ -19,11 +19,11 @@ use anyhow::{Context, Result};
 
 use super::client::{self, Background, Starter};
 pub use super::outcome::Outcome;
+use crate::delivery::{Conditions, fault};
 pub use crate::process::SealMode;
 use crate::recording::replay::{Order, Overlay};
 use crate::redact::Choice;
 use crate::server::Browsers;
-use crate::server::delivery::{Conditions, fault};
 use crate::text::printable;
 use crate::wrap::replay::{self, Options};
 use crate::wrap::{Environment, Matching, SubjectOptions};

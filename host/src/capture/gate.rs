@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::root::{Root, RootError};
-use super::variable::{Setting, Variable};
 use crate::storage::pack::trim;
+use crate::storage::variable::{Setting, Variable};
 
 const CAPTURE: Variable = Variable {
     name: "PARITY_CAPTURE",

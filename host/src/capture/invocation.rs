@@ -9,7 +9,6 @@ use super::call::{Call, Saved};
 use super::equipment::Equipment;
 use super::root::Root;
 use crate::canonical::{Json, MAX_DEPTH, Object};
-use crate::recording::traffic::content::depth;
 use crate::redact::{RedactError, Redactor, STRICT_ALGORITHM, V0_ALGORITHM};
 use crate::storage::pack::{Cassette, Direction, Event, Folder, trim};
 
@@ -283,7 +282,7 @@ impl Invocation {
     /// Keeps the payload of the event that is about to be added, if the redactor can make use of it.
     fn keep_for_joining(&mut self, payload: Json) {
         // Putting it in a list adds one level of nesting.
-        if self.redactor.algorithm() == STRICT_ALGORITHM && depth(&payload) < MAX_DEPTH {
+        if self.redactor.algorithm() == STRICT_ALGORITHM && payload.depth() < MAX_DEPTH {
             let index = self.cassette.events.len();
             self.unmasked.push(Unmasked { index, payload });
         }

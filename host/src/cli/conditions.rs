@@ -3,8 +3,8 @@
 use anyhow::{Result, ensure};
 use clap::Args;
 
+use crate::delivery::{Conditions, Variants, fault, pacing};
 use crate::model::{Fault, Pacing};
-use crate::server::delivery::{Conditions, Variants, fault, pacing};
 
 #[derive(Args)]
 #[command(next_help_heading = "Faults and pacing")]

@@ -9,7 +9,8 @@ use anyhow::{Context, Result, ensure};
 use tokio::task::spawn_blocking;
 
 use super::outputs::check_pack_copy;
-use crate::storage::export::{self, Exporter, Settings, Store, Target};
+use crate::capture::Exporter;
+use crate::storage::export::{self, Settings, Store, Target};
 use crate::text::warn;
 
 static EXPORTER: OnceLock<Option<Exporter>> = OnceLock::new();

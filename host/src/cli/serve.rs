@@ -14,9 +14,9 @@ use super::flags::{SourceFlags, seconds};
 use super::redact::RedactorFlags;
 use crate::agents::profile::Profile;
 use crate::components::catalog::{Change, LiveCatalog, Loader};
+use crate::http::listener;
 use crate::mock::{AllowedTools, Caller, CaptureAndPlay, LiveLimits, Mock, Settings};
 use crate::redact::Redactors;
-use crate::server::http::listener;
 use crate::server::{AllowedOrigin, Browsers, Server};
 use crate::text::message;
 

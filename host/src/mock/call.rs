@@ -8,9 +8,9 @@ use bytes::Bytes;
 use super::settings::{Settings, TurnLimit};
 use crate::agents::profile::Profile;
 use crate::components::catalog::{Catalog, Provider};
+use crate::delivery::{Answer, head_of};
+use crate::http::listener;
 use crate::model::{self, Conversation, Decoded, Head, Recalled};
-use crate::server::delivery::{Answer, head_of};
-use crate::server::http::listener;
 use crate::session::Session;
 
 /// About what the map of remembered values spends on each, besides its key and its text.

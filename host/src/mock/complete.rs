@@ -4,11 +4,11 @@ use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
 
 use crate::agents::profile::Profile;
+use crate::delivery::fault::{self, MAX_FAULTS};
+use crate::delivery::pacing;
 use crate::model::{
     Call as ToolCall, Conversation, Output, Portable, Reply, Usage, estimate_tokens,
 };
-use crate::server::delivery::fault::{self, MAX_FAULTS};
-use crate::server::delivery::pacing;
 use crate::text::excerpt;
 
 const MAX_DELTAS: usize = 100_000;

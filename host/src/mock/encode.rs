@@ -5,9 +5,9 @@ use bytes::Bytes;
 
 use super::call::Call;
 use crate::components::catalog::Provider;
+use crate::delivery::fault::is_http_error;
+use crate::delivery::{Draft, Plan, Schedule, head_of, respell};
 use crate::model::{Content, Order, Outline, Response, Variant};
-use crate::server::delivery::fault::is_http_error;
-use crate::server::delivery::{Draft, Plan, Schedule, head_of, respell};
 
 pub async fn draft(call: &Call<'_>, plan: &Plan<'_>, mut order: Order) -> Result<Draft> {
     order.shaping = order.stream.then(|| plan.shaping());

@@ -3,9 +3,9 @@
 use serde_json::Value;
 
 use super::attempt::derive_id;
+use crate::delivery::{Answer, Wording};
+use crate::http::listener;
 use crate::model::{ApiError, Received};
-use crate::server::delivery::{Answer, Wording};
-use crate::server::http::listener;
 use crate::session::{Entry, Session, is_miss};
 use crate::text::excerpt;
 

@@ -13,12 +13,12 @@ use super::select::TOKEN;
 use super::settings::{Caller, Settings, TurnLimit};
 use super::{speech, turn};
 use crate::components::catalog::{Catalog, LiveCatalog, Provider, Routed};
+use crate::delivery::Answer;
+use crate::http::client::LeftEarly;
+use crate::http::listener::Request;
+use crate::http::socket::{NotAnOffer, Offer};
+use crate::http::{body, head};
 use crate::model::{ApiError, Decoded, Head, Received};
-use crate::server::delivery::Answer;
-use crate::server::http::client::LeftEarly;
-use crate::server::http::listener::Request;
-use crate::server::http::socket::{NotAnOffer, Offer};
-use crate::server::http::{body, head};
 use crate::session::{Entry, Responder, Session, Verdict};
 use crate::text::excerpt;
 

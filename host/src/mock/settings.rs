@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 use super::complete::AllowedTools;
 use crate::agents::profile::Profile;
 use crate::components::catalog::Scenario;
-use crate::server::delivery::Conditions;
+use crate::delivery::Conditions;
 
 #[derive(Clone, Default)]
 pub struct Settings {

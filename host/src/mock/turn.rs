@@ -11,8 +11,8 @@ use super::rejection::Rejection;
 use super::select::{self, Choice};
 use super::settings::Caller;
 use crate::components::catalog::{Origin, Scenario};
+use crate::delivery::{Answer, Wording};
 use crate::model::{Content, Conversation, Message, Order, Received, Reply, Request, Role};
-use crate::server::delivery::{Answer, Wording};
 use crate::session::{CaseTurn, Entry, Taken};
 use crate::text::excerpt;
 

@@ -8,10 +8,10 @@ use tokio_util::sync::CancellationToken;
 
 use super::agent::Agent;
 use crate::components::catalog::{Catalog, Scenario};
+use crate::delivery::Variants;
 use crate::mock::AllowedTools;
 use crate::model::Failure;
 use crate::process::Bubblewrap;
-use crate::server::delivery::Variants;
 
 /// What all the cases of a run share.
 pub struct Runner {

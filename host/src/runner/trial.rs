@@ -15,11 +15,11 @@ use super::likeness::Likeness;
 use super::plan::{Case, Runner, Stress};
 use super::workspace::{AgentState, Snapshot};
 use crate::components::catalog::LiveCatalog;
+use crate::delivery::{Conditions, Place, Variants};
 use crate::mock::{AllowedTools, Mock, Settings, TOKEN};
 use crate::model::{Received, Variant};
 use crate::report::{CaseReport, Status};
 use crate::server::Server;
-use crate::server::delivery::{Conditions, Place, Variants};
 use crate::session::{Entry, Session};
 
 /// One run of the agent.

@@ -13,7 +13,7 @@ use hyper::http::uri::Authority;
 use hyper::{HeaderMap, Method, StatusCode};
 use reqwest::Url;
 
-use super::http::listener::{self, Request, Response};
+use crate::http::listener::{self, Request, Response};
 use crate::process::is_loopback;
 use crate::text::excerpt;
 

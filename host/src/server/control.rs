@@ -11,14 +11,14 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::browsers::may_be_from_a_page;
-use super::http::body;
-use super::http::listener::{self, Request, Response, error};
 use super::sessions::{SESSION_PREFIX, Sessions, random_id};
+use super::variables::sdk_variables;
 use crate::components::catalog::Provider;
+use crate::http::body;
+use crate::http::listener::{self, Request, Response, error};
 use crate::mock::{CaptureAndPlay, Mock};
 use crate::model::{ApiError, Conversation, Message};
 use crate::session::{Entry, InlineReply, Session, Verdict};
-use crate::wrap::sdk_variables;
 
 pub const PREFIX: &str = "/_parity/";
 /// How often the server looks for abandoned sessions.

@@ -8,9 +8,9 @@ use tokio::net::TcpListener;
 
 use super::browsers::Browsers;
 use super::control::{self, Control, MockControl};
-use super::http::client::Client;
-use super::http::listener::{self, Connections, Request, Response};
 use super::sessions::SESSION_PREFIX;
+use crate::http::client::Client;
+use crate::http::listener::{self, Connections, Request, Response};
 use crate::mock::{CaptureAndPlay, Mock};
 use crate::model::Received;
 use crate::process::Egress;
@@ -200,8 +200,8 @@ mod tests {
     use tokio::net::TcpStream;
 
     use super::*;
-    use crate::server::delivery::Answer;
-    use crate::server::http::client::LeftEarly;
+    use crate::delivery::Answer;
+    use crate::http::client::LeftEarly;
     use crate::session::Responder;
 
     /// Panics at once, or in work that goes on after its answer.

@@ -6,10 +6,10 @@
 
 mod browsers;
 mod control;
-pub mod delivery;
 mod dispatch;
-pub mod http;
 mod sessions;
+mod variables;
 
 pub use browsers::{AllowedOrigin, Browsers};
 pub use dispatch::{Served, Server};
+pub use variables::{base_urls, sdk_variables};

@@ -7,9 +7,9 @@ use bytes::Bytes;
 use serde::{Serialize, Serializer};
 
 use crate::components::catalog::Provider;
+use crate::delivery::Trace;
+use crate::http::client::LeftEarly;
 use crate::model::{Audio, Conversation, Decoded, Head, Message, Recalled, Received, Reply};
-use crate::server::delivery::Trace;
-use crate::server::http::client::LeftEarly;
 use crate::text::excerpt;
 
 const MAX_ENTRIES: usize = 1000;

@@ -23,10 +23,10 @@ use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use crate::delivery::{Answer, Recipient};
+use crate::http::client::{Client, LeftEarly};
+use crate::http::listener::{self, Request, Response};
 use crate::model::Received;
-use crate::server::delivery::{Answer, Recipient};
-use crate::server::http::client::{Client, LeftEarly};
-use crate::server::http::listener::{self, Request, Response};
 pub use attempts::{Attempts, KeptRequest};
 pub use journal::{CaseTurn, Decoding, Entry, Journal, Progress, is_miss};
 pub use recent::Recent;

@@ -6,9 +6,9 @@ use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 
 use crate::components::catalog::{Catalog, Scenario};
+use crate::delivery::fault::only_delays;
+use crate::http::client::LeftEarly;
 use crate::model::{Conversation, Fault};
-use crate::server::delivery::fault::only_delays;
-use crate::server::http::client::LeftEarly;
 use crate::text::excerpt;
 
 /// How many replies a session may hold that are not used up.

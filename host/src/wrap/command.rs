@@ -13,10 +13,10 @@ use tokio::task::JoinSet;
 use super::ending::Ending;
 use super::options::{Purpose, Signals, SubjectOptions, UserCommand};
 use super::variables::{Environment, proxy_variables};
+use crate::http::listener;
 use crate::model::Variables;
 use crate::process::signals::INTERRUPTING;
 use crate::process::{Bubblewrap, Cut, Launch, Seal, Signaller, Streams, Supervised, find_parity};
-use crate::server::http::listener;
 
 /// How long the command has to act on a signal that asks it to end, before it is killed.
 const GRACE: Duration = Duration::from_secs(3);

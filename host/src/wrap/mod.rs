@@ -25,4 +25,4 @@ pub use ending::Ending;
 pub use matching::Matching;
 pub use options::{AgentRun, Client, Signals, SubjectOptions, UserCommand};
 pub use subject::Subject;
-pub use variables::{Environment, sdk_variables};
+pub use variables::Environment;

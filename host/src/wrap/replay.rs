@@ -10,10 +10,10 @@ use super::matching::Matching;
 use super::options::{Purpose, Signals, SubjectOptions};
 use super::subject::Subject;
 use crate::components::catalog::{Loader, Provider};
+use crate::delivery::Conditions;
 use crate::recording::replay::{Order, Overlay, Recording, Replay, Settings};
 use crate::recording::traffic::{Paths, Rules};
 use crate::redact::Redactors;
-use crate::server::delivery::Conditions;
 use crate::server::{Browsers, Server};
 use crate::session::{Session, Verdict};
 

@@ -11,11 +11,11 @@ use anyhow::{Result, bail};
 
 use super::rerun;
 use crate::agents::profile::Profile;
+use crate::delivery::Variants;
 use crate::model::Variant;
 use crate::recording::replay::matrix::{Judgement, Played};
 use crate::redact::{Choice, Redactor};
 use crate::runner::Queue;
-use crate::server::delivery::Variants;
 use crate::text::excerpt;
 
 /// The variants, besides splitting, that leave a recording's events as they are.

@@ -11,10 +11,10 @@ use super::agent::ReadyAgent;
 use super::command::ReadyCommand;
 use super::ending::Ending;
 use super::options::{Client, Purpose, Signals, SubjectOptions};
+use crate::http::listener;
 use crate::model::Variables;
 use crate::process::{Egress, SealChoice, SealMode};
 use crate::runner::Folder;
-use crate::server::http::listener;
 use crate::server::{Served, Server};
 
 /// A client that is ready to start, and the socket that it will call.

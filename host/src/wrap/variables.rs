@@ -6,9 +6,7 @@ use std::path::PathBuf;
 
 use crate::model::Variables;
 use crate::recording::traffic::FAKE_KEY;
-
-/// The variable that holds the server's URL, for a client that no provider's variable reaches.
-const SERVER_URL: &str = "PARITY_URL";
+use crate::server::base_urls;
 
 const PROXIES: [&str; 6] = [
     "HTTP_PROXY",
@@ -22,26 +20,6 @@ const HTTPS_PROXIES: [&str; 2] = ["HTTPS_PROXY", "https_proxy"];
 /// The variables that list the hosts for which no proxy is asked.
 const DIRECT_HOSTS: [&str; 2] = ["NO_PROXY", "no_proxy"];
 const LOOPBACK_HOSTS: &str = "127.0.0.1,localhost,::1";
-
-/// All that points every SDK at the server at `url`: the base URLs, a fake key for each, and the presets.
-pub fn sdk_variables(declared: &Variables, url: &str) -> Vec<(String, String)> {
-    let mut variables = base_urls(declared, url);
-    for name in &declared.keys {
-        variables.push((name.clone(), FAKE_KEY.to_owned()));
-    }
-    for preset in &declared.presets {
-        variables.push((preset.name.clone(), preset.value.clone()));
-    }
-    variables
-}
-
-fn base_urls(declared: &Variables, url: &str) -> Vec<(String, String)> {
-    let mut variables = vec![(SERVER_URL.to_owned(), url.to_owned())];
-    for (name, path) in &declared.base_urls {
-        variables.push((name.clone(), format!("{url}{path}")));
-    }
-    variables
-}
 
 /// Makes the server at `url` a program's proxy for all that is not on this machine.
 pub fn proxy_variables(url: &str) -> Vec<(OsString, OsString)> {

@@ -102,6 +102,16 @@ impl Json {
             _ => true,
         }
     }
+
+    /// How many arrays and objects are around the most deeply nested value.
+    pub fn depth(&self) -> usize {
+        let deepest_child = match self {
+            Self::Array(items) => items.iter().map(Self::depth).max(),
+            Self::Object(members) => members.values().map(Self::depth).max(),
+            _ => None,
+        };
+        deepest_child.map_or(0, |depth| depth + 1)
+    }
 }
 
 impl PartialEq for Json {

@@ -14,11 +14,11 @@ use anyhow::{Context, Result};
 use self::capture::CaptureRoutes;
 use self::play::PlayRoutes;
 use crate::canonical::Json;
+use crate::capture::Exporter;
 use crate::capture::{Gate, Tap};
+use crate::http::body;
+use crate::http::listener::{Request, Response, error, whole};
 use crate::redact::Redactors;
-use crate::server::http::body;
-use crate::server::http::listener::{Request, Response, error, whole};
-use crate::storage::export::Exporter;
 use crate::storage::pack::Fields;
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";

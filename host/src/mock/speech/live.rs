@@ -13,12 +13,12 @@ use super::meter::Meter;
 use super::timeline::Timeline;
 use super::transcriber::Transcriber;
 use crate::components::catalog::Provider;
+use crate::delivery::fault::api_error;
+use crate::delivery::{Answer, head_of};
+use crate::http::socket::{self, MAX_MESSAGE_BYTES, Offer, Socket};
 use crate::mock::rejection::MAX_MESSAGE_CHARS;
 use crate::mock::settings::LiveLimits;
 use crate::model::{ApiError, Content, Fault, FaultKind, LiveEvent, Order, Response, Step};
-use crate::server::delivery::fault::api_error;
-use crate::server::delivery::{Answer, head_of};
-use crate::server::http::socket::{self, MAX_MESSAGE_BYTES, Offer, Socket};
 use crate::session::{Progress, Session};
 use crate::text::excerpt;
 

@@ -18,13 +18,13 @@ use super::rejection::Rejection;
 use super::select::{self, TOKEN};
 use super::turn::{self, MAX_MODEL_CHARS};
 use crate::components::catalog::Scenario;
+use crate::delivery::{Answer, Wording};
+use crate::http::listener;
+use crate::http::socket::{NotAnOffer, Offer};
 use crate::model::{
     ApiError, Arrival, Audio, Content, Conversation, Fault, FaultKind, Head, LiveEvent, Message,
     Order, Received, Request, Role, Span, Speech, Transcript,
 };
-use crate::server::delivery::{Answer, Wording};
-use crate::server::http::listener;
-use crate::server::http::socket::{NotAnOffer, Offer};
 use crate::session::{Entry, Progress, Taken};
 use crate::text::excerpt;
 use live::LiveStream;

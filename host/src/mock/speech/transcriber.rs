@@ -3,8 +3,8 @@
 use anyhow::{Context, Result, bail, ensure};
 
 use crate::components::catalog::Scenario;
+use crate::delivery::fault::{self, first_to_hit};
 use crate::model::{Fault, FaultKind, Request, Span, Utterance};
-use crate::server::delivery::fault::{self, first_to_hit};
 
 /// Each utterance of a file costs a run of the scenario, which is handed the whole file.
 const MAX_FILE_UTTERANCES: usize = 1000;

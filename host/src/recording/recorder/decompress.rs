@@ -10,7 +10,7 @@ use hyper::HeaderMap;
 use hyper::header::CONTENT_ENCODING;
 
 use super::log::{Log, MAX_BYTES, TimedBytes, too_much};
-use crate::server::http::body;
+use crate::http::body;
 
 const BUFFER_BYTES: usize = 64 << 10;
 

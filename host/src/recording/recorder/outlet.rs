@@ -8,8 +8,8 @@ use http_body_util::{BodyExt, StreamBody};
 use hyper::body::Frame;
 use tokio::sync::{mpsc, oneshot};
 
-use crate::server::http::listener::Response;
-use crate::server::http::outflow::{broken, watched};
+use crate::http::listener::Response;
+use crate::http::outflow::{broken, watched};
 
 /// How many pieces may wait for a slow client before the upstream is read more slowly too.
 pub const QUEUED_PIECES: usize = 8;

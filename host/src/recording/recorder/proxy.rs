@@ -16,11 +16,11 @@ use super::log::{Log, Side, Upload};
 use super::outlet::{Outlet, QUEUED_PIECES};
 use super::relay;
 use super::upstream::{Upstream, end_to_end};
-use crate::server::delivery::Answer;
-use crate::server::http::body::MAX_BYTES;
-use crate::server::http::client::LeftEarly;
-use crate::server::http::listener::{self, Request};
-use crate::server::http::socket::Offer;
+use crate::delivery::Answer;
+use crate::http::body::MAX_BYTES;
+use crate::http::client::LeftEarly;
+use crate::http::listener::{self, Request};
+use crate::http::socket::Offer;
 use crate::session::{Responder, Session};
 use crate::text::warn;
 

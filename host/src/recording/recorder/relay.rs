@@ -14,8 +14,8 @@ use tokio_tungstenite::tungstenite::{Error, Message};
 
 use super::log::{Log, Side};
 use super::upstream::end_to_end;
-use crate::server::delivery::Answer;
-use crate::server::http::socket::{self, Offer};
+use crate::delivery::Answer;
+use crate::http::socket::{self, Offer};
 use crate::storage::pack::Direction;
 
 /// How long one side has to end after the other did.

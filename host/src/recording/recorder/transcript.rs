@@ -12,11 +12,11 @@ use super::log::{Log, Upload};
 use super::response::Answer;
 use crate::canonical::{Json, Object};
 use crate::digest::Fingerprint;
+use crate::http::body::MAX_BYTES;
 use crate::recording::traffic::event::{Payload, StoredEvent};
 use crate::recording::traffic::request::Request;
 use crate::recording::traffic::{Events, FormerFolders, Normaliser, Paths, View};
 use crate::redact::Redactor;
-use crate::server::http::body::MAX_BYTES;
 use crate::storage::pack::Direction;
 use crate::text::warn;
 

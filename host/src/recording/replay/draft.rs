@@ -16,11 +16,11 @@ use super::pace::Pace;
 use super::timing;
 use crate::canonical::Json;
 use crate::components::catalog::{Catalog, Provider, Routed};
+use crate::delivery::{Draft, Plan, Schedule, Wording};
 use crate::framing::Frame;
+use crate::http::{body, head};
 use crate::model::{Content, Decoded, Order, Outline, Recording, Reply, Variant};
 use crate::recording::traffic::{Field, at_mut};
-use crate::server::delivery::{Draft, Plan, Schedule, Wording};
-use crate::server::http::{body, head};
 
 /// The seed of the ids in an error that a provider words during a replay.
 const ID: &str = "000000000000000000000000";

@@ -14,11 +14,11 @@ use tokio_util::sync::CancellationToken;
 
 use super::pace::Pace;
 use crate::canonical::Json;
+use crate::http::socket::{self, Socket};
 use crate::recording::traffic::event::{Payload, StoredEvent, audio_of, type_of};
 use crate::recording::traffic::json::digest;
 use crate::recording::traffic::{Events, Paths, Rules, View};
 use crate::redact::Redactor;
-use crate::server::http::socket::{self, Socket};
 use crate::storage::pack::{Direction, first_difference};
 
 /// How much longer than when it was recorded a client may take over a message.

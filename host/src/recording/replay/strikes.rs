@@ -1,8 +1,8 @@
 //! What the faults and variants of a replay have done so far.
 
+use crate::delivery::fault::only_delays;
+use crate::http::client::LeftEarly;
 use crate::model::Fault;
-use crate::server::delivery::fault::only_delays;
-use crate::server::http::client::LeftEarly;
 
 #[derive(Default)]
 pub struct Strikes {

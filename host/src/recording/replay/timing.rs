@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::answer::{Frames, Head, RecordedBody};
 use super::pace::Pace;
-use crate::server::delivery::{Body, Piece, Playback};
+use crate::delivery::{Body, Piece, Playback};
 
 /// How long a connection stays open after its head, if it is then cut, so that the head gets out.
 const TIME_FOR_HEAD: Duration = Duration::from_millis(1);

@@ -68,7 +68,7 @@ pub fn parse_json(text: &str) -> Option<Json> {
         return None;
     }
     let json: Json = text.parse().ok()?;
-    let fits = depth(&json) + ENVELOPE_DEPTH <= MAX_DEPTH;
+    let fits = json.depth() + ENVELOPE_DEPTH <= MAX_DEPTH;
     (fits && json.is_finite()).then_some(json)
 }
 
@@ -77,16 +77,6 @@ pub fn is_wide(text: &[u8]) -> bool {
     let is_wide_ascii =
         |bytes: &[u8]| matches!(bytes, [1..=255, 0, 1..=255, 0] | [1..=255, 0, 0, 0]);
     text.contains(&0) && text.windows(4).any(is_wide_ascii)
-}
-
-/// How many arrays and objects are around the most deeply nested value.
-pub fn depth(json: &Json) -> usize {
-    let deepest_child = match json {
-        Json::Array(items) => items.iter().map(depth).max(),
-        Json::Object(members) => members.values().map(depth).max(),
-        _ => None,
-    };
-    deepest_child.map_or(0, |depth| depth + 1)
 }
 
 #[cfg(test)]

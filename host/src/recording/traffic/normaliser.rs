@@ -19,9 +19,9 @@ use super::rules::Rules;
 use crate::agents::profile::Profile;
 use crate::canonical::Json;
 use crate::components::catalog::{Catalog, Origin, Routed};
+use crate::http::head;
 use crate::model::{Recording, Volatile};
 use crate::redact::{Dropped, RedactError, Redactor};
-use crate::server::http::head;
 
 /// The member of a request's document that holds the path of its URL.
 const URL_PATH: &str = "path";

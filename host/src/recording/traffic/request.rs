@@ -13,7 +13,7 @@ use super::content::{self, BODY, Media, TEXT};
 use super::credentials::is_credential;
 use super::json::{by_name, digest};
 use crate::canonical::Json;
-use crate::server::http::body;
+use crate::http::body;
 use crate::text::excerpt;
 
 /// The member that says why the body could not be decompressed.

@@ -3,11 +3,11 @@
 use anyhow::Result;
 
 use super::shrink::Failing;
+use crate::delivery::Variants;
 use crate::model::Failure;
 use crate::report::Status;
 use crate::runner::plan::{Case, Runner};
 use crate::runner::trial::{Rerun, Trial};
-use crate::server::delivery::Variants;
 
 /// A case whose plain run has passed, or has failed only as the agent's profile expects.
 pub struct Baseline<'a> {

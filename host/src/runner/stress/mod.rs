@@ -11,9 +11,9 @@ use anyhow::Result;
 
 use super::plan::{Case, Runner, Stress};
 use super::trial::Trial;
+use crate::delivery::Variants;
 use crate::model::Failure;
 use crate::report::{CaseReport, Status, Tried};
-use crate::server::delivery::Variants;
 use baseline::Baseline;
 pub use queue::Queue;
 use shrink::{Failing, Shrunk};

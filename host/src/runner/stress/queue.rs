@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeSet, VecDeque};
 
+use crate::delivery::{Place, Split, Variants};
 use crate::model::Variant;
-use crate::server::delivery::{Place, Split, Variants};
 
 /// The variants that are still to be tried. Tell it how each went before asking for the next.
 #[derive(Default)]

@@ -8,8 +8,8 @@ mod tests;
 
 use anyhow::Result;
 
+use crate::delivery::{Place, Split, Variants};
 use crate::runner::trial::Splits;
-use crate::server::delivery::{Place, Split, Variants};
 
 const MAX_RERUNS: usize = 24;
 /// More offsets than this say less than the name of their kind of place.

@@ -1,9 +1,8 @@
 //! Copying packs to and from object storage, under the object names of Parity Pack v0.
 //!
 //! [`Settings`] name a [`Target`], which opens as a [`Store`]. [`export`] and [`pull`] each make one
-//! [`commit`](super::pack::commit), and an [`Exporter`] runs exports beside a capture.
+//! [`commit`](super::pack::commit).
 
-mod background;
 mod bucket;
 mod contents;
 mod pull;
@@ -11,7 +10,7 @@ mod send;
 mod settings;
 mod store;
 
-pub use background::Exporter;
+pub use contents::cassette_names;
 pub use pull::pull;
 pub use send::export;
 pub use settings::{Settings, Target};

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Error, Result, bail, ensure};
 
-use crate::capture::Variable;
+use crate::storage::variable::Variable;
 
 const URI: Variable = Variable {
     name: "PARITY_EXPORT_URI",

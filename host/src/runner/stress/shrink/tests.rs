@@ -10,9 +10,9 @@ use proptest::sample::subsequence;
 use proptest::test_runner::{Config, RngSeed};
 
 use super::{Failing, MAX_RERUNS, Shrunk, shrink};
+use crate::delivery::{Place, Split, Variants};
 use crate::model::Variant;
 use crate::runner::trial::Splits;
-use crate::server::delivery::{Place, Split, Variants};
 
 const KINDS: [Variant; 5] = [
     Variant::Crlf,

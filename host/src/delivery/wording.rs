@@ -7,8 +7,8 @@ use serde_json::Value;
 
 use super::fault::api_error;
 use crate::components::catalog::Provider;
+use crate::http::listener;
 use crate::model::{ApiError, Content, Fault, Order, Response};
-use crate::server::http::listener;
 
 /// Who words the errors of one request.
 pub struct Wording<'a> {

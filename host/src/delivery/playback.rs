@@ -18,9 +18,9 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::trace::Trace;
-use crate::server::http::client::{Client, LeftEarly};
-use crate::server::http::listener::{self, Response};
-use crate::server::http::outflow::{broken, broken_off, watched};
+use crate::http::client::{Client, LeftEarly};
+use crate::http::listener::{self, Response};
+use crate::http::outflow::{broken, broken_off, watched};
 
 /// A part of a body, and how long it is held back.
 #[derive(Default)]

@@ -1,8 +1,8 @@
 //! The kinds of answer that a responder can give.
 
 use super::playback::{Playback, Recipient};
-use crate::server::http::listener::Response;
-use crate::server::http::outflow::broken_off;
+use crate::http::listener::Response;
+use crate::http::outflow::broken_off;
 
 pub enum Answer {
     /// A body that goes out at once.

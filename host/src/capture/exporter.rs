@@ -7,11 +7,8 @@ use std::time::Duration;
 use anyhow::Result;
 use tokio::sync::{mpsc, oneshot};
 
-use super::contents::cassette_names;
-use super::send::export;
-use super::settings::{Settings, Target};
-use super::store::Store;
-use crate::capture::{Gate, Tap, Telemetry};
+use super::{Gate, Tap, Telemetry};
+use crate::storage::export::{Settings, Store, Target, cassette_names, export};
 use crate::storage::pack::commit::{NewFile, commit_loose};
 use crate::storage::pack::{CASSETTES, Folder};
 use crate::text::warn;
