@@ -25,6 +25,12 @@ export interface Session {
 /** A script's turn, with `when` and `times`. The server checks the keys, and names one that it does not know. */
 export interface Reply {
   text?: string | string[];
+  /** A value that is sent as the answer's text, in JSON. */
+  json?: unknown;
+  /** The words with which the model declines. */
+  refusal?: string | string[];
+  /** Vectors in the order of the inputs, or by their texts; `true` for derived ones. */
+  embeddings?: number[] | number[][] | Record<string, number[]> | true;
   tools?: Record<string, unknown>[];
   faults?: Record<string, unknown>[];
   /** The conditions that a request must meet to take this reply. */

@@ -24,8 +24,8 @@ mod stream;
 use std::marker::PhantomData;
 
 pub use crate::model::{
-    ApiError, Conversation, Decoded, Description, Fragments, Head, Order, Recording, Response,
-    Route, Variables,
+    ApiError, Conversation, Decoded, Description, Embedded, Fragments, Head, Order, Recording,
+    Response, Route, Variables,
 };
 use crate::model::{Content, LiveEvent, Reply, Transcript};
 use crate::{Result, from_json, to_json};
@@ -57,6 +57,11 @@ pub trait Provider {
     /// Writes the transcript of a file. Needed only where `decode` returns [`Decoded::Speech`].
     fn transcript(_: &Order, _: &Transcript) -> Result<Response> {
         Err("it does not write transcripts".into())
+    }
+
+    /// Writes embeddings. Needed only where `decode` returns [`Decoded::Embeddings`].
+    fn embeddings(_: &Order, _: &[Embedded]) -> Result<Response> {
+        Err("it does not write embeddings".into())
     }
 
     /// Answers an event of a live stream of audio, with [`Response::messages`].
@@ -104,6 +109,7 @@ impl<P: Provider> Guest for Export<P> {
             Content::Error(error) => P::error(&order, error),
             Content::Transcript(transcript) => P::transcript(&order, transcript)?,
             Content::Live(event) => P::live(&order, event)?,
+            Content::Embeddings(inputs) => P::embeddings(&order, inputs)?,
         };
         Ok(Parcel {
             json: to_json(&response)?,

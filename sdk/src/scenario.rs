@@ -62,6 +62,12 @@ impl Scenario {
         self
     }
 
+    /// Answers requests for embeddings, with [`Reply::embeddings`], and no other request.
+    pub fn for_embeddings(mut self) -> Self {
+        self.about.embeddings = true;
+        self
+    }
+
     /// Skips agents whose profile lacks this capability.
     pub fn needs(mut self, capability: &str) -> Self {
         self.about.needs.push(capability.into());

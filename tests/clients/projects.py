@@ -84,13 +84,13 @@ def built(pattern):
     return found
 
 
-def install_wheel(folder, beside=Path(sys.prefix)):
-    """Makes an environment with the wheel, which also sees the packages of `beside`. Returns its commands' folder."""
+def install_wheel(folder):
+    """Makes an environment with the wheel, which also sees the pinned clients. Returns its commands' folder."""
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
     pip = [sys.executable, "-m", "pip", "--quiet", "--python", folder / "bin/python"]
     subprocess.run([*pip, "install", "--no-index", "--no-deps", *built("*.whl")], check=True)
     (own_packages,) = folder.glob("lib/*/site-packages")
-    (other_packages,) = beside.glob("lib/*/site-packages")
+    (other_packages,) = Path(sys.prefix).glob("lib/*/site-packages")
     (own_packages / "clients.pth").write_text(f"{other_packages}\n")
     return folder / "bin"
 

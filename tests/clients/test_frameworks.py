@@ -2,16 +2,12 @@
 
 import shutil
 
-from conftest import HERE, ROOT
-from projects import Project, install_wheel
+from conftest import HERE
 
 
-def test_python_frameworks(tmp_path):
-    # They pin other versions of the SDKs than the other tests do, and so have an environment of their own.
-    commands = install_wheel(tmp_path / "venv", beside=ROOT / ".clients/frameworks")
-    project = Project(tmp_path / "project", commands)
-    project.write("test_it.py", (HERE / "frameworks/python_frameworks.py").read_text())
-    project.run("python", "-m", "pytest", "--tb=short", PYTEST_ADDOPTS="").expect(0, "21 passed")
+def test_python_frameworks(python_project):
+    shutil.copy(HERE / "frameworks/python_frameworks.py", python_project.folder / "test_it.py")
+    python_project.run("python", "-m", "pytest", "--tb=short").expect(0, "21 passed")
 
 
 def test_vercels_sdk(node_project):

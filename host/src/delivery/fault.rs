@@ -7,8 +7,8 @@ use anyhow::{Context, Result, bail, ensure};
 use hyper::StatusCode;
 
 use super::pacing::{MAX_WAIT, milliseconds};
-use crate::model::{ApiError, Fault, FaultKind};
-use crate::text::suggestion;
+use crate::model::{ApiError, Fault, FaultKind, MAX_HEADERS, header_problem};
+use crate::text::{excerpt, suggestion};
 
 /// How many faults one reply may have.
 pub const MAX_FAULTS: usize = 100;
@@ -41,6 +41,18 @@ pub fn check(fault: &Fault) -> Result<()> {
         fault.retry_after.unwrap_or(0) <= MAX_RETRY_AFTER,
         "retry-after may be at most {MAX_RETRY_AFTER} seconds"
     );
+    ensure!(
+        fault.headers.len() <= MAX_HEADERS,
+        "a fault may have at most {MAX_HEADERS} headers"
+    );
+    for (name, value) in &fault.headers {
+        if let Some(problem) = header_problem(name, value) {
+            bail!(
+                "a fault has the header {:?}, and {problem}",
+                excerpt(name, 100)
+            );
+        }
+    }
     let stall = Duration::from_millis(fault.stall_ms.unwrap_or(0));
     ensure!(
         stall <= MAX_WAIT,
@@ -51,8 +63,13 @@ pub fn check(fault: &Fault) -> Result<()> {
 
 fn needless_member(fault: &Fault) -> Option<&'static str> {
     let kind = fault.kind;
-    if fault.status.is_some() && !matches!(kind, FaultKind::Status | FaultKind::ErrorEvent) {
+    let is_error = matches!(kind, FaultKind::Status | FaultKind::ErrorEvent);
+    if fault.status.is_some() && !is_error {
         Some("a status")
+    } else if (fault.code.is_some() || fault.message.is_some()) && !is_error {
+        Some("a code or a message")
+    } else if !fault.headers.is_empty() && kind != FaultKind::Status {
+        Some("headers")
     } else if fault.retry_after.is_some() && kind != FaultKind::Status {
         Some("a time to retry after")
     } else if fault.after_deltas.is_some() && kind == FaultKind::Status {
@@ -168,11 +185,18 @@ pub(super) fn after_deltas(fault: &Fault) -> usize {
 /// The error that a status or an error event stands for.
 pub fn api_error(fault: &Fault) -> ApiError {
     let status = fault.status.unwrap_or(500);
-    let reason = reason_phrase(status);
-    ApiError::new(
+    let usual_message = || {
+        format!(
+            "{} (a fault that parity was asked for)",
+            reason_phrase(status)
+        )
+    };
+    ApiError {
         status,
-        format!("{reason} (a fault that parity was asked for)"),
-    )
+        message: fault.message.clone().unwrap_or_else(usual_message),
+        code: fault.code.clone(),
+        param: None,
+    }
 }
 
 /// Some clients decide whether to retry by these words.

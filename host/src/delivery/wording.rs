@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use bytes::Bytes;
-use hyper::header::{CONTENT_TYPE, RETRY_AFTER};
+use hyper::header::{CONTENT_TYPE, HeaderName, RETRY_AFTER};
 use serde_json::Value;
 
 use super::fault::api_error;
@@ -45,6 +45,10 @@ impl Wording<'_> {
         let mut response = self.error(api_error(fault)).await?;
         if let Some(seconds) = fault.retry_after {
             response.headers_mut().append(RETRY_AFTER, seconds.into());
+        }
+        for (name, value) in &fault.headers {
+            let name = HeaderName::try_from(name)?;
+            response.headers_mut().insert(name, value.try_into()?);
         }
         Ok(response)
     }

@@ -70,9 +70,15 @@ pub fn complete(
 
     if reply.usage.is_none() {
         reply.usage = Some(Usage {
-            input_tokens: conversation.input_tokens,
-            output_tokens: estimate_tokens(bytes),
+            input_tokens: conversation
+                .input_tokens
+                .saturating_add(reply.cached_tokens),
+            output_tokens: estimate_tokens(bytes).saturating_add(reply.reasoning_tokens),
         });
+    }
+    // A provider that does not know `refusal` goes by the reason for stopping.
+    if reply.refusal {
+        reply.stop = Some(reply.stop_reason());
     }
     if reply.model.is_none() {
         reply.model = Some(conversation.model.clone());
@@ -86,9 +92,24 @@ fn check(reply: &Reply) -> Result<()> {
         "it answers with a transcript, but the request is a chat and has no audio"
     );
     ensure!(
+        reply.embeddings.is_none(),
+        "it answers with embeddings, but the request is a chat"
+    );
+    ensure!(
         reply.chunk_chars != Some(0),
         "`chunk_chars` is 0; it must be at least 1"
     );
+    if let Some(usage) = reply.usage
+        && let Some(problem) =
+            usage.problem_with_shares(reply.cached_tokens, reply.reasoning_tokens)
+    {
+        bail!(problem);
+    }
+    check_delivery(reply)
+}
+
+/// Checks the reply's faults and pacing against the limits.
+pub fn check_delivery(reply: &Reply) -> Result<()> {
     ensure!(
         reply.faults.len() <= MAX_FAULTS,
         "the reply has over {MAX_FAULTS} faults"
@@ -176,6 +197,16 @@ fn profile_that_offers(tool: Portable, offered: &[String]) -> Option<&'static Pr
 
 /// Makes `input` and `chunks` say the same.
 fn fill_input(tool_call: &mut ToolCall) -> Result<()> {
+    if tool_call.raw {
+        ensure!(
+            tool_call.input.is_null(),
+            "it is `raw`, and so has `chunks` and no `input`"
+        );
+        match serde_json::from_str(&tool_call.chunks.concat()) {
+            Ok(Value::Object(_)) => tool_call.raw = false,
+            _ => return Ok(()),
+        }
+    }
     if !tool_call.chunks.is_empty() {
         tool_call.input = input_from_chunks(tool_call)?;
     } else if let Value::String(text) = &tool_call.input {

@@ -1,15 +1,47 @@
-//! Has the provider write a reply as a draft, to which delivery can apply faults, pacing and variants.
+//! Has the provider write a reply, and has delivery apply its faults, pacing and variants.
 
 use anyhow::{Result, ensure};
 use bytes::Bytes;
 
+use super::assignment::Assignment;
 use super::call::Call;
 use crate::components::catalog::Provider;
 use crate::delivery::fault::is_http_error;
-use crate::delivery::{Draft, Plan, Schedule, head_of, respell};
+use crate::delivery::{Answer, Draft, Plan, Schedule, Wording, head_of, respell};
 use crate::model::{Content, Order, Outline, Response, Variant};
+use crate::session::Entry;
 
-pub async fn draft(call: &Call<'_>, plan: &Plan<'_>, mut order: Order) -> Result<Draft> {
+/// What the client gets. The entry is told what the plan did.
+pub async fn answer(
+    call: &Call<'_>,
+    assignment: &Assignment,
+    plan: Plan<'_>,
+    order: Order,
+    entry: &mut Entry,
+) -> Result<Answer> {
+    if plan.is_plain() {
+        return Ok(call.answer_at_once(call.provider.encode(&order).await?));
+    }
+
+    let context = order.context.clone();
+    let wording = Wording {
+        provider: Some(&call.provider),
+        id: &assignment.id,
+        context: &context,
+    };
+    // The boxes keep the future of a plain request small.
+    let draft = Box::pin(draft(call, &plan, order)).await?;
+    let (answer, effects) = Box::pin(plan.apply(draft, &wording)).await?;
+    if let Some(fault) = &effects.fault {
+        assignment.note_fault(call, fault, entry);
+    }
+    entry.received.fault = effects.fault.map(|fault| fault.kind);
+    entry.received.variant = (!effects.variants.is_empty()).then(|| effects.variants.to_string());
+    entry.trace = effects.trace;
+    Ok(answer)
+}
+
+async fn draft(call: &Call<'_>, plan: &Plan<'_>, mut order: Order) -> Result<Draft> {
     order.shaping = order.stream.then(|| plan.shaping());
     let mut response = call.provider.encode(&order).await?;
     let mut varied = Vec::new();

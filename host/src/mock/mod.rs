@@ -1,14 +1,17 @@
 //! The mock: the responder that answers from scenarios and inline replies.
 //!
 //! Start from [`Mock`], in `responder`. It routes a request to its provider, which decodes it as a
-//! `call`. For a `turn`, `select` picks the scenario and `attempt` counts the retries; `complete` fills in
-//! the scenario's reply, and `encode` has the provider write it. Audio goes to `speech`. Whatever cannot
-//! be answered becomes a `rejection`. Each request leaves an entry in its session's journal.
+//! `call`. For a `turn`, `select` picks the scenario and `attempt` counts the retries, which make its
+//! `assignment`; `complete` fills in the scenario's reply, and `encode` has the provider write it. Audio
+//! goes to `speech`, and texts to embed to `embeddings`. Whatever cannot be answered becomes a
+//! `rejection`. Each request leaves an entry in its session's journal.
 
+mod assignment;
 mod attempt;
 mod call;
 mod capture_and_play;
 mod complete;
+mod embeddings;
 mod encode;
 mod rejection;
 mod responder;

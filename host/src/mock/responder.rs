@@ -11,14 +11,14 @@ use super::call::Call;
 use super::rejection::Rejection;
 use super::select::TOKEN;
 use super::settings::{Caller, Settings, TurnLimit};
-use super::{speech, turn};
+use super::{embeddings, speech, turn};
 use crate::components::catalog::{Catalog, LiveCatalog, Provider, Routed};
 use crate::delivery::Answer;
 use crate::http::client::LeftEarly;
 use crate::http::listener::Request;
 use crate::http::socket::{NotAnOffer, Offer};
 use crate::http::{body, head};
-use crate::model::{ApiError, Decoded, Head, Received};
+use crate::model::{ApiError, Conversation, Decoded, Head, Received};
 use crate::session::{Entry, Responder, Session, Verdict};
 use crate::text::excerpt;
 
@@ -138,6 +138,16 @@ impl Mock {
                 Box::pin(speech::answer(call, speech, &context, arrived.offer, entry))
                     .await
                     .map_err(|rejection| rejection.in_context(context))
+            }
+            Decoded::Embeddings {
+                model,
+                inputs,
+                context,
+            } => {
+                let inputs = Conversation::of_inputs(model, inputs);
+                Box::pin(embeddings::answer(call, inputs, &context, entry))
+                    .await
+                    .map_err(|error| Rejection::from(error).in_context(context))
             }
             Decoded::Answer { kind, response } => {
                 entry.received.kind = provider_kind(&kind);

@@ -1,9 +1,9 @@
 //! Which scenario answers a request, and from which message on.
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 
 use super::call::Call;
-use crate::components::catalog::{Catalog, Condition, Origin, Scenario};
+use crate::components::catalog::{Catalog, Condition, Origin, Scenario, Wanted};
 use crate::model::{Conversation, Message, Role};
 use crate::text::{excerpt, nearest};
 
@@ -70,7 +70,7 @@ pub async fn choose(call: &Call<'_>, conversation: &Conversation) -> Result<Opti
         name.trim()
     } else if let Some(name) = &session_scenario {
         name
-    } else if let Some(choice) = by_when(catalog, conversation)? {
+    } else if let Some(choice) = by_when(catalog, Wanted::Words, conversation)? {
         return Ok(Some(choice));
     } else if let Some(name) = &settings.default_scenario {
         name
@@ -78,7 +78,36 @@ pub async fn choose(call: &Call<'_>, conversation: &Conversation) -> Result<Opti
         return Ok(None);
     };
     let scenario = catalog.find(name).await?;
+    ensure!(
+        scenario.gives() == Wanted::Words,
+        "scenario {} answers only requests for embeddings",
+        scenario.id()
+    );
     Ok(Some(Choice { scenario, start }))
+}
+
+/// The scenario for a request for embeddings, if there is one. A case of `parity run` never has one.
+///
+/// The order is that of [`choose`], without the token. A name that is meant for the chat is passed over.
+pub async fn for_embeddings(call: &Call<'_>, inputs: &Conversation) -> Result<Option<Scenario>> {
+    if call.settings.case.is_some() {
+        return Ok(None);
+    }
+    let named = async |name: Option<&str>| {
+        let scenario = call.catalog.find(name?.trim()).await.ok()?;
+        scenario.embeddings.then_some(scenario)
+    };
+
+    let session_scenario = call.session.options().scenario;
+    for name in [call.head.header(HEADER), session_scenario.as_deref()] {
+        if let Some(scenario) = named(name).await {
+            return Ok(Some(scenario));
+        }
+    }
+    if let Some(choice) = by_when(call.catalog, Wanted::Embeddings, inputs)? {
+        return Ok(Some(choice.scenario));
+    }
+    Ok(named(call.settings.default_scenario.as_deref()).await)
 }
 
 /// Says why [`choose`] found nothing. `about_replies` says why no inline reply answered either.
@@ -128,8 +157,15 @@ struct Candidate<'a> {
 }
 
 /// The latest prompt that fits a `when` decides. If none does, the other conditions do.
-fn by_when(catalog: &Catalog, conversation: &Conversation) -> Result<Option<Choice>> {
-    let scenarios: Vec<Scenario> = catalog.dropped_in().collect();
+fn by_when(
+    catalog: &Catalog,
+    wanted: Wanted,
+    conversation: &Conversation,
+) -> Result<Option<Choice>> {
+    let scenarios: Vec<Scenario> = catalog
+        .dropped_in()
+        .filter(|scenario| scenario.gives() == wanted)
+        .collect();
     let mut by_prompt = Vec::new();
     let mut by_others = Vec::new();
     for scenario in &scenarios {
@@ -225,7 +261,7 @@ fn latest_prompt(conversation: &Conversation) -> &str {
 fn nearest_when(catalog: &Catalog, conversation: &Conversation) -> Option<String> {
     let scenarios: Vec<Scenario> = catalog
         .dropped_in()
-        .filter(|scenario| scenario.when.is_some())
+        .filter(|scenario| scenario.when.is_some() && scenario.gives() == Wanted::Words)
         .collect();
     let wanted_texts = scenarios.iter().map(wanted_text);
     let text = nearest(latest_prompt(conversation), wanted_texts)?;

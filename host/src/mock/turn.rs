@@ -3,6 +3,7 @@
 use anyhow::{Context, Result};
 use serde_json::Value;
 
+use super::assignment::Assignment;
 use super::attempt::{self, derive_id, derive_id_from};
 use super::call::Call;
 use super::complete::{AllowedTools, complete};
@@ -10,26 +11,14 @@ use super::encode;
 use super::rejection::Rejection;
 use super::select::{self, Choice};
 use super::settings::Caller;
-use crate::components::catalog::{Origin, Scenario};
-use crate::delivery::{Answer, Wording};
+use crate::components::catalog::{Origin, Wanted};
+use crate::delivery::Answer;
 use crate::model::{Content, Conversation, Message, Order, Received, Reply, Request, Role};
-use crate::session::{CaseTurn, Entry, Taken};
+use crate::session::{CaseTurn, Entry};
 use crate::text::excerpt;
 
 /// How much of a model's name the journal keeps.
 pub const MAX_MODEL_CHARS: usize = 200;
-
-/// Who is to answer a turn, and which attempt at it this is.
-struct Assignment {
-    scenario: Scenario,
-    /// The index of the first message that the scenario is shown.
-    start: usize,
-    /// The seed of the reply's ids.
-    id: String,
-    attempt: u32,
-    /// Present if the scenario is an inline reply.
-    taken: Option<Taken>,
-}
 
 /// `context` is what the provider kept from decoding the conversation.
 pub async fn answer(
@@ -59,8 +48,8 @@ pub async fn answer(
         return Ok(call.answer_at_once(call.provider.encode(&order).await?));
     }
 
-    let assignment = assign(&mut call, &mut conversation).await?;
-    let reply = ask(&call, &assignment, conversation, entry).await?;
+    let Assigned { assignment, start } = assign(&mut call, &mut conversation).await?;
+    let reply = ask(&call, &assignment, conversation, start, entry).await?;
     let plan = call
         .settings
         .conditions
@@ -68,34 +57,26 @@ pub async fn answer(
         .for_reply(&reply)
         .traced(call.settings.case.is_some());
     let order = order_for(&assignment.id, reply);
-    if plan.is_plain() {
-        return Ok(call.answer_at_once(call.provider.encode(&order).await?));
-    }
+    Ok(encode::answer(&call, &assignment, plan, order, entry).await?)
+}
 
-    let wording = Wording {
-        provider: Some(&call.provider),
-        id: &assignment.id,
-        context,
-    };
-    // The boxes keep the future of a plain request small.
-    let draft = Box::pin(encode::draft(&call, &plan, order)).await?;
-    let (answer, effects) = Box::pin(plan.apply(draft, &wording)).await?;
-    if let (Some(taken), Some(fault)) = (assignment.taken, &effects.fault) {
-        let replies = &call.session.replies;
-        replies.note_fault(taken, fault, &entry.left_early);
-    }
-    entry.received.fault = effects.fault.map(|fault| fault.kind);
-    entry.received.variant = (!effects.variants.is_empty()).then(|| effects.variants.to_string());
-    entry.trace = effects.trace;
-    Ok(answer)
+struct Assigned {
+    assignment: Assignment,
+    /// The index of the first message that the scenario is shown.
+    start: usize,
 }
 
 /// An inline reply comes first, and then the scenarios.
-async fn assign(call: &mut Call<'_>, conversation: &mut Conversation) -> Result<Assignment> {
+async fn assign(call: &mut Call<'_>, conversation: &mut Conversation) -> Result<Assigned> {
     if call.session.replies.are_in_use() {
         call.decode_rest(conversation).await?;
-        if let Some(assignment) = assign_inline_reply(call, conversation) {
-            return Ok(assignment);
+        let key = attempt::key_of(conversation);
+        if let Some(assignment) = Assignment::inline(call, &key, Wanted::Words, conversation) {
+            let latest_prompt = conversation.messages.iter().rposition(Message::is_prompt);
+            return Ok(Assigned {
+                assignment,
+                start: latest_prompt.unwrap_or(0),
+            });
         }
     }
     let Choice { scenario, start } = choose_scenario(call, conversation).await?;
@@ -103,26 +84,13 @@ async fn assign(call: &mut Call<'_>, conversation: &mut Conversation) -> Result<
     let position = start + conversation.omitted.unwrap_or(0);
     // Neither `stream` nor the model is part of the id: a retry may change both.
     let id = derive_id_from(&(&scenario.name, position, &conversation.messages[start..]));
-    Ok(Assignment {
+    let assignment = Assignment {
         attempt: attempt::count(call, &id).await,
         scenario,
-        start,
         id,
         taken: None,
-    })
-}
-
-fn assign_inline_reply(call: &Call<'_>, conversation: &Conversation) -> Option<Assignment> {
-    let key = attempt::key_of(conversation);
-    let taken = call.session.replies.take(&key, conversation)?;
-    let latest_prompt = conversation.messages.iter().rposition(Message::is_prompt);
-    Some(Assignment {
-        scenario: taken.scenario.clone(),
-        start: latest_prompt.unwrap_or(0),
-        id: derive_id_from(&(taken.number, key)),
-        attempt: taken.attempt,
-        taken: Some(taken),
-    })
+    };
+    Ok(Assigned { assignment, start })
 }
 
 /// Has the provider decode the rest of the conversation only if the choice, or the scenario, needs it.
@@ -154,10 +122,11 @@ async fn ask(
     call: &Call<'_>,
     assignment: &Assignment,
     mut conversation: Conversation,
+    start: usize,
     entry: &mut Entry,
 ) -> Result<Reply> {
     let scenario = &assignment.scenario;
-    let messages = conversation.messages.split_off(assignment.start);
+    let messages = conversation.messages.split_off(start);
     let mut request = Request {
         scenario: scenario.name.clone(),
         data: scenario.data.clone(),
@@ -180,24 +149,13 @@ async fn ask(
     entry.received.turn = request.turn;
     entry.received.attempt = request.attempt;
 
-    let reply = match &assignment.taken {
-        Some(taken) => {
-            let reply = scenario.respond(&request).await;
-            reply
-                .map_err(|error| error.fault)
-                .with_context(|| format!("reply {}", taken.number))?
-        }
-        None => scenario.respond(&request).await?,
-    };
+    let reply = assignment.respond(&request).await?;
     let allowed_tools = match scenario.pack.origin {
         Origin::Compiled(_) => &call.settings.allowed_tools,
         Origin::BuiltIn | Origin::Script(_) => &AllowedTools::All,
     };
-    let author = || match &assignment.taken {
-        Some(taken) => format!("reply {}", taken.number),
-        None => format!("scenario {}", scenario.id()),
-    };
-    let reply = complete(reply, &conversation, call.agent(), allowed_tools).with_context(author)?;
+    let reply = complete(reply, &conversation, call.agent(), allowed_tools)
+        .with_context(|| assignment.author())?;
 
     if call.settings.case.is_some() {
         entry.exchange = Some(CaseTurn {

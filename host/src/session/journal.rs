@@ -76,6 +76,9 @@ impl Decoding {
         };
         match self.provider.decode(&head, body).await {
             Ok(Decoded::Turn { conversation, .. }) => Some(conversation),
+            Ok(Decoded::Embeddings { model, inputs, .. }) => {
+                Some(Conversation::of_inputs(model, inputs))
+            }
             _ => None,
         }
     }
@@ -90,7 +93,12 @@ impl Entry {
     ///
     /// It is decoded only when asked for, so that a request pays neither time nor memory for it.
     pub async fn conversation(&self) -> Option<Conversation> {
-        let kinds = [Received::TURN, Received::SIDE, Received::MISS];
+        let kinds = [
+            Received::TURN,
+            Received::SIDE,
+            Received::EMBEDDINGS,
+            Received::MISS,
+        ];
         if self.body_truncated || !kinds.contains(&self.received.kind.as_str()) {
             return None;
         }

@@ -5,7 +5,7 @@ use std::sync::Mutex;
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 
-use crate::components::catalog::{Catalog, Scenario};
+use crate::components::catalog::{Catalog, Scenario, Wanted};
 use crate::delivery::fault::only_delays;
 use crate::http::client::LeftEarly;
 use crate::model::{Conversation, Fault};
@@ -145,11 +145,11 @@ impl Replies {
     }
 
     /// The reply for a request: the one that it had if it is a retry, or else the first that fits.
-    pub fn take(&self, key: &str, conversation: &Conversation) -> Option<Taken> {
+    pub fn take(&self, key: &str, wanted: Wanted, conversation: &Conversation) -> Option<Taken> {
         let mut queue = self.0.lock().unwrap();
         queue
-            .take_retry(key)
-            .or_else(|| queue.take_first_that_fits(key, conversation))
+            .take_retry(key, wanted)
+            .or_else(|| queue.take_first_that_fits(key, wanted, conversation))
     }
 
     /// Notes that a fault struck the request, so that its retry gets the same reply.
@@ -165,7 +165,7 @@ impl Replies {
         });
     }
 
-    /// Says why no reply fits a request.
+    /// Says why no reply fits a request for words. One for embeddings needs no reply.
     pub fn explain_miss(&self, conversation: &Conversation) -> String {
         let queue = self.0.lock().unwrap();
         if queue.given == 0 {
@@ -177,7 +177,7 @@ impl Replies {
         }
         let mut reasons = Vec::new();
         for waiting in queue.waiting.iter().take(NAMED) {
-            if let Some(unmet) = waiting.unmet(conversation) {
+            if let Some(unmet) = waiting.unmet(Wanted::Words, conversation) {
                 reasons.push(format!("reply {} wants {unmet}", waiting.number));
             }
         }
@@ -212,21 +212,28 @@ impl Replies {
 }
 
 impl Queue {
-    fn take_retry(&mut self, key: &str) -> Option<Taken> {
-        let index = self
-            .struck
-            .iter()
-            .position(|struck| struck.taken.key == key && struck.awaits_retry())?;
+    fn take_retry(&mut self, key: &str, wanted: Wanted) -> Option<Taken> {
+        let is_retried = |struck: &Struck| {
+            struck.taken.key == key
+                && struck.taken.scenario.gives() == wanted
+                && struck.awaits_retry()
+        };
+        let index = self.struck.iter().position(is_retried)?;
         let mut taken = self.struck.remove(index).taken;
         taken.attempt = taken.attempt.saturating_add(1);
         Some(taken)
     }
 
-    fn take_first_that_fits(&mut self, key: &str, conversation: &Conversation) -> Option<Taken> {
+    fn take_first_that_fits(
+        &mut self,
+        key: &str,
+        wanted: Wanted,
+        conversation: &Conversation,
+    ) -> Option<Taken> {
         let index = self
             .waiting
             .iter()
-            .position(|waiting| waiting.unmet(conversation).is_none())?;
+            .position(|waiting| waiting.unmet(wanted, conversation).is_none())?;
         let waiting = &mut self.waiting[index];
         waiting.uses += 1;
         let taken = Taken {
@@ -244,8 +251,11 @@ impl Queue {
 }
 
 impl Waiting {
-    /// What its `when` wants that the request lacks.
-    fn unmet(&self, conversation: &Conversation) -> Option<String> {
+    /// What it wants that the request lacks.
+    fn unmet(&self, wanted: Wanted, conversation: &Conversation) -> Option<String> {
+        if self.reply.scenario.gives() != wanted {
+            return Some("a request for embeddings".into());
+        }
         let condition = self.reply.scenario.condition()?;
         condition.unmet_by_latest_prompt(conversation)
     }

@@ -33,7 +33,7 @@ struct Completion<'a> {
 
 pub fn reply(order: &Order, reply: &Reply) -> Result<Response> {
     let context: Context = order.read_context()?;
-    let usage = Tokens::from(reply.usage.unwrap_or_default());
+    let usage = Tokens::of(reply);
 
     let completion = if context.wants_no_output {
         Completion {
@@ -144,7 +144,7 @@ fn blocks<'a>(order: &Order, reply: &'a Reply) -> Result<Vec<BlockForms<'a>>> {
             }
             Output::ToolCall(call) => {
                 let id = order.call_id("toolu", index, call);
-                blocks.push(tool_use_block(id, call)?);
+                blocks.push(tool_use_block(id, call, order.stream)?);
             }
         }
     }
@@ -189,7 +189,13 @@ fn thinking_block(chunks: &[String], earlier_thoughts: usize) -> BlockForms<'_> 
     }
 }
 
-fn tool_use_block(id: String, call: &Call) -> Result<BlockForms<'_>> {
+fn tool_use_block(id: String, call: &Call, is_streamed: bool) -> Result<BlockForms<'_>> {
+    // A stream sends only the fragments, so there they need not make an object.
+    let input = if call.raw && is_streamed {
+        Value::Null
+    } else {
+        call.object()?.clone()
+    };
     let fragments = call.chunks.iter();
     let deltas = fragments.map(|partial_json| Delta::Input { partial_json });
     Ok(BlockForms {
@@ -202,7 +208,7 @@ fn tool_use_block(id: String, call: &Call) -> Result<BlockForms<'_>> {
         whole: Block::ToolUse {
             id,
             name: &call.name,
-            input: call.object()?.clone(),
+            input,
         },
     })
 }

@@ -3,7 +3,7 @@
 //! They are types, and not `json!` values, because building a tree for each event is slow.
 
 use parity_sdk::Value;
-use parity_sdk::model::Usage;
+use parity_sdk::model::Reply;
 use parity_sdk::provider::{UNKNOWN_EVENT, event};
 use serde::Serialize;
 
@@ -28,29 +28,40 @@ pub struct Ending {
     pub stop_sequence: (),
 }
 
-/// A message's `usage`. Nothing is ever cached.
+/// A message's `usage`. Its `input_tokens` are only those that no cache had.
 #[derive(Clone, Copy, Default, Serialize)]
 pub struct Tokens {
     input_tokens: u64,
     cache_creation_input_tokens: u64,
     cache_read_input_tokens: u64,
     output_tokens: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    output_tokens_details: Option<OutputDetails>,
 }
 
-impl From<Usage> for Tokens {
-    fn from(usage: Usage) -> Self {
-        Self {
-            input_tokens: usage.input_tokens,
-            output_tokens: usage.output_tokens,
-            ..Self::default()
-        }
-    }
+#[derive(Clone, Copy, Serialize)]
+struct OutputDetails {
+    thinking_tokens: u64,
 }
 
 impl Tokens {
+    pub fn of(reply: &Reply) -> Self {
+        let usage = reply.usage.unwrap_or_default();
+        let thinking_tokens = reply.reasoning_tokens;
+        Self {
+            input_tokens: usage.input_tokens.saturating_sub(reply.cached_tokens),
+            cache_creation_input_tokens: 0,
+            cache_read_input_tokens: reply.cached_tokens,
+            output_tokens: usage.output_tokens,
+            output_tokens_details: (thinking_tokens > 0)
+                .then_some(OutputDetails { thinking_tokens }),
+        }
+    }
+
     /// The counts as they stand before the model has said anything.
     pub fn without_output(mut self) -> Self {
         self.output_tokens = 0;
+        self.output_tokens_details = None;
         self
     }
 }

@@ -21,8 +21,8 @@ pub fn response(order: &Order, error: &ApiError) -> Response {
 }
 
 /// The API's word for an error.
-pub fn code(error: &ApiError) -> &'static str {
-    match error.status {
+pub fn code(error: &ApiError) -> &str {
+    let implied = match error.status {
         401 => "INVALID_AUTH",
         402 => "ASR_PAYMENT_REQUIRED",
         403 => "INSUFFICIENT_PERMISSIONS",
@@ -30,7 +30,8 @@ pub fn code(error: &ApiError) -> &'static str {
         429 => "TOO_MANY_REQUESTS",
         500.. => "INTERNAL_SERVER_ERROR",
         _ => "Bad Request",
-    }
+    };
+    error.code.as_deref().unwrap_or(implied)
 }
 
 /// The start of a message, with a space for each character that a header cannot hold.

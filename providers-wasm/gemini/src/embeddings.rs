@@ -1,10 +1,9 @@
-//! The answers to `embedContent`, `batchEmbedContents` and Vertex's `predict`.
-//! No scenario is asked.
+//! Reads and answers `embedContent`, `batchEmbedContents` and Vertex's `predict`.
 
 use parity_sdk::model::estimate_tokens;
-use parity_sdk::provider::{ApiError, embedding, parse};
-use parity_sdk::{Value, json, require};
-use serde::Deserialize;
+use parity_sdk::provider::{ApiError, Decoded, Embedded, Order, Response, embedding, parse};
+use parity_sdk::{Result, Value, json, require};
+use serde::{Deserialize, Serialize};
 
 use crate::request::Content;
 
@@ -53,62 +52,123 @@ struct Instance {
     content: String,
 }
 
-/// Answers `embedContent`.
-pub fn single(body: &[u8]) -> Result<Value, ApiError> {
-    let request: Single = parse(body)?;
-    Ok(json!({ "embedding": embed(&request)? }))
+/// What the answer needs to know of its request.
+#[derive(Serialize, Deserialize)]
+struct Context {
+    method: Method,
+    /// For each input, how many numbers a derived vector has.
+    dimensions: Vec<usize>,
 }
 
-/// Answers `batchEmbedContents`.
-pub fn batch(body: &[u8]) -> Result<Value, ApiError> {
+#[derive(Serialize, Deserialize)]
+enum Method {
+    Single,
+    Batch,
+    Predict,
+}
+
+/// One text to embed.
+struct Input {
+    text: String,
+    dimensions: usize,
+}
+
+impl Input {
+    fn new(text: String, dimensions: Option<usize>) -> Result<Self, ApiError> {
+        let dimensions = dimensions.unwrap_or(MAX_DIMENSIONS);
+        require!(
+            (1..=MAX_DIMENSIONS).contains(&dimensions),
+            "outputDimensionality: expected 1 to {MAX_DIMENSIONS}"
+        );
+        Ok(Self { text, dimensions })
+    }
+
+    fn of(request: &Single) -> Result<Self, ApiError> {
+        require!(
+            !request.content.parts.is_empty(),
+            "content.parts: contents.parts must not be empty."
+        );
+        let configured = request.embed_content_config.output_dimensionality;
+        let dimensions = request.output_dimensionality.or(configured);
+        Self::new(request.content.text(), dimensions)
+    }
+}
+
+/// Reads `embedContent`.
+pub fn single(model: &str, body: &[u8]) -> Result<Decoded, ApiError> {
+    let input = Input::of(&parse(body)?)?;
+    Ok(decoded(model, Method::Single, vec![input]))
+}
+
+/// Reads `batchEmbedContents`.
+pub fn batch(model: &str, body: &[u8]) -> Result<Decoded, ApiError> {
     let batch: Batch = parse(body)?;
     require!(
         (1..=MAX_BATCH).contains(&batch.requests.len()),
         "requests: a batch holds 1 to {MAX_BATCH} requests"
     );
 
-    let mut embeddings = Vec::new();
+    let mut inputs = Vec::new();
     for request in &batch.requests {
-        embeddings.push(embed(request)?);
+        inputs.push(Input::of(request)?);
     }
-    Ok(json!({ "embeddings": embeddings }))
+    Ok(decoded(model, Method::Batch, inputs))
 }
 
-/// Answers Vertex's `predict`.
-pub fn predict(body: &[u8]) -> Result<Value, ApiError> {
+/// Reads Vertex's `predict`.
+pub fn predict(model: &str, body: &[u8]) -> Result<Decoded, ApiError> {
     let request: Predict = parse(body)?;
     require!(
         (1..=MAX_INSTANCES).contains(&request.instances.len()),
         "instances: a request holds 1 to {MAX_INSTANCES} instances"
     );
 
-    let mut predictions = Vec::new();
-    for instance in &request.instances {
-        let mut embeddings = vector(&instance.content, request.parameters.output_dimensionality)?;
-        embeddings["statistics"] = json!({
-            "truncated": false,
-            "token_count": estimate_tokens(instance.content.len()),
-        });
-        predictions.push(json!({ "embeddings": embeddings }));
+    let mut inputs = Vec::new();
+    for instance in request.instances {
+        let dimensions = request.parameters.output_dimensionality;
+        inputs.push(Input::new(instance.content, dimensions)?);
     }
-    Ok(json!({ "predictions": predictions }))
+    Ok(decoded(model, Method::Predict, inputs))
 }
 
-fn embed(request: &Single) -> Result<Value, ApiError> {
-    require!(
-        !request.content.parts.is_empty(),
-        "content.parts: contents.parts must not be empty."
-    );
-    let configured = request.embed_content_config.output_dimensionality;
-    let dimensions = request.output_dimensionality.or(configured);
-    vector(&request.content.text(), dimensions)
+fn decoded(model: &str, method: Method, inputs: Vec<Input>) -> Decoded {
+    let context = Context {
+        method,
+        dimensions: inputs.iter().map(|input| input.dimensions).collect(),
+    };
+    Decoded::Embeddings {
+        model: model.into(),
+        inputs: inputs.into_iter().map(|input| input.text).collect(),
+        context: json!(context),
+    }
 }
 
-fn vector(text: &str, dimensions: Option<usize>) -> Result<Value, ApiError> {
-    let dimensions = dimensions.unwrap_or(MAX_DIMENSIONS);
-    require!(
-        (1..=MAX_DIMENSIONS).contains(&dimensions),
-        "outputDimensionality: expected 1 to {MAX_DIMENSIONS}"
-    );
-    Ok(json!({ "values": embedding(text, dimensions) }))
+/// Writes the answer to any of the three.
+pub fn encode(order: &Order, inputs: &[Embedded]) -> Result<Response> {
+    let context: Context = order.read_context()?;
+    let mut vectors = Vec::new();
+    for (embedded, &dimensions) in inputs.iter().zip(&context.dimensions) {
+        vectors.push(match &embedded.vector {
+            Some(given) => json!({ "values": given }),
+            None => json!({ "values": embedding(&embedded.input, dimensions) }),
+        });
+    }
+
+    let body = match context.method {
+        Method::Single => json!({ "embedding": vectors.first() }),
+        Method::Batch => json!({ "embeddings": vectors }),
+        Method::Predict => {
+            let predictions: Vec<Value> = inputs.iter().zip(vectors).map(prediction).collect();
+            json!({ "predictions": predictions })
+        }
+    };
+    Ok(Response::json(200, &body))
+}
+
+fn prediction((embedded, mut vector): (&Embedded, Value)) -> Value {
+    vector["statistics"] = json!({
+        "truncated": false,
+        "token_count": estimate_tokens(embedded.input.len()),
+    });
+    json!({ "embeddings": vector })
 }

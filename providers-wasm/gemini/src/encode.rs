@@ -60,9 +60,25 @@ fn content_response(order: &Order, reply: &Reply, parts: &[Value], is_last: bool
         "totalTokenCount": tokens.input_tokens,
     });
 
+    if reply.cached_tokens > 0 {
+        usage["cachedContentTokenCount"] = json!(reply.cached_tokens);
+    }
+
     if is_last {
         candidate["finishReason"] = json!(finish_reason(reply.stop_reason()));
-        usage["candidatesTokenCount"] = json!(tokens.output_tokens);
+        // This API never passes on a tool call whose arguments it cannot read.
+        if let Some(call) = reply.calls().find(|call| call.raw) {
+            let written = format!("{}({})", call.name, call.chunks.concat());
+            candidate["finishReason"] = json!("MALFORMED_FUNCTION_CALL");
+            candidate["finishMessage"] = json!(format!("Malformed function call: {written}"));
+        }
+
+        // The thoughts are counted apart from the answer.
+        let answer_tokens = tokens.output_tokens.saturating_sub(reply.reasoning_tokens);
+        usage["candidatesTokenCount"] = json!(answer_tokens);
+        if reply.reasoning_tokens > 0 {
+            usage["thoughtsTokenCount"] = json!(reply.reasoning_tokens);
+        }
         usage["totalTokenCount"] = json!(tokens.input_tokens.saturating_add(tokens.output_tokens));
     }
 
@@ -138,6 +154,7 @@ fn parts(order: &Order, reply: &Reply, signs: bool) -> Result<Vec<Value>> {
                     parts.push(json!({ "text": text, "thought": true }));
                 }
             }
+            Output::ToolCall(call) if call.raw => {}
             Output::ToolCall(call) => {
                 let mut part = json!({
                     "functionCall": { "name": call.name, "args": call.object()? },

@@ -2,7 +2,8 @@
 //!
 //! On the way in, `routes` says which endpoint a path names, `request` reads the body, `validate`
 //! refuses what the real API would, and `decode` makes the neutral conversation. On the way out,
-//! `encode` writes the scenario's reply. `embeddings` and `models` answer without a scenario.
+//! `encode` writes the scenario's reply. `embeddings` does both for its own requests, and `models`
+//! answers without a scenario.
 
 mod decode;
 mod embeddings;
@@ -14,8 +15,8 @@ mod validate;
 
 use parity_sdk::model::Reply;
 use parity_sdk::provider::{
-    ApiError, Decoded, Description, Fragments, Head, Order, Provider, Recording, Response,
-    Variables, parse,
+    ApiError, Decoded, Description, Embedded, Fragments, Head, Order, Provider, Recording,
+    Response, Variables, parse,
 };
 use parity_sdk::{Result, Value, json};
 
@@ -43,9 +44,9 @@ impl Provider for Gemini {
         match Endpoint::of(head) {
             Endpoint::Generate { model, stream } => turn(head, body, model, stream),
             Endpoint::CountTokens => Ok(own_answer("count_tokens", &count_tokens(body)?)),
-            Endpoint::Embed => Ok(own_answer("embeddings", &embeddings::single(body)?)),
-            Endpoint::EmbedBatch => Ok(own_answer("embeddings", &embeddings::batch(body)?)),
-            Endpoint::Predict => Ok(own_answer("embeddings", &embeddings::predict(body)?)),
+            Endpoint::Embed { model } => embeddings::single(model, body),
+            Endpoint::EmbedBatch { model } => embeddings::batch(model, body),
+            Endpoint::Predict { model } => embeddings::predict(model, body),
             Endpoint::ListModels => Ok(own_answer("models", &models::list())),
             Endpoint::Model { id } => Ok(own_answer("models", &models::one(id))),
         }
@@ -53,6 +54,10 @@ impl Provider for Gemini {
 
     fn reply(order: &Order, reply: &Reply) -> Result<Response> {
         encode::reply(order, reply)
+    }
+
+    fn embeddings(order: &Order, inputs: &[Embedded]) -> Result<Response> {
+        embeddings::encode(order, inputs)
     }
 
     fn error(_: &Order, error: &ApiError) -> Response {

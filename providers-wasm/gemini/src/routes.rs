@@ -62,11 +62,11 @@ pub enum Endpoint<'a> {
     /// The size of a request.
     CountTokens,
     /// One embedding.
-    Embed,
+    Embed { model: &'a str },
     /// Several embeddings.
-    EmbedBatch,
+    EmbedBatch { model: &'a str },
     /// Several embeddings, in Vertex's own format.
-    Predict,
+    Predict { model: &'a str },
     /// The list of models.
     ListModels,
     /// One model of that list, or any other.
@@ -90,10 +90,10 @@ impl<'a> Endpoint<'a> {
                 stream: action == STREAM,
             },
             COUNT_TOKENS => Self::CountTokens,
-            EMBED => Self::Embed,
-            PREDICT => Self::Predict,
+            EMBED => Self::Embed { model },
+            PREDICT => Self::Predict { model },
             // The routes allow only one more action.
-            _ => Self::EmbedBatch,
+            _ => Self::EmbedBatch { model },
         }
     }
 }

@@ -1,9 +1,9 @@
-//! The answer to `POST /embeddings`. No scenario is asked.
+//! Reads and answers `POST /embeddings`.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use parity_sdk::model::estimate_tokens;
-use parity_sdk::provider::{ApiError, Response, embedding, parse};
-use parity_sdk::{Value, json, require};
+use parity_sdk::provider::{ApiError, Decoded, Embedded, Order, Response, embedding, parse};
+use parity_sdk::{Result, Value, json, require};
 use serde::{Deserialize, Serialize};
 
 use crate::common::checks;
@@ -23,11 +23,21 @@ struct Request {
     encoding_format: Option<Format>,
 }
 
-#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 enum Format {
     Float,
     Base64,
+}
+
+/// What the answer needs to know of its request.
+#[derive(Serialize, Deserialize)]
+struct Context {
+    model: String,
+    format: Format,
+    /// How many numbers a derived vector has.
+    dimensions: usize,
+    tokens: u64,
 }
 
 /// One thing to embed.
@@ -56,23 +66,31 @@ struct Entry {
 #[derive(Serialize)]
 #[serde(untagged)]
 enum Vector {
-    Float(Vec<f32>),
+    Given(Vec<f64>),
+    Derived(Vec<f32>),
     Base64(String),
 }
 
 impl Vector {
-    fn new(numbers: Vec<f32>, format: Format) -> Self {
-        match format {
-            Format::Float => Self::Float(numbers),
-            Format::Base64 => {
-                let bytes: Vec<u8> = numbers.into_iter().flat_map(f32::to_le_bytes).collect();
-                Self::Base64(BASE64_STANDARD.encode(bytes))
+    fn new(embedded: &Embedded, context: &Context) -> Self {
+        let derived = || embedding(&embedded.input, context.dimensions);
+        match (&embedded.vector, context.format) {
+            (Some(given), Format::Float) => Self::Given(given.clone()),
+            (Some(given), Format::Base64) => {
+                Self::packed(given.iter().map(|&number| number as f32))
             }
+            (None, Format::Float) => Self::Derived(derived()),
+            (None, Format::Base64) => Self::packed(derived()),
         }
+    }
+
+    fn packed(numbers: impl IntoIterator<Item = f32>) -> Self {
+        let bytes: Vec<u8> = numbers.into_iter().flat_map(f32::to_le_bytes).collect();
+        Self::Base64(BASE64_STANDARD.encode(bytes))
     }
 }
 
-pub fn answer(body: &[u8], deployment: Option<&str>) -> Result<Response, ApiError> {
+pub fn decode(body: &[u8], deployment: Option<&str>) -> Result<Decoded, ApiError> {
     let request: Request = parse(body)?;
     let model = checks::model(request.model.as_deref(), deployment)?;
     let dimensions = dimensions(&request, &model)?;
@@ -85,21 +103,35 @@ pub fn answer(body: &[u8], deployment: Option<&str>) -> Result<Response, ApiErro
          ask for 'base64', or send fewer inputs."
     );
 
+    let context = Context {
+        model: model.clone(),
+        format,
+        dimensions,
+        tokens: inputs.iter().map(|input| input.tokens).sum(),
+    };
+    Ok(Decoded::Embeddings {
+        model,
+        inputs: inputs.into_iter().map(|input| input.text).collect(),
+        context: json!(context),
+    })
+}
+
+pub fn encode(order: &Order, inputs: &[Embedded]) -> Result<Response> {
+    let context: Context = order.read_context()?;
     let mut data = Vec::with_capacity(inputs.len());
-    for (index, input) in inputs.iter().enumerate() {
+    for (index, embedded) in inputs.iter().enumerate() {
         data.push(Entry {
             object: "embedding",
             index,
-            embedding: Vector::new(embedding(&input.text, dimensions), format),
+            embedding: Vector::new(embedded, &context),
         });
     }
 
-    let tokens: u64 = inputs.iter().map(|input| input.tokens).sum();
     let list = List {
         object: "list",
         data,
-        model,
-        usage: json!({ "prompt_tokens": tokens, "total_tokens": tokens }),
+        model: context.model,
+        usage: json!({ "prompt_tokens": context.tokens, "total_tokens": context.tokens }),
     };
     Ok(Response::json(200, &list))
 }

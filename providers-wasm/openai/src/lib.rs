@@ -1,8 +1,8 @@
 //! The OpenAI API, also as Azure serves it.
 //!
-//! `routes` says which endpoint a path names. A scenario answers `chat`, `responses` and
-//! `transcription`, and each of those modules decodes its requests and encodes its replies.
-//! `embeddings` and `models` answer by themselves. `common` has what the endpoints share.
+//! `routes` says which endpoint a path names. `chat`, `responses`, `transcription` and `embeddings`
+//! each decode their requests and encode their answers, and `models` answers by itself. `common`
+//! has what the endpoints share.
 
 mod chat;
 mod common;
@@ -14,8 +14,8 @@ mod transcription;
 
 use parity_sdk::model::{Preset, Reply, Transcript};
 use parity_sdk::provider::{
-    ApiError, Decoded, Description, Fragments, Head, Order, Provider, Recording, Response,
-    Variables, Verdict, checksum,
+    ApiError, Decoded, Description, Embedded, Fragments, Head, Order, Provider, Recording,
+    Response, Variables, Verdict, checksum,
 };
 use parity_sdk::{Result, json};
 use serde::Deserialize;
@@ -63,9 +63,7 @@ impl Provider for OpenAi {
                 }
                 recall => Ok(recall),
             },
-            Endpoint::Embeddings => {
-                own_answer("embeddings", embeddings::answer(body, target.deployment)?)
-            }
+            Endpoint::Embeddings => embeddings::decode(body, target.deployment),
             Endpoint::ResponsesSocket => own_answer("upgrade", no_websocket()),
             Endpoint::ListModels => own_answer("models", models::list()),
             Endpoint::Model { id } => own_answer("models", models::one(id)),
@@ -86,6 +84,11 @@ impl Provider for OpenAi {
 
     fn transcript(order: &Order, transcript: &Transcript) -> Result<Response> {
         let response = transcription::encode(order, transcript)?;
+        Ok(with_request_id(response, &order.id))
+    }
+
+    fn embeddings(order: &Order, inputs: &[Embedded]) -> Result<Response> {
+        let response = embeddings::encode(order, inputs)?;
         Ok(with_request_id(response, &order.id))
     }
 

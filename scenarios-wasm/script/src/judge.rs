@@ -81,7 +81,8 @@ fn invites_retry(request: &Received, reply: &Reply, run: &Outcome) -> bool {
     );
     // An agent that finds a paced reply too slow finds every attempt so, and gives up in the end.
     let timed_out = reply.pacing.is_some() && run.exit_code != Some(0);
-    failed || stopped_short || timed_out || is_blank(reply)
+    let is_garbled = reply.calls().any(|call| call.raw);
+    failed || stopped_short || is_garbled || timed_out || is_blank(reply)
 }
 
 fn is_blank(reply: &Reply) -> bool {

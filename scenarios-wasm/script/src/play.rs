@@ -1,9 +1,9 @@
 //! Answers a request: picks the turn that is due, and renders its templates.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use parity_sdk::model::{Output, Role};
-use parity_sdk::{Call, Reply, Request, Result, Value};
+use parity_sdk::model::{Message, Output, Role};
+use parity_sdk::{Call, Reply, Request, Result, Value, serde_json};
 
 use crate::program::{Program, Turn};
 use crate::template::Scope;
@@ -11,24 +11,25 @@ use crate::wording::quoted;
 
 pub fn respond(program: &Program, request: &Request) -> Result<Reply> {
     // The host has already chosen an inline reply for this request, wherever the conversation stands.
-    if let Some(reply) = program.inline_reply()? {
+    if let Some(turn) = program.inline_reply()? {
         let scope = Scope {
             request,
             turn: request.turn,
         };
-        return render_reply(reply, &scope);
+        return render_reply(turn, &scope);
     }
 
     let index = due_turn(request, program.turn_count())?;
-    let Turn { line, mut reply } = program.turn(index)?;
-    if let Some(utterance) = &mut reply.utterance {
+    let mut turn = program.turn(index)?;
+    let line = turn.line;
+    if let Some(utterance) = &mut turn.reply.utterance {
         utterance.more = index + 1 < program.turn_count();
     }
     let scope = Scope {
         request,
         turn: index,
     };
-    render_reply(reply, &scope).map_err(|problem| format!("the turn at line {line}: {problem}"))
+    render_reply(turn, &scope).map_err(|problem| format!("the turn at line {line}: {problem}"))
 }
 
 /// After the last turn, a new prompt starts the script again.
@@ -49,9 +50,16 @@ fn returns_tool_results(request: &Request) -> bool {
     latest.is_some_and(|message| !message.is_prompt())
 }
 
-fn render_reply(mut reply: Reply, scope: &Scope) -> Result<Reply> {
+fn render_reply(turn: Turn, scope: &Scope) -> Result<Reply> {
+    let mut reply = turn.reply;
+    if !turn.vectors_by_text.is_empty() {
+        reply.embeddings = Some(look_up_vectors(&turn.vectors_by_text, scope.request)?);
+    }
     for part in &mut reply.parts {
         match part {
+            Output::Text(deltas) if turn.is_json => {
+                *deltas = vec![render_json(&deltas.concat(), scope)?];
+            }
             Output::Text(deltas) | Output::Thinking(deltas) => {
                 for delta in deltas {
                     scope.render(delta)?;
@@ -65,6 +73,27 @@ fn render_reply(mut reply: Reply, scope: &Scope) -> Result<Reply> {
     }
     check_ids_differ(&reply)?;
     Ok(reply)
+}
+
+fn look_up_vectors(
+    vectors: &BTreeMap<String, Vec<f64>>,
+    request: &Request,
+) -> Result<Vec<Vec<f64>>> {
+    let mut found = Vec::new();
+    for input in request.messages.iter().map(Message::text) {
+        let Some(vector) = vectors.get(&input) else {
+            return Err(format!("`embeddings` has no vector for {}", quoted(&input)));
+        };
+        found.push(vector.clone());
+    }
+    Ok(found)
+}
+
+/// Renders the strings one by one, so that whatever a template gives, the whole is still JSON.
+fn render_json(json: &str, scope: &Scope) -> Result<String> {
+    let mut value = serde_json::from_str(json).map_err(|error| error.to_string())?;
+    render_strings(&mut value, scope)?;
+    Ok(value.to_string())
 }
 
 fn render_tool_call(call: &mut Call, scope: &Scope) -> Result<()> {

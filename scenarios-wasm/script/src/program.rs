@@ -1,5 +1,7 @@
 //! A script that has been read and found sound. `read` makes it; `play` and `judge` use it.
 
+use std::collections::BTreeMap;
+
 use parity_sdk::model::Usage;
 use parity_sdk::{Reply, Result, Value, json, serde_json};
 use serde::de::DeserializeOwned;
@@ -25,12 +27,12 @@ impl<'a> Program<'a> {
     }
 
     /// The data of an inline reply.
-    pub fn encode_inline(reply: &Reply) -> Value {
-        json!({ "inline": encode(reply) })
+    pub fn encode_inline(turn: &Turn) -> Value {
+        json!({ "inline": encode(turn) })
     }
 
-    /// The reply, if this is an inline reply and no script.
-    pub fn inline_reply(&self) -> Result<Option<Reply>> {
+    /// The only turn, if this is an inline reply and no script.
+    pub fn inline_reply(&self) -> Result<Option<Turn>> {
         self.data.get("inline").map(decode).transpose()
     }
 
@@ -61,13 +63,19 @@ fn decode<T: DeserializeOwned>(part: &Value) -> Result<T> {
     serde_json::from_str(json).map_err(|error| format!("the script is damaged: {error}"))
 }
 
-/// One `[[turn]]`.
-#[derive(Serialize, Deserialize)]
+/// One `[[turn]]`, or an inline reply.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Turn {
     /// The line of the script at which the turn starts, for error messages.
     pub line: usize,
     /// The reply, with its templates not yet rendered.
     pub reply: Reply,
+    /// Whether the reply's text is JSON, in which each string is a template of its own.
+    pub is_json: bool,
+    /// The vector for each text that may be embedded, if the turn gives its vectors so.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub vectors_by_text: BTreeMap<String, Vec<f64>>,
 }
 
 /// What `[expect]` asks of a finished run.

@@ -208,3 +208,15 @@ pub struct Conversation {
     /// An estimate for the whole request, omitted messages included.
     pub input_tokens: u64,
 }
+
+impl Conversation {
+    /// A request for embeddings, as scenarios and the journal see it: each input is a user's message.
+    pub fn of_inputs(model: String, inputs: Vec<String>) -> Self {
+        let as_message = |input| Message::new(Role::User, input);
+        Self {
+            model,
+            messages: inputs.into_iter().map(as_message).collect(),
+            ..Self::default()
+        }
+    }
+}

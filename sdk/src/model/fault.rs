@@ -2,6 +2,8 @@
 //!
 //! A scenario only asks for these. The host applies them as it delivers the reply.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::is_default;
@@ -17,6 +19,15 @@ pub struct Fault {
     /// For `Status` and `ErrorEvent`: the HTTP status that the error stands for. 500 if absent.
     #[serde(default, skip_serializing_if = "is_default")]
     pub status: Option<u16>,
+    /// For `Status` and `ErrorEvent`: the API's word for the error. If absent, the status settles it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub code: Option<String>,
+    /// For `Status` and `ErrorEvent`: what the error says. If absent, it names the status.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub message: Option<String>,
+    /// For `Status`: headers of the error, by name. Each replaces the provider's of that name.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub headers: BTreeMap<String, String>,
     /// For `Status`: the seconds in a `retry-after` header.
     #[serde(default, skip_serializing_if = "is_default")]
     pub retry_after: Option<u32>,
@@ -35,6 +46,9 @@ impl Fault {
             kind,
             attempts: Vec::new(),
             status: None,
+            code: None,
+            message: None,
+            headers: BTreeMap::new(),
             retry_after: None,
             after_deltas: None,
             stall_ms: None,

@@ -9,6 +9,7 @@
 
 mod conversation;
 mod fault;
+mod header;
 mod outcome;
 mod pack;
 mod recording;
@@ -19,6 +20,7 @@ mod wire;
 
 pub use conversation::*;
 pub use fault::*;
+pub use header::*;
 pub use outcome::*;
 pub use pack::*;
 pub use recording::*;

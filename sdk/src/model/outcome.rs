@@ -135,6 +135,8 @@ impl Moment {
 impl Received {
     /// The kind of a request that the scenario answered.
     pub const TURN: &str = "turn";
+    /// The kind of a request for embeddings, whoever gave the vectors.
+    pub const EMBEDDINGS: &str = "embeddings";
     /// The kind of a request that the agent's profile answered.
     pub const SIDE: &str = "side";
     /// The kind of a request that the real API would refuse.

@@ -48,6 +48,9 @@ pub struct Scenario {
     /// Asks for the system prompt and the earlier conversation, which cost time to copy.
     #[serde(skip_serializing_if = "is_default")]
     pub history: bool,
+    /// Whether it answers requests for embeddings, and no others. Each input is a user's message.
+    #[serde(skip_serializing_if = "is_default")]
+    pub embeddings: bool,
     /// Capabilities without which an agent skips the scenario, such as `shell`.
     #[serde(skip_serializing_if = "is_default")]
     pub needs: Vec<String>,

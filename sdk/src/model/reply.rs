@@ -14,10 +14,24 @@ pub struct Reply {
     /// What is heard, in place of `parts`, when the request is for a transcript.
     #[serde(skip_serializing_if = "is_default")]
     pub utterance: Option<Utterance>,
+    /// A vector for each input, in place of `parts`, when the request is for embeddings. If the
+    /// list is empty, the vectors are derived from the inputs.
+    #[serde(skip_serializing_if = "is_default")]
+    pub embeddings: Option<Vec<Vec<f64>>>,
+    /// Whether the texts are the model's words for declining to answer.
+    #[serde(skip_serializing_if = "is_default")]
+    pub refusal: bool,
     /// The tokens to report. If absent, they are estimated from the sizes of the request and the reply.
     #[serde(skip_serializing_if = "is_default")]
     pub usage: Option<Usage>,
-    /// Why the reply ends. If absent, it is `ToolUse` with a tool call and `EndTurn` without.
+    /// How many of the input tokens came from a cache. They are added to an estimated `usage`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub cached_tokens: u64,
+    /// How many of the output tokens went into reasoning. They are added to an estimated `usage`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub reasoning_tokens: u64,
+    /// Why the reply ends. If absent, it is `Refusal` for a refusal, `ToolUse` with a tool call, and
+    /// otherwise `EndTurn`.
     #[serde(skip_serializing_if = "is_default")]
     pub stop: Option<Stop>,
     /// The model that the reply names. If absent, it is the request's.
@@ -44,6 +58,27 @@ impl Reply {
     pub fn chunks(chunks: impl IntoIterator<Item = impl Into<String>>) -> Self {
         Self {
             parts: vec![Output::Text(chunks.into_iter().map(Into::into).collect())],
+            ..Self::default()
+        }
+    }
+
+    /// A structured answer: the text is this value, as JSON.
+    pub fn json(value: &Value) -> Self {
+        Self::text(value.to_string())
+    }
+
+    /// The model declines to answer, in these words.
+    pub fn refusal(text: impl Into<String>) -> Self {
+        Self {
+            refusal: true,
+            ..Self::text(text)
+        }
+    }
+
+    /// A vector for each input, from a scenario that [answers embeddings](super::Scenario::embeddings).
+    pub fn embeddings(vectors: impl IntoIterator<Item = Vec<f64>>) -> Self {
+        Self {
+            embeddings: Some(vectors.into_iter().collect()),
             ..Self::default()
         }
     }
@@ -118,6 +153,7 @@ impl Reply {
         let calls_a_tool = self.calls().next().is_some();
         match self.stop {
             Some(stop) => stop,
+            None if self.refusal => Stop::Refusal,
             None if calls_a_tool => Stop::ToolUse,
             None => Stop::EndTurn,
         }
@@ -166,6 +202,10 @@ pub struct Call {
     /// The input's text, as the fragments in which it is streamed.
     #[serde(skip_serializing_if = "is_default")]
     pub chunks: Vec<String>,
+    /// Whether `chunks` are sent even if they do not join into a JSON object. A provider finds this
+    /// set only if they do not, and `input` is then null.
+    #[serde(skip_serializing_if = "is_default")]
+    pub raw: bool,
 }
 
 impl Call {
@@ -187,6 +227,14 @@ impl Call {
             name: name.into(),
             chunks: chunks.into_iter().map(Into::into).collect(),
             ..Self::default()
+        }
+    }
+
+    /// A tool call whose arguments are this text, which need not be valid JSON.
+    pub fn raw(name: impl Into<String>, arguments: impl Into<String>) -> Self {
+        Self {
+            raw: true,
+            ..Self::fragmented(name, [arguments])
         }
     }
 
@@ -274,6 +322,23 @@ pub struct Usage {
     pub input_tokens: u64,
     /// The tokens that the model wrote.
     pub output_tokens: u64,
+}
+
+impl Usage {
+    /// Why these totals cannot include so many cached and reasoning tokens, if they cannot.
+    pub fn problem_with_shares(
+        self,
+        cached_tokens: u64,
+        reasoning_tokens: u64,
+    ) -> Option<&'static str> {
+        if cached_tokens > self.input_tokens {
+            Some("`cached_tokens` are a part of `input_tokens`, and cannot be more")
+        } else if reasoning_tokens > self.output_tokens {
+            Some("`reasoning_tokens` are a part of `output_tokens`, and cannot be more")
+        } else {
+            None
+        }
+    }
 }
 
 /// The tokens in a text of this many bytes, as the mock counts them: four bytes each, and at least one.

@@ -113,9 +113,18 @@ pub enum Decoded {
         /// What the provider will need to know of the request. It comes back in each [`Order`].
         context: Value,
     },
+    /// The client wants embeddings. The host orders them, with a scenario's vectors or with none.
+    Embeddings {
+        /// The model that the client asked for.
+        model: String,
+        /// The texts to embed.
+        inputs: Vec<String>,
+        /// What the provider will need to know of the request. It comes back in the [`Order`].
+        context: Value,
+    },
     /// The provider has answered by itself.
     Answer {
-        /// What the journal lists the call as, such as `embeddings`.
+        /// What the journal lists the call as, such as `models`.
         kind: String,
         /// What the client gets.
         response: Response,
@@ -164,8 +173,7 @@ impl ApiError {
 pub struct Order {
     /// 24 hex digits, derived from the request, from which to make every id.
     pub id: String,
-    /// What the provider gave in [`Decoded::Turn`] or [`Decoded::Speech`], or null if decoding did
-    /// not get that far.
+    /// What the provider gave as it decoded the request, or null if decoding did not get that far.
     pub context: Value,
     /// Whether to write a stream of events, and not a whole body.
     pub stream: bool,
@@ -231,6 +239,19 @@ pub enum Content {
     Transcript(Transcript),
     /// The answer to one event of a live stream of audio.
     Live(LiveEvent),
+    /// The answer to [`Decoded::Embeddings`].
+    Embeddings(Vec<Embedded>),
+}
+
+/// One input of a request for embeddings.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Embedded {
+    /// The text, as the provider decoded it.
+    pub input: String,
+    /// The vector that a scenario gave. If absent, the provider derives one from `input`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub vector: Option<Vec<f64>>,
 }
 
 /// What a provider has written, for the host to send to the client.

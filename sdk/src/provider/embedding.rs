@@ -1,4 +1,4 @@
-//! Embeddings that need no model, for a provider that answers such requests by itself.
+//! Embeddings that need no model, for the inputs to which no scenario gives a vector.
 
 use super::checksum::hash;
 

@@ -35,8 +35,14 @@ impl Order {
 }
 
 impl Call {
-    /// The tool call's input, for an API whose tools take only objects. Free text is an error.
+    /// The tool call's input, for an API whose tools take only objects. Any other is an error.
     pub fn object(&self) -> Result<&Value> {
+        if self.raw {
+            return Err(format!(
+                "the input of {:?} is not a JSON object, and this API can send such an input only in a stream, if at all",
+                self.name
+            ));
+        }
         if !self.input.is_object() {
             return Err(format!(
                 "the input of {:?} is free text, but this API takes only objects",

@@ -13,7 +13,7 @@ use crate::model::Portable;
 use crate::text::{excerpt, suggestion};
 
 /// The capabilities that parity knows, besides the portable tools.
-const CAPABILITIES: [&str; 9] = [
+const CAPABILITIES: [&str; 10] = [
     "read-only",
     "workspace-write",
     "danger-full-access",
@@ -23,6 +23,7 @@ const CAPABILITIES: [&str; 9] = [
     "usage",
     "claw-contract",
     "speech",
+    "embeddings",
 ];
 
 /// How much of a scenario's word a warning quotes.

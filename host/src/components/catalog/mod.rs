@@ -21,6 +21,6 @@ pub use live::LiveCatalog;
 pub use loader::{Change, Loader};
 pub use lookup::{Catalog, Routed};
 pub use origin::Origin;
-pub use pack::{Scenario, ScenarioPack};
+pub use pack::{Scenario, ScenarioPack, Wanted};
 pub use provider::Provider;
 pub use survey::Sources;

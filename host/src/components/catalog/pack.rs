@@ -39,6 +39,14 @@ pub struct Scenario {
     index: usize,
 }
 
+/// What a request asks for. A scenario gives one of these, and never answers a request for the other.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Wanted {
+    /// The model's side of a chat, or a transcript.
+    Words,
+    Embeddings,
+}
+
 impl ScenarioPack {
     pub fn new(name: &str, origin: Origin, component: Component, source: Source) -> Arc<Self> {
         Arc::new(Self {
@@ -140,6 +148,14 @@ impl Scenario {
     /// Its scenario pack's name and its own, with a slash between them.
     pub fn id(&self) -> String {
         format!("{}/{}", self.pack.name, self.name)
+    }
+
+    pub fn gives(&self) -> Wanted {
+        if self.embeddings {
+            Wanted::Embeddings
+        } else {
+            Wanted::Words
+        }
     }
 
     /// Its `when`, if it has one.

@@ -3,7 +3,6 @@
 use std::fmt;
 use std::sync::Arc;
 
-use hyper::header::{CONNECTION, CONTENT_LENGTH, HeaderName, HeaderValue, TRANSFER_ENCODING};
 use tokio::sync::OnceCell;
 use wildmatch::WildMatch;
 
@@ -12,11 +11,12 @@ use super::origin::Origin;
 use super::variables;
 use crate::components::builtin;
 use crate::components::sandbox::{Component, Fault, Parcel};
-use crate::model::{Decoded, Description, Head, Order, Response, Route, Variables};
+use crate::model::{
+    Decoded, Description, Head, MAX_HEADERS, Order, Response, Route, Variables, header_problem,
+};
 use crate::text::excerpt;
 
 const MAX_ROUTES: usize = 200;
-const MAX_HEADERS: usize = 100;
 
 pub struct Provider {
     pub name: String,
@@ -132,7 +132,10 @@ fn read_decoded(parcel: Parcel) -> Result<Decoded, Fault> {
             response.frames = parcel.frames;
         }
         Decoded::Speech { speech, .. } => speech.audio = parcel.frames.concat(),
-        Decoded::Turn { .. } | Decoded::Refusal(_) | Decoded::Recall(_) => {}
+        Decoded::Turn { .. }
+        | Decoded::Embeddings { .. }
+        | Decoded::Refusal(_)
+        | Decoded::Recall(_) => {}
     }
     Ok(decoded)
 }
@@ -146,24 +149,20 @@ fn read_response(parcel: Parcel) -> Result<Response, Fault> {
 
 fn check_head(response: &Response) -> Result<(), Fault> {
     let headers = &response.headers;
-    let problem = if !(200..600).contains(&response.status) {
-        format!("the status {}, not 200 to 599", response.status)
-    } else if headers.len() > MAX_HEADERS {
-        format!("over {MAX_HEADERS} headers")
-    } else if let Some((name, _)) = headers.iter().find(|(name, value)| !may_set(name, value)) {
-        let name = excerpt(name, 100);
-        format!("the header {name:?}, which is malformed or is the host's to set")
-    } else {
-        return Ok(());
-    };
-    Err(Fault::Unusable(format!("its response has {problem}")))
-}
-
-/// The host frames the body, so a provider may not say how it is framed.
-fn may_set(name: &str, value: &str) -> bool {
-    let Ok(name) = HeaderName::from_bytes(name.as_bytes()) else {
-        return false;
-    };
-    let is_framing = [CONTENT_LENGTH, TRANSFER_ENCODING, CONNECTION].contains(&name);
-    !is_framing && HeaderValue::from_str(value).is_ok()
+    let unusable = |problem| Err(Fault::Unusable(format!("its response has {problem}")));
+    if !(200..600).contains(&response.status) {
+        return unusable(format!("the status {}, not 200 to 599", response.status));
+    }
+    if headers.len() > MAX_HEADERS {
+        return unusable(format!("over {MAX_HEADERS} headers"));
+    }
+    for (name, value) in headers {
+        if let Some(problem) = header_problem(name, value) {
+            return unusable(format!(
+                "the header {:?}, and {problem}",
+                excerpt(name, 100)
+            ));
+        }
+    }
+    Ok(())
 }

@@ -12,12 +12,13 @@ use anyhow::{Result, anyhow};
 use bytes::Bytes;
 use serde_json::Value;
 
+use super::assignment::Assignment;
 use super::attempt::derive_id_from;
 use super::call::Call;
 use super::rejection::Rejection;
 use super::select::{self, TOKEN};
 use super::turn::{self, MAX_MODEL_CHARS};
-use crate::components::catalog::Scenario;
+use crate::components::catalog::Wanted;
 use crate::delivery::{Answer, Wording};
 use crate::http::listener;
 use crate::http::socket::{NotAnOffer, Offer};
@@ -25,22 +26,12 @@ use crate::model::{
     ApiError, Arrival, Audio, Content, Conversation, Fault, FaultKind, Head, LiveEvent, Message,
     Order, Received, Request, Role, Span, Speech, Transcript,
 };
-use crate::session::{Entry, Progress, Taken};
+use crate::session::{Entry, Progress};
 use crate::text::excerpt;
 use live::LiveStream;
 use meter::{Meter, not_audio};
 use timeline::Timeline;
 use transcriber::{FileAnswer, Transcriber};
-
-/// Who is to transcribe, and which attempt this is.
-struct Assignment {
-    scenario: Scenario,
-    /// The seed of the answer's ids.
-    id: String,
-    attempt: u32,
-    /// Present if the scenario is an inline reply.
-    taken: Option<Taken>,
-}
 
 /// `context` is what the provider kept from decoding the request.
 pub async fn answer(
@@ -101,7 +92,7 @@ pub async fn answer(
                 Ok(call.answer_at_once(call.provider.encode(&order).await?))
             }
             FileAnswer::Fault(fault) => {
-                note_fault(&call, &assignment, &fault, entry);
+                assignment.note_fault(&call, &fault, entry);
                 refuse(&call, &assignment, context, &fault, entry).await
             }
         };
@@ -109,7 +100,7 @@ pub async fn answer(
 
     // Asking now makes a miss an HTTP error, which clients report better than they do a close.
     if let Some(fault) = transcriber.utterance(0).await?.fault {
-        note_fault(&call, &assignment, &fault, entry);
+        assignment.note_fault(&call, &fault, entry);
         if fault.kind == FaultKind::Status {
             return refuse(&call, &assignment, context, &fault, entry).await;
         }
@@ -163,13 +154,8 @@ fn conversation_of(head: &Head, speech: &Speech) -> Conversation {
 /// An inline reply comes first, and then the scenarios.
 async fn assign(call: &Call<'_>, conversation: &Conversation, audio: &Audio) -> Result<Assignment> {
     let key = derive_id_from(&(&conversation.messages, &audio.sha256));
-    if let Some(taken) = call.session.replies.take(&key, conversation) {
-        return Ok(Assignment {
-            scenario: taken.scenario.clone(),
-            id: derive_id_from(&(taken.number, key)),
-            attempt: taken.attempt,
-            taken: Some(taken),
-        });
+    if let Some(assignment) = Assignment::inline(call, &key, Wanted::Words, conversation) {
+        return Ok(assignment);
     }
 
     let is_named =
@@ -190,14 +176,6 @@ async fn assign(call: &Call<'_>, conversation: &Conversation, audio: &Audio) -> 
         id,
         taken: None,
     })
-}
-
-/// Keeps an inline reply for the retry of a request that a fault strikes.
-fn note_fault(call: &Call<'_>, assignment: &Assignment, fault: &Fault, entry: &Entry) {
-    if let Some(taken) = assignment.taken.clone() {
-        let replies = &call.session.replies;
-        replies.note_fault(taken, fault, &entry.left_early);
-    }
 }
 
 /// Answers with the HTTP error that a fault stands for.

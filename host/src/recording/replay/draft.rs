@@ -51,7 +51,7 @@ impl Api {
                 Decoded::Turn { context, .. } | Decoded::Speech { context, .. } => {
                     api.context = context;
                 }
-                Decoded::Answer { .. } => api.is_spared = true,
+                Decoded::Answer { .. } | Decoded::Embeddings { .. } => api.is_spared = true,
                 Decoded::Refusal(_) | Decoded::Recall(_) => {}
             }
         }

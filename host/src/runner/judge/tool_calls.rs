@@ -96,6 +96,11 @@ impl Comparison<'_> {
             }
         }
 
+        // No API takes back arguments that are not JSON in the same way, so any will do.
+        if made.raw {
+            return true;
+        }
+
         // An agent may drop an argument that its tool does not take, but not one from its profile.
         let is_lost =
             |name: &&str| made.input.get(name).is_some() && sent_back.input.get(name).is_none();

@@ -131,8 +131,8 @@ fn choice(index: usize, member: &str, value: &Value, finish_reason: Option<&str>
 
 /// The message before anything is said in it.
 fn empty_message(reply: &Reply) -> Value {
-    // Content is null only beside tool calls, since a client cannot send back a message of neither.
-    let content = if has_tool_calls(reply) {
+    // Content is null only beside tool calls or a refusal, since a client cannot send back an empty message.
+    let content = if has_tool_calls(reply) || reply.refusal {
         None
     } else {
         Some("")
@@ -148,7 +148,7 @@ fn has_tool_calls(reply: &Reply) -> bool {
 fn message(order: &Order, reply: &Reply) -> Value {
     let mut message = empty_message(reply);
     for part in &reply.parts {
-        if let Some(member) = text_member(part) {
+        if let Some(member) = text_member(reply, part) {
             let so_far = message[member].as_str().unwrap_or_default();
             let joined = so_far.to_owned() + &part.chunks().concat();
             message[member] = Value::String(joined);
@@ -176,7 +176,7 @@ fn deltas(order: &Order, reply: &Reply) -> Vec<Delta> {
     let mut tool_call_index = 0;
 
     for part in &reply.parts {
-        if let Some(member) = text_member(part) {
+        if let Some(member) = text_member(reply, part) {
             for chunk in part.chunks() {
                 deltas.push(Delta {
                     members: json!({ member: chunk }),
@@ -227,8 +227,9 @@ fn tool_call(order: &Order, index: usize, call: &Call, input: &str) -> Value {
 }
 
 /// The member of the message that has this part's text, unless the part is a tool call.
-fn text_member(part: &Output) -> Option<&'static str> {
+fn text_member(reply: &Reply, part: &Output) -> Option<&'static str> {
     match part {
+        Output::Text(_) if reply.refusal => Some("refusal"),
         Output::Text(_) => Some("content"),
         // OpenAI itself shows no reasoning in this API. This is where compatible servers put it.
         Output::Thinking(_) => Some("reasoning_content"),
@@ -251,7 +252,7 @@ fn usage(reply: &Reply) -> Value {
         "prompt_tokens": usage.input_tokens,
         "completion_tokens": usage.output_tokens,
         "total_tokens": usage.input_tokens.saturating_add(usage.output_tokens),
-        "prompt_tokens_details": { "cached_tokens": 0 },
-        "completion_tokens_details": { "reasoning_tokens": 0 },
+        "prompt_tokens_details": { "cached_tokens": reply.cached_tokens },
+        "completion_tokens_details": { "reasoning_tokens": reply.reasoning_tokens },
     })
 }

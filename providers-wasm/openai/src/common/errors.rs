@@ -3,6 +3,8 @@
 use parity_sdk::provider::{ApiError, Response};
 use parity_sdk::{Value, json};
 
+const NO_QUOTA: &str = "insufficient_quota";
+
 /// The refusal of a request that lacks a parameter.
 pub fn missing(param: &str) -> ApiError {
     ApiError::invalid(format!("Missing required parameter: '{param}'."))
@@ -17,6 +19,8 @@ pub fn response(error: &ApiError) -> Response {
 /// An error, as a whole body and as an event of Chat Completions.
 pub fn body(error: &ApiError) -> Value {
     let kind = match error.status {
+        // This is the one code that the API repeats as the error's type.
+        _ if error.code.as_deref() == Some(NO_QUOTA) => NO_QUOTA,
         429 => "rate_limit_error",
         500.. => "server_error",
         _ => "invalid_request_error",

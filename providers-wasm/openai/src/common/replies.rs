@@ -11,7 +11,7 @@ pub fn is_custom(call: &Call) -> bool {
 pub fn fragments(call: &Call) -> Vec<&str> {
     let mut fragments: Vec<&str> = call.chunks.iter().map(String::as_str).collect();
     let is_blank = fragments.iter().all(|fragment| fragment.trim().is_empty());
-    if is_blank && !is_custom(call) {
+    if is_blank && call.input.is_object() {
         fragments.push("{}");
     }
     fragments
@@ -30,7 +30,7 @@ pub fn interleaving(reply: &Reply) -> &'static [Variant] {
 pub enum Incomplete {
     /// The model ran out of tokens.
     Length,
-    /// The model refused to go on.
+    /// A filter stopped the model.
     ContentFilter,
 }
 
@@ -39,6 +39,8 @@ impl Incomplete {
     pub fn of(reply: &Reply) -> Option<Self> {
         match reply.stop_reason() {
             Stop::MaxTokens | Stop::ContextWindowExceeded => Some(Self::Length),
+            // A refusal in the model's own words is a whole answer.
+            Stop::Refusal if reply.refusal => None,
             Stop::Refusal => Some(Self::ContentFilter),
             Stop::EndTurn | Stop::ToolUse | Stop::StopSequence | Stop::PauseTurn => None,
         }

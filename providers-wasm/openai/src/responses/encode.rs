@@ -50,7 +50,11 @@ fn output_items(order: &Order, reply: &Reply, context: &Context) -> Vec<OutputIt
         let item = match part {
             Output::Text(chunks) => {
                 let id = order.part_id("msg", index);
-                OutputItem::message(&id, chunks)
+                if reply.refusal {
+                    OutputItem::refusal(&id, chunks)
+                } else {
+                    OutputItem::answer(&id, chunks)
+                }
             }
             Output::Thinking(chunks) => {
                 let id = order.part_id("rs", index);
@@ -117,9 +121,9 @@ fn usage(reply: &Reply) -> Value {
     let usage = reply.usage.unwrap_or_default();
     json!({
         "input_tokens": usage.input_tokens,
-        "input_tokens_details": { "cached_tokens": 0, "cache_write_tokens": 0 },
+        "input_tokens_details": { "cached_tokens": reply.cached_tokens, "cache_write_tokens": 0 },
         "output_tokens": usage.output_tokens,
-        "output_tokens_details": { "reasoning_tokens": 0 },
+        "output_tokens_details": { "reasoning_tokens": reply.reasoning_tokens },
         "total_tokens": usage.input_tokens.saturating_add(usage.output_tokens),
     })
 }

@@ -36,7 +36,31 @@ pub struct OutputItem {
 }
 
 impl OutputItem {
-    pub fn message(id: &str, chunks: &[String]) -> Self {
+    /// A message that answers the user.
+    pub fn answer(id: &str, chunks: &[String]) -> Self {
+        let part = |text: &str| {
+            json!({
+                "type": "output_text",
+                "text": text,
+                "annotations": [],
+                "logprobs": [],
+            })
+        };
+        let place = json!({ "content_index": 0, "logprobs": [] });
+        let events = text_events("output_text", "text", chunks, &place);
+        Self::message(id, part(""), events, part(&chunks.concat()))
+    }
+
+    /// A message in which the model declines to answer.
+    pub fn refusal(id: &str, chunks: &[String]) -> Self {
+        let part = |text: &str| json!({ "type": "refusal", "refusal": text });
+        let place = json!({ "content_index": 0 });
+        let events = text_events("refusal", "refusal", chunks, &place);
+        Self::message(id, part(""), events, part(&chunks.concat()))
+    }
+
+    /// A message of one part. The `events` lead from the empty part to the whole one.
+    fn message(id: &str, empty_part: Value, events: Vec<Event>, whole_part: Value) -> Self {
         let item = |status: &str, content: Value| {
             json!({
                 "id": id,
@@ -46,21 +70,11 @@ impl OutputItem {
                 "content": content,
             })
         };
-        let part = |text: &str| {
-            json!({
-                "type": "output_text",
-                "text": text,
-                "annotations": [],
-                "logprobs": [],
-            })
-        };
-        let whole_part = part(&chunks.concat());
 
-        let opened = json!({ "content_index": 0, "part": part("") });
-        let place = json!({ "content_index": 0, "logprobs": [] });
+        let opened = json!({ "content_index": 0, "part": empty_part });
         let closed = json!({ "content_index": 0, "part": whole_part });
         let mut filling = vec![Event::new("content_part.added", opened)];
-        filling.extend(text_events("output_text", "text", chunks, &place));
+        filling.extend(events);
         filling.push(Event::new("content_part.done", closed));
 
         Self {

@@ -77,6 +77,10 @@ impl<'a> Node<'a> {
         matches!(self.item.content, Content::Null)
     }
 
+    pub fn is_list(&self) -> bool {
+        matches!(self.item.content, Content::List(_))
+    }
+
     pub fn is_table(&self) -> bool {
         matches!(self.item.content, Content::Table(_))
     }

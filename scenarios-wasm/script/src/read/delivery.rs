@@ -1,17 +1,22 @@
 //! Reads the `faults` and the `pacing` of a turn, which the host applies as it delivers the reply.
 
+use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
-use parity_sdk::model::{Fault, FaultKind, Pacing};
+use parity_sdk::Value;
+use parity_sdk::model::{Fault, FaultKind, MAX_HEADERS, Pacing, header_problem};
 
 use super::values::{MAX_COUNT, count, positive_count};
 use crate::document::{Node, Read};
 
 /// The keys of any kind of fault.
-const FAULT_KEYS: [&str; 6] = [
+const FAULT_KEYS: [&str; 9] = [
     "kind",
     "attempts",
     "status",
+    "code",
+    "message",
+    "headers",
     "retry_after",
     "after_deltas",
     "stall_ms",
@@ -22,8 +27,8 @@ const TOKEN_RATES: RangeInclusive<f64> = 0.01..=MAX_COUNT as f64;
 pub fn fault(node: &Node) -> Read<Fault> {
     let kind = fault_kind(node)?;
     let keys_of_kind: &[&str] = match kind {
-        FaultKind::Status => &["status", "retry_after"],
-        FaultKind::ErrorEvent => &["status", "after_deltas"],
+        FaultKind::Status => &["status", "code", "message", "headers", "retry_after"],
+        FaultKind::ErrorEvent => &["status", "code", "message", "after_deltas"],
         FaultKind::Stall => &["after_deltas", "stall_ms"],
         FaultKind::Cut | FaultKind::EarlyEnd | FaultKind::Malformed => &["after_deltas"],
     };
@@ -33,6 +38,9 @@ pub fn fault(node: &Node) -> Read<Fault> {
         kind,
         attempts: table.or_default("attempts", attempts)?,
         status: table.optional("status", |node| node.integer(ERROR_STATUSES))?,
+        code: table.optional("code", Node::filled)?,
+        message: table.optional("message", Node::plain)?,
+        headers: table.or_default("headers", headers)?,
         retry_after: table.optional("retry_after", count)?,
         after_deltas: table.optional("after_deltas", count)?,
         stall_ms: table.optional("stall_ms", count)?,
@@ -46,6 +54,28 @@ fn fault_kind(node: &Node) -> Read<FaultKind> {
         return Ok(FaultKind::Status);
     }
     table.need("kind")?.choice()
+}
+
+fn headers(node: &Node) -> Read<BTreeMap<String, String>> {
+    let mut headers = BTreeMap::new();
+    for member in node.members()? {
+        let value = match member.node.json(Node::plain)? {
+            Value::String(text) => text,
+            Value::Number(number) => number.to_string(),
+            _ => return member.node.fail("expected a string or a number"),
+        };
+        if let Some(problem) = header_problem(member.name, &value) {
+            return member.node.fail(problem);
+        }
+        let is_new = headers
+            .insert(member.name.to_ascii_lowercase(), value)
+            .is_none();
+        member.node.ensure(is_new, "this header is listed twice")?;
+    }
+    if headers.len() > MAX_HEADERS {
+        return node.fail(format!("a fault may have at most {MAX_HEADERS} headers"));
+    }
+    Ok(headers)
 }
 
 fn attempts(node: &Node) -> Read<Vec<u32>> {

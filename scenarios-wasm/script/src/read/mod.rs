@@ -4,8 +4,10 @@
 //! each section of a script has a file beside it.
 
 mod delivery;
+mod embeddings;
 mod expect;
 mod setup;
+mod tokens;
 mod tool_call;
 mod turn;
 mod values;
@@ -37,13 +39,14 @@ const INLINE_KEYS: [&str; 2] = ["when", "times"];
 pub fn inline_reply(json: &str) -> Read<Scenario> {
     let document = Item::parse_json_object(json)?;
     let table = turn::table(&Node::root(&document), &INLINE_KEYS)?;
-    let reply = turn::read(&table)?;
+    let turn = turn::read(&table)?;
 
     // Templates see nothing before the latest prompt, so the reply never asks for `history`.
     Ok(Scenario {
         name: "inline".into(),
         when: table.or_default("when", when::of_inline_reply)?,
-        data: Program::encode_inline(&reply),
+        embeddings: gives_embeddings(&turn),
+        data: Program::encode_inline(&turn),
         ..Scenario::default()
     })
 }
@@ -73,6 +76,7 @@ pub fn script(source: &Source) -> Read<Scenario> {
         description: script.or_default("description", Node::verbatim)?.into(),
         parity_refs: script.list("parity_refs", Node::filled)?,
         when: script.optional("when", when::of_script)?,
+        embeddings: turns.iter().any(gives_embeddings),
         setup,
         data: Program::encode_script(&turns, &expect),
         ..Scenario::default()
@@ -88,10 +92,9 @@ fn turns(script: &Table, lines: &Lines) -> Read<Vec<Turn>> {
 
     let mut turns = Vec::new();
     for node in &nodes {
-        turns.push(Turn {
-            line: lines.number_at(node.offset()),
-            reply: turn::read(&turn::table(node, &[])?)?,
-        });
+        let mut turn = turn::read(&turn::table(node, &[])?)?;
+        turn.line = lines.number_at(node.offset());
+        turns.push(turn);
     }
 
     for (node, turn) in nodes.iter().zip(&turns) {
@@ -99,12 +102,21 @@ fn turns(script: &Table, lines: &Lines) -> Read<Vec<Turn>> {
             is_spoken(turn) == is_spoken(&turns[0]),
             "either every turn of a script has a `transcript`, or none has",
         )?;
+        node.ensure(
+            !gives_embeddings(turn) || turns.len() == 1,
+            "a turn with `embeddings` answers every request for them, so it is its script's only turn; \
+             move it to a script of its own",
+        )?;
     }
     Ok(turns)
 }
 
 fn is_spoken(turn: &Turn) -> bool {
     turn.reply.utterance.is_some()
+}
+
+fn gives_embeddings(turn: &Turn) -> bool {
+    turn.reply.embeddings.is_some()
 }
 
 fn refuse_tool_call_in_last_turn(script: &Table, turns: &[Turn]) -> Read<()> {
@@ -121,6 +133,9 @@ fn needs(script: &Table, turns: &[Turn], expect: &Expect) -> Read<Vec<String>> {
     let mut needs = script.list("needs", Node::filled)?;
     if turns.iter().any(is_spoken) {
         needs.push("speech".into());
+    }
+    if turns.iter().any(gives_embeddings) {
+        needs.push("embeddings".into());
     }
     let is_usage = |fact: &Fact| matches!(fact, Fact::Usage(_));
     if expect.facts.iter().any(is_usage) {

@@ -9,12 +9,13 @@ use parity_sdk::{Call, Value};
 use crate::document::{Node, Read};
 
 /// The keys of either kind of tool call.
-const KEYS: [&str; 9] = [
+const KEYS: [&str; 10] = [
     "use",
     "name",
     "id",
     "input",
     "fragments",
+    "raw_input",
     "path",
     "content",
     "pattern",
@@ -39,6 +40,7 @@ fn read(node: &Node) -> Read<Call> {
     let table = node.table(&KEYS)?;
     let mut call = match table.optional("use", Node::choice)? {
         Some(tool) if !table.has("name") => portable(node, tool)?,
+        None if table.has("name") && table.has("raw_input") => raw(node)?,
         None if table.has("name") => named(node)?,
         _ => node.fail(
             "a tool call has either `use`, for a portable tool, or `name`, for the agent's own",
@@ -74,6 +76,17 @@ fn named(node: &Node) -> Read<Call> {
     })
 }
 
+/// A tool call whose arguments are sent as they are written, be they JSON or not.
+fn raw(node: &Node) -> Read<Call> {
+    let table = node.table(&["name", "id", "raw_input"])?;
+    Ok(Call {
+        name: table.need("name")?.filled_template()?,
+        chunks: table.list("raw_input", Node::plain)?,
+        raw: true,
+        ..Call::default()
+    })
+}
+
 fn input(node: &Node, fragments: &[String]) -> Read<Value> {
     // Fragments are sent exactly as written, and an `input` beside them only repeats them.
     let input = if fragments.is_empty() {
@@ -98,8 +111,10 @@ fn check_fragments(node: &Node, fragments: &[String], input: &Value) -> Read<()>
     } else if let Ok(object) = serde_json::from_str(&text) {
         Value::Object(object)
     } else {
-        return node
-            .fail("they do not join into a JSON object; for free text, give it as `input` too");
+        return node.fail(
+            "they do not join into a JSON object; for free text, give it as `input` too, \
+             and for broken JSON, use `raw_input`",
+        );
     };
     node.ensure(
         input.is_null() || *input == joined,

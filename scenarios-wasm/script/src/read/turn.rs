@@ -1,16 +1,19 @@
 //! Reads one turn: a `[[turn]]` of a script, or an inline reply.
 //!
-//! A turn is either the model's side of a chat or the transcript of some audio.
+//! A turn is the model's side of a chat, the transcript of some audio, or embeddings.
 
 use parity_sdk::Reply;
 use parity_sdk::model::{Output, Utterance};
 
-use super::values::{count, positive_count, usage};
-use super::{delivery, tool_call};
+use super::values::{count, positive_count};
+use super::{delivery, embeddings, tokens, tool_call};
 use crate::document::{Node, Read, Table};
+use crate::program::Turn;
 
-const CHAT_KEYS: [&str; 9] = [
+const CHAT_KEYS: [&str; 11] = [
     "text",
+    "json",
+    "refusal",
     "thinking",
     "tools",
     "usage",
@@ -20,23 +23,37 @@ const CHAT_KEYS: [&str; 9] = [
     "pacing",
     "faults",
 ];
+/// The keys that each give the reply's text.
+const TEXT_KEYS: [&str; 3] = ["text", "json", "refusal"];
 const SPEECH_KEYS: [&str; 4] = ["transcript", "interim", "audio_ms", "speaker"];
 
 /// The turn's table. It has the keys of one kind of turn, and none besides but `other_keys`.
 pub fn table<'a>(node: &Node<'a>, other_keys: &[&str]) -> Read<Table<'a>> {
-    let table = node.table(&[&CHAT_KEYS[..], &SPEECH_KEYS, other_keys].concat())?;
+    let table =
+        node.table(&[&CHAT_KEYS[..], &SPEECH_KEYS, &["embeddings"], other_keys].concat())?;
+    if table.has("embeddings") {
+        return node.table(&[&embeddings::KEYS, other_keys].concat());
+    }
     if is_spoken(&table) {
         return node.table(&[&SPEECH_KEYS[..], &["faults"], other_keys].concat());
     }
     Ok(table)
 }
 
-pub fn read(turn: &Table) -> Read<Reply> {
-    if is_spoken(turn) {
-        transcript(turn)
-    } else {
-        chat_reply(turn)
+pub fn read(turn: &Table) -> Read<Turn> {
+    if turn.has("embeddings") {
+        return embeddings::read(turn);
     }
+    let reply = if is_spoken(turn) {
+        transcript(turn)?
+    } else {
+        chat_reply(turn)?
+    };
+    Ok(Turn {
+        reply,
+        is_json: turn.has("json"),
+        ..Turn::default()
+    })
 }
 
 fn is_spoken(turn: &Table) -> bool {
@@ -44,10 +61,16 @@ fn is_spoken(turn: &Table) -> bool {
 }
 
 fn chat_reply(turn: &Table) -> Read<Reply> {
+    let parts = parts(turn)?;
+    let tokens = turn.or_default("usage", tokens::read)?;
     let reply = Reply {
-        parts: parts(turn)?,
+        parts,
         utterance: None,
-        usage: turn.optional("usage", usage)?,
+        embeddings: None,
+        refusal: turn.has("refusal"),
+        usage: tokens.totals,
+        cached_tokens: tokens.cached,
+        reasoning_tokens: tokens.reasoning,
         stop: turn.optional("stop", Node::choice)?,
         model: turn.optional("model", Node::filled_template)?,
         chunk_chars: turn.optional("chunk_chars", positive_count)?,
@@ -77,13 +100,29 @@ fn parts(turn: &Table) -> Read<Vec<Output>> {
     if let Some(node) = turn.get("thinking") {
         parts.push(Output::Thinking(deltas(node)?));
     }
-    if let Some(node) = turn.get("text") {
-        parts.push(Output::Text(deltas(node)?));
+    if let Some(deltas) = text(turn)? {
+        parts.push(Output::Text(deltas));
     }
     for call in turn.or_default("tools", tool_call::read_all)? {
         parts.push(Output::ToolCall(call));
     }
     Ok(parts)
+}
+
+/// The deltas of the reply's text, from whichever key gives it.
+fn text(turn: &Table) -> Read<Option<Vec<String>>> {
+    let mut given = TEXT_KEYS.iter().filter_map(|key| turn.get(key));
+    let Some(node) = given.next() else {
+        return Ok(None);
+    };
+    if let Some(second) = given.next() {
+        return second.fail("a turn has only one of `text`, `json` and `refusal`");
+    }
+    if turn.has("json") {
+        let value = node.json(Node::template)?;
+        return Ok(Some(vec![value.to_string()]));
+    }
+    deltas(node).map(Some)
 }
 
 fn deltas(node: &Node) -> Read<Vec<String>> {
