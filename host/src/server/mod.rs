@@ -12,4 +12,4 @@ mod variables;
 
 pub use browsers::{AllowedOrigin, Browsers};
 pub use dispatch::{Served, Server};
-pub use variables::{base_urls, sdk_variables};
+pub use variables::base_urls;

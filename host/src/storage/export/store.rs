@@ -41,7 +41,7 @@ impl Store {
     }
 
     /// Lets `write` commit to the store. A folder is locked meanwhile.
-    pub(super) fn with_destination(
+    pub fn with_destination(
         &self,
         write: impl FnOnce(&dyn Destination) -> Result<()>,
     ) -> Result<()> {
