@@ -70,7 +70,7 @@ enum Treatment<'a> {
     /// The overlay fails the call, and the cassette is left for a retry.
     Failed,
     /// The user's faults, pacing and variants apply.
-    Planned(Plan<'a>, &'a Api),
+    Planned(Box<Plan<'a>>, &'a Api),
 }
 
 /// A recorded WebSocket, and the client's that is about to open.
@@ -190,7 +190,7 @@ impl Replay {
                 strikes.note(fault, digest, entry, left_early);
                 is_played = only_delays(fault);
             }
-            Treatment::Planned(plan, api)
+            Treatment::Planned(Box::new(plan), api)
         } else {
             Treatment::AsRecorded
         };
