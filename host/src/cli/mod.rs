@@ -45,7 +45,7 @@ use std::time::Duration;
 use anyhow::Result;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use crate::components::sandbox::trial;
+use crate::components::sandbox::dry_run;
 use crate::process::{self, supervisor};
 use exit::{FAILED, INTERRUPTED, UNUSABLE, verdict};
 use inputs::Inputs;
@@ -136,7 +136,7 @@ enum Command {
     Completions(completions::Args),
     #[command(name = supervisor::COMMAND, hide = true)]
     Supervise(supervisor::Args),
-    #[command(name = trial::COMMAND, hide = true)]
+    #[command(name = dry_run::COMMAND, hide = true)]
     Compile,
 }
 
@@ -227,7 +227,7 @@ fn start(command: Command) -> Result<ExitCode> {
         reports.clear()?;
     }
 
-    trial::enable(process::own_executable()?);
+    dry_run::enable(process::own_executable()?);
     let runtime = process::runtime()?;
     let code = runtime.block_on(dispatch(command));
     runtime.block_on(export::finish());
@@ -249,7 +249,7 @@ async fn dispatch(command: Command) -> Result<ExitCode> {
         Command::Merge(args) => merge::main(&args),
         Command::Diff(args) => diff::main(args).await,
         Command::Supervise(args) => supervisor::main(args),
-        Command::Compile => trial::main(),
+        Command::Compile => dry_run::main(),
         Command::Agent(args) => crate::agents::reference::main(args).await,
         Command::Pack(command) => pack::main(command).await,
         Command::Redact(args) => redact::main(args).await,

@@ -48,7 +48,7 @@ pub struct Args {
     #[command(flatten)]
     conditions: ConditionFlags,
     /// Rerun the program under every variant that is legal for the recording, and require the same result
-    #[arg(long, conflicts_with_all = ["variant", "fault", "overlay", "verdict"], help_heading = "Faults and pacing")]
+    #[arg(long, conflicts_with_all = ["variant", "fault", "overlay"], help_heading = "Faults and pacing")]
     stress: bool,
 }
 

@@ -1,7 +1,7 @@
 //! Answers a request for embeddings: with the vectors of an inline reply or a scenario, if one is
 //! meant for it, and otherwise with those that the provider derives. So none is a miss for want of a reply.
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
 use super::assignment::Assignment;
@@ -85,10 +85,11 @@ async fn assign(call: &Call<'_>, key: &str, inputs: &Conversation) -> Result<Opt
 /// Checks the reply, and takes its vectors: one for each input, or none at all.
 fn take_vectors(reply: &mut Reply, input_count: usize) -> Result<Vec<Vec<f64>>> {
     check_delivery(reply)?;
-    let has_words = !reply.parts.is_empty() || reply.utterance.is_some();
-    let (Some(vectors), false) = (reply.embeddings.take(), has_words) else {
-        bail!("the request is for embeddings, so the reply must have `embeddings` and no words");
-    };
+    ensure!(
+        reply.parts.is_empty() && reply.utterance.is_none(),
+        "it answers with words, but the request is for embeddings"
+    );
+    let vectors = reply.embeddings.take().context("it has no `embeddings`")?;
     ensure!(
         vectors.is_empty() || vectors.len() == input_count,
         "the number of its vectors is {}, but that of the request's inputs is {input_count}",

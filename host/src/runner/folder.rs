@@ -4,31 +4,25 @@ use std::fs::Permissions;
 use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
-use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
 use walkdir::{DirEntry, WalkDir};
 
+use super::removal::{PRIVATE, Removal};
 use crate::model::File;
-use crate::process::Shortage;
-use crate::text::{excerpt, warn};
+use crate::text::excerpt;
 
 const MAX_FILES: usize = 10_000;
 const MAX_COPIED_FILES: usize = 200_000;
 const MAX_COPIED_GIB: u64 = 4;
-/// The mode of a folder that its owner, and nobody else, can list, enter and change.
-const PRIVATE: u32 = 0o700;
-/// How long a removal waits for descriptors, and how long between its attempts.
-const REMOVAL_TIME: Duration = Duration::from_secs(1);
-const REMOVAL_PAUSE: Duration = Duration::from_millis(20);
 
 /// Holds the agent's folders, a `bin` with the programs on its PATH, and the seal's own files.
 ///
 /// It is removed when dropped, unless it is kept.
 pub struct Folder {
     root: PathBuf,
-    keep: bool,
+    _removal: Option<Removal>,
 }
 
 impl Folder {
@@ -44,9 +38,12 @@ impl Folder {
         // Agents report real paths, and checks compare them.
         let root = temporary.path().canonicalize()?;
 
-        // From here on it is `Folder` that removes it.
+        // From here on it is the `Removal` that removes it.
         let _ = temporary.keep();
-        let folder = Self { root, keep };
+        let folder = Self {
+            _removal: (!keep).then(|| Removal::new(root.clone())),
+            root,
+        };
         for name in Self::WRITABLE.into_iter().chain(["bin", "seal"]) {
             std::fs::create_dir(folder.root.join(name))?;
         }
@@ -143,35 +140,6 @@ impl Folder {
         }
         Ok(())
     }
-
-    /// Removes the folder. That takes descriptors, so it waits a while if other cases hold them all.
-    fn remove(&self) -> io::Result<()> {
-        let deadline = Instant::now() + REMOVAL_TIME;
-        loop {
-            match std::fs::remove_dir_all(&self.root) {
-                Err(error) if Shortage::of(&error).is_some() && Instant::now() < deadline => {
-                    // The runtime has to go on with those cases meanwhile.
-                    tokio::task::block_in_place(|| std::thread::sleep(REMOVAL_PAUSE));
-                }
-                result => return result,
-            }
-        }
-    }
-
-    /// Gives back the permissions of each locked folder that can be reached. Returns whether there was one.
-    fn unlock_folders(&self) -> bool {
-        let mut unlocked_any = false;
-        for entry in WalkDir::new(&self.root).into_iter().flatten() {
-            let Ok(metadata) = entry.metadata() else {
-                continue;
-            };
-            if metadata.is_dir() && metadata.permissions().mode() & PRIVATE != PRIVATE {
-                let private = Permissions::from_mode(PRIVATE);
-                unlocked_any |= std::fs::set_permissions(entry.path(), private).is_ok();
-            }
-        }
-        unlocked_any
-    }
 }
 
 /// Copies a link as a link and a folder without its contents. Pipes, sockets and devices are left out.
@@ -185,17 +153,4 @@ fn copy_entry(entry: &DirEntry, destination: &Path) -> io::Result<()> {
         std::fs::copy(entry.path(), destination)?;
     }
     Ok(())
-}
-
-impl Drop for Folder {
-    fn drop(&mut self) {
-        if self.keep || self.remove().is_ok() {
-            return;
-        }
-        // The agent has taken away permissions. Each pass reaches one level of locked folders more.
-        while self.unlock_folders() {}
-        if let Err(error) = self.remove() {
-            warn(&format!("cannot remove {}: {error}", self.root.display()));
-        }
-    }
 }

@@ -10,6 +10,7 @@ mod folder;
 mod judge;
 mod likeness;
 mod plan;
+mod removal;
 mod schedule;
 mod stress;
 mod trial;

@@ -19,7 +19,7 @@ use super::limits::{Allowance, Limits, MAX_WAIT, MIB};
 use super::shape::Compiled;
 use super::state::State;
 use super::world::World;
-use super::{store, trial};
+use super::{dry_run, store};
 use crate::digest::sha256;
 use crate::text::excerpt;
 
@@ -72,7 +72,7 @@ impl Component {
         limits: Limits,
     ) -> anyhow::Result<(Self, Identity)> {
         let bytes = code::read_file(path)?;
-        trial::run(&bytes, limits).await?;
+        dry_run::run(&bytes, limits).await?;
         let digest = sha256(&bytes);
         let size = bytes.len();
 

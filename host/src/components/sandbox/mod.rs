@@ -2,13 +2,14 @@
 //!
 //! Start from [`Component`]. The catalog and the redactors load one, and invoke the functions in `exports`.
 //!
-//! - Loading: `code` reads a file, `trial` proves in a child process that it can be compiled, and `shape` compiles it
+//! - Loading: `code` reads a file, `dry_run` proves in a child process that it can be compiled, and `shape` compiles it
 //!   with the `engine` and finds its `world`.
 //! - Invoking: `store` builds all that the guest can reach, from its `grants` and `limits`, and `limiter` counts its
 //!   memory. Whatever goes wrong becomes a named [`Fault`].
 
 mod code;
 mod component;
+pub mod dry_run;
 mod engine;
 mod exports;
 mod fault;
@@ -20,7 +21,6 @@ mod shape;
 mod state;
 mod store;
 mod system_memory;
-pub mod trial;
 mod world;
 
 pub use component::Component;

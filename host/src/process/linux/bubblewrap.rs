@@ -36,15 +36,17 @@ impl Bubblewrap {
             )));
         };
 
-        let mut trial = Command::new(&path);
-        confine(&mut trial);
-        trial.args(["/bin/sh", "-c", ":"]).stdin(Stdio::null());
-        let output = trial
+        let mut test_launch = Command::new(&path);
+        confine(&mut test_launch);
+        test_launch
+            .args(["/bin/sh", "-c", ":"])
+            .stdin(Stdio::null());
+        let output = test_launch
             .output()
             .map_err(|error| refusal::of_start(&path, error))?;
         if !output.status.success() {
             let complaint = String::from_utf8_lossy(&output.stderr);
-            return Err(refusal::of_trial(output.status, complaint.trim()));
+            return Err(refusal::of_test_launch(output.status, complaint.trim()));
         }
         Ok(Self {
             path,

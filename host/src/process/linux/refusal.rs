@@ -1,4 +1,4 @@
-//! Reads a failed trial of bubblewrap: can this machine not seal, or did only this attempt fail?
+//! Reads a failed test launch of bubblewrap: can this machine not seal, or did only this attempt fail?
 //!
 //! A failure counts against the machine only if it is recognised, so that doubt never drops the seal.
 
@@ -43,7 +43,7 @@ pub fn of_start(path: &Path, error: io::Error) -> Unsealable {
 }
 
 /// Judges a bubblewrap that started and then failed, with this `complaint` on its stderr.
-pub fn of_trial(status: ExitStatus, complaint: &str) -> Unsealable {
+pub fn of_test_launch(status: ExitStatus, complaint: &str) -> Unsealable {
     // Bubblewrap exits with 1 for its own errors, and with more if a signal ended its child.
     if status.code() == Some(1) && is_lasting(complaint, namespaces_are_forbidden) {
         return Unsealable::Machine(anyhow!(

@@ -24,7 +24,7 @@ const REFUSED: u8 = 3;
 
 static PARITY: OnceLock<PathBuf> = OnceLock::new();
 
-/// Names the `parity` binary. Without it, as in a program that embeds the library, there is no trial.
+/// Names the `parity` binary. Without it, as in a program that embeds the library, there is no dry run.
 pub fn enable(parity: PathBuf) {
     let _ = PARITY.set(parity);
 }
