@@ -37,5 +37,5 @@ mod text;
 mod tls;
 mod wrap;
 
-pub use api::{MockBuilder, MockServer, ReceivedRequest, exec, record, replay, run};
+pub use api::{MockBuilder, MockServer, ReceivedRequest, cassette, exec, record, replay, run};
 pub use storage::pack;

@@ -25,7 +25,7 @@ use std::marker::PhantomData;
 
 pub use crate::model::{
     ApiError, Conversation, Decoded, Description, Embedded, Fragments, Head, Order, Recording,
-    Response, Route, Variables,
+    Response, Route, Upstream, Variables,
 };
 use crate::model::{Content, LiveEvent, Reply, Transcript};
 use crate::{Result, from_json, to_json};

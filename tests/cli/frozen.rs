@@ -9,8 +9,15 @@ use crate::support::{Answer, KEYS, Room, Serving, repo, run};
 /// A room with a copy of the frozen files.
 fn thawed() -> Room {
     let room = Room::new();
-    files().for_each(|(name, bytes)| _ = room.write(&name, bytes));
+    first_release().for_each(|(name, bytes)| _ = room.write(&name, bytes));
     room
+}
+
+/// The folder of the first version of a test's cassette.
+const CASSETTE_1: &str = "cassette-1/";
+
+fn first_release() -> impl Iterator<Item = (String, Vec<u8>)> {
+    files().filter(|(name, _)| !name.starts_with(CASSETTE_1))
 }
 
 fn files() -> impl Iterator<Item = (String, Vec<u8>)> {
@@ -34,13 +41,21 @@ fn files() -> impl Iterator<Item = (String, Vec<u8>)> {
         })
 }
 
-#[test]
-fn none_has_been_regenerated() {
-    let hash = files().fold(Sha256::new(), |hash, (name, bytes)| {
+fn hash_of(files: impl Iterator<Item = (String, Vec<u8>)>) -> String {
+    let hash = files.fold(Sha256::new(), |hash, (name, bytes)| {
         hash.chain_update(name).chain_update(bytes)
     });
+    hex::encode(hash.finalize())
+}
+
+#[test]
+fn none_has_been_regenerated() {
     assert_eq!(
-        hex::encode(hash.finalize()),
+        hash_of(files().filter(|(name, _)| name.starts_with(CASSETTE_1))),
+        "24dff929f79ed6cef315db165121fd5d5a2390018a88db138670c072606c96d9"
+    );
+    assert_eq!(
+        hash_of(first_release()),
         "ce4e901dd280970b3a6d4e7be3d9342b73d34a40ebf0f60aade64f96594d5c1b"
     );
 }

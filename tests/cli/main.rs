@@ -6,6 +6,7 @@ mod atomic;
 mod canonical;
 mod capture;
 mod capture_http;
+mod cassette;
 mod checklist;
 mod compare;
 mod completions;

@@ -2,6 +2,7 @@
 
 mod bytes;
 mod cases;
+mod field_cases;
 mod memory;
 mod secrets;
 mod sockets;

@@ -136,12 +136,17 @@ impl Background {
         }
         join(self.thread.take().context("the server has ended already")?)
     }
+
+    /// Ends the server as if its client had been interrupted, and waits for its outcome.
+    pub fn abandon(&mut self) -> Result<Outcome> {
+        // With no signal sent, the server takes itself to be abandoned.
+        self.stop = None;
+        self.finish()
+    }
 }
 
 impl Drop for Background {
     fn drop(&mut self) {
-        // With no signal sent, the server takes itself to be abandoned.
-        self.stop = None;
-        let _ = self.finish();
+        let _ = self.abandon();
     }
 }

@@ -107,7 +107,9 @@ impl Exec {
 
         let prepared = exec::prepare(&self.subject, &first_catalog, server).await?;
         let signals = starter.ready(&prepared.subject)?;
-        let Executed { ending, verdict } = prepared.run(signals).await?;
+        let Executed {
+            ending, verdict, ..
+        } = prepared.run(signals).await?;
         Ok(Outcome { ending, verdict })
     }
 }

@@ -1,6 +1,7 @@
 //! The library's own front door: what each command does, as a call from Rust.
 
 mod blocking;
+pub mod cassette;
 mod client;
 pub mod exec;
 mod mock_server;

@@ -1,15 +1,18 @@
 //! `parity exec`: reads its flags, has `wrap::exec` run the command, and prints the verdict.
 
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
+use super::flags::VolatileFlags;
 use super::serve::MockFlags;
 use super::signals;
 use super::wrap::WrapFlags;
 use crate::components::catalog::{Change, LiveCatalog, Loader};
 use crate::process::signals::PASSED_ON;
-use crate::text::{message, warn};
+use crate::recording::cassette::TestCassette;
+use crate::text::{message, shell_line, warn};
 use crate::wrap::exec::{self, Executed};
 
 #[derive(clap::Args)]
@@ -17,30 +20,80 @@ use crate::wrap::exec::{self, Executed};
 pub struct Args {
     #[command(flatten)]
     wrap: WrapFlags,
+    /// Answer from this cassette, in place of the mock
+    #[arg(long, value_name = "FILE")]
+    cassette: Option<PathBuf>,
     #[command(flatten)]
     mock: MockFlags,
+    #[command(flatten)]
+    volatile: VolatileFlags,
 }
 
-pub async fn main(args: Args) -> Result<ExitCode> {
+pub async fn main(mut args: Args) -> Result<ExitCode> {
+    if args.mock.cassettes.is_empty() {
+        ensure!(
+            args.mock.record.is_none() || args.cassette.is_some(),
+            "--record needs --cassette FILE, or --cassettes DIR for tests that name their own"
+        );
+        args.mock.cassettes.push(".".into());
+    }
+
     let loader = Loader::loaded(args.mock.sources.sources()).await?;
     let first_catalog = loader.catalog();
     let catalog = LiveCatalog::following(loader, Change::warn_if_broken);
-    let server = args.mock.server(catalog).await?;
+    let surroundings = args.mock.surroundings(args.volatile.volatile()).await?;
+    let server = args.mock.server(catalog, &surroundings).await?;
+    if let Some(file) = &args.cassette {
+        let cassette = TestCassette::open(file, &surroundings, first_catalog.clone()).await?;
+        server.default_session.use_cassette(cassette)?;
+    }
+
     let options = args.wrap.options(args.wrap.command()?)?;
     let prepared = exec::prepare(&options, &first_catalog, server).await?;
     for warning in &prepared.subject.warnings {
         warn(warning);
     }
 
-    let Executed { ending, verdict } = prepared.run(signals::listen(&PASSED_ON)?).await?;
-    for failure in &verdict.failures {
+    let executed = prepared.run(signals::listen(&PASSED_ON)?).await?;
+    for failure in &executed.verdict.failures {
         eprintln!("error: {}", message(failure));
     }
-    for warning in &verdict.warnings {
+    for warning in &executed.verdict.warnings {
         warn(warning);
     }
-    if ending.code != 0 {
-        return Ok(ending.code.into());
+    if let Some(file) = &args.cassette
+        && let Some(note) = note_on_cassette(file, args.mock.record.is_some(), &executed)
+    {
+        eprintln!("{}", message(&note));
     }
-    Ok(super::verdict(verdict.is_ok()))
+
+    if executed.ending.code != 0 {
+        return Ok(executed.ending.code.into());
+    }
+    Ok(super::verdict(executed.verdict.is_ok()))
+}
+
+/// What became of a recording, or how to mend a replay that failed.
+fn note_on_cassette(file: &Path, is_recording: bool, executed: &Executed) -> Option<String> {
+    if is_recording {
+        let unwritten = || {
+            format!(
+                "{} was not written, because the run did not pass",
+                file.display()
+            )
+        };
+        return Some(executed.kept.clone().unwrap_or_else(unwritten));
+    }
+    if executed.verdict.is_ok() {
+        return None;
+    }
+
+    let typed = Vec::from_iter(
+        std::env::args_os()
+            .skip(2)
+            .map(|word| word.to_string_lossy().into_owned()),
+    );
+    let start = ["parity", "exec", "--record", "missing"];
+    let command = shell_line(start.into_iter().chain(typed.iter().map(String::as_str)));
+    Some(format!("to record it: {command}"))
 }

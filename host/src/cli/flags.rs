@@ -8,6 +8,7 @@ use clap::Args;
 use crate::capture::Gate;
 use crate::components::catalog::Sources;
 use crate::components::sandbox::Limits;
+use crate::model::Volatile;
 
 /// The longest time that a flag takes: a week.
 const MAX_SECONDS: f64 = 604_800.0;
@@ -34,6 +35,30 @@ pub struct LimitFlags {
     /// How much memory one call may use [default: 128 for a scenario, 192 otherwise]
     #[arg(long, value_name = "MIB", value_parser = clap::value_parser!(u16).range(1..=4096))]
     pub component_memory: Option<u16>,
+}
+
+/// What the user says does not count in a request.
+#[derive(Args)]
+pub struct VolatileFlags {
+    /// A field of requests that does not count, such as '$.body.input[*].id' (repeatable)
+    #[arg(long, value_name = "JSONPATH", help_heading = "Matching")]
+    ignore_field: Vec<String>,
+    /// Text in requests that does not count, such as '\d{4}-\d\d-\d\d' (repeatable)
+    #[arg(long, value_name = "REGEX", help_heading = "Matching")]
+    ignore_pattern: Vec<String>,
+    /// A WebSocket message that the client may send at any time (repeatable)
+    #[arg(long, value_name = "JSON", value_parser = |text: &str| text.parse::<serde_json::Value>(), help_heading = "Matching")]
+    ignore_message: Vec<serde_json::Value>,
+}
+
+impl VolatileFlags {
+    pub fn volatile(&self) -> Volatile {
+        Volatile {
+            fields: self.ignore_field.clone(),
+            patterns: self.ignore_pattern.clone(),
+            messages: self.ignore_message.clone(),
+        }
+    }
 }
 
 impl SourceFlags {

@@ -19,6 +19,7 @@ mod export;
 mod flags;
 #[cfg(test)]
 mod help_tests;
+mod import;
 mod inputs;
 mod inspect;
 mod list;
@@ -79,8 +80,10 @@ enum Command {
         after_help = "Example:\n  parity serve --bind 127.0.0.1:8080 --scenarios ./scenarios"
     )]
     Serve(serve::Args),
-    /// Run a command with every SDK pointed at a mock
-    #[command(after_help = "Example:\n  parity exec --scenarios ./scenarios -- pytest")]
+    /// Run a command with every SDK pointed at a mock or a cassette
+    #[command(
+        after_help = "Examples:\n  parity exec --scenarios ./scenarios -- pytest\n  parity exec --cassette chat.json --record missing -- python app.py"
+    )]
     Exec(exec::Args),
     /// Forward traffic to a real API, and record it if the gate allows
     #[command(
@@ -90,6 +93,11 @@ enum Command {
     /// Serve a recording, and fail on any call that differs from it
     #[command(after_help = "Example:\n  parity replay --pack ~/pack --case chat -- pytest")]
     Replay(replay::Args),
+    /// Turn a cassette of vcrpy or a HAR file into a test's cassette
+    #[command(
+        after_help = "Example:\n  parity import cassettes/test_chat.yaml cassettes/test_chat.json"
+    )]
+    Import(import::Args),
     /// Show the scenarios, providers and agents that are loaded, and from where
     #[command(
         after_help = "Examples:\n  parity list\n  parity list 'claw/bash_*'\n  parity list --scenarios ./scenarios"
@@ -242,6 +250,7 @@ async fn dispatch(command: Command) -> Result<ExitCode> {
         Command::Exec(args) => exec::main(args).await,
         Command::Record(args) => record::main(args).await,
         Command::Replay(args) => replay::main(args).await,
+        Command::Import(args) => import::main(args).await,
         Command::List(args) => list::main(args).await,
         Command::Inspect(args) => inspect::main(args).await,
         Command::New(args) => new::main(args),

@@ -16,11 +16,15 @@ use crate::agents::profile::Profile;
 use crate::components::catalog::{Change, LiveCatalog, Loader};
 use crate::http::listener;
 use crate::mock::{AllowedTools, Caller, CaptureAndPlay, LiveLimits, Mock, Settings};
+use crate::model::Volatile;
+use crate::recording::cassette::{Record, Shelf, Surroundings};
 use crate::redact::Redactors;
 use crate::server::{AllowedOrigin, Browsers, Server};
 use crate::text::message;
+use crate::wrap::{Environment, Matching};
 
 #[derive(clap::Args)]
+#[command(mut_arg("record", |record| record.requires("cassettes")))]
 pub struct Args {
     /// Where to listen; port 0 picks a free one
     #[arg(long, value_name = "HOST:PORT", default_value = "127.0.0.1:0")]
@@ -46,6 +50,12 @@ pub struct MockFlags {
     allow_tools: Option<AllowedTools>,
     #[command(flatten)]
     origins: OriginFlags,
+    /// Let sessions name cassettes below this folder; under `exec`, the current one is the default (repeatable)
+    #[arg(long, value_name = "DIR")]
+    pub cassettes: Vec<PathBuf>,
+    /// Forward calls to the real APIs, and write the cassette of each test that passes
+    #[arg(long, value_name = "MODE")]
+    pub record: Option<Record>,
     /// The pack that /_parity/play/ reads [default: PARITY_PACK_ROOT]
     #[arg(long, value_name = "DIR")]
     pack: Option<PathBuf>,
@@ -78,15 +88,42 @@ impl OriginFlags {
 }
 
 impl MockFlags {
+    /// What the server's cassettes are played and recorded in.
+    pub async fn surroundings(&self, volatile: Volatile) -> Result<Surroundings> {
+        let matching = Matching {
+            volatile,
+            profile: self.agent.as_deref().map(Profile::load).transpose()?,
+            redactor: self.redactor.choice(&self.sources.limits),
+            ..Matching::default()
+        };
+        let environment = Environment::of_this_process();
+        Ok(Surroundings {
+            conditions: self.conditions.conditions()?,
+            ..matching.surroundings(&environment, self.record).await?
+        })
+    }
+
     /// The server that these flags describe.
-    pub async fn server(&self, catalog: Arc<LiveCatalog>) -> Result<Server> {
+    pub async fn server(
+        &self,
+        catalog: Arc<LiveCatalog>,
+        surroundings: &Surroundings,
+    ) -> Result<Server> {
         if let Some(name) = &self.scenario {
             catalog.current().await.find(name).await?;
         }
-        let capture_and_play = self.capture_and_play().await?;
+        let capture_and_play = self.capture_and_play(surroundings.redactors.clone())?;
         let mock = Mock::new(catalog, self.settings()?);
-        let server = Server::for_mock(mock, Some(capture_and_play));
-        Ok(server.browsers(self.origins.browsers()))
+        let mut server = Server::for_mock(mock, Some(capture_and_play));
+
+        if !self.cassettes.is_empty() {
+            let limits = self.sources.limits.limits();
+            server = server.shelf(Shelf::new(&self.cassettes, surroundings.clone(), limits)?);
+        }
+        Ok(server.browsers(match self.record {
+            Some(_) => Browsers::KeptFromKey,
+            None => self.origins.browsers(),
+        }))
     }
 
     fn settings(&self) -> Result<Settings> {
@@ -104,11 +141,10 @@ impl MockFlags {
         })
     }
 
-    async fn capture_and_play(&self) -> Result<CaptureAndPlay> {
+    fn capture_and_play(&self, redactors: Redactors) -> Result<CaptureAndPlay> {
         if let Some(pack) = &self.pack {
             ensure!(pack.is_dir(), "--pack {} is not a folder", pack.display());
         }
-        let redactors = Redactors::load(&self.redactor.choice(&self.sources.limits)).await?;
         Ok(CaptureAndPlay::new(
             super::flags::gate(),
             redactors,
@@ -151,7 +187,8 @@ async fn serve(args: Args) -> Result<()> {
     }
     tokio::spawn(loader.catalog().prepare());
     let catalog = LiveCatalog::following(loader, tell);
-    let server = args.mock.server(catalog.clone()).await?;
+    let surroundings = args.mock.surroundings(Volatile::default()).await?;
+    let server = args.mock.server(catalog.clone(), &surroundings).await?;
     let listener = listener::bind(&args.bind).await?;
     announce(&listener)?;
     server.serve(listener, catalog.follow()).await;

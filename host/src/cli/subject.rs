@@ -6,13 +6,13 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-use super::flags::{LimitFlags, seconds};
+use super::flags::{LimitFlags, VolatileFlags, seconds};
 use super::redact::RedactorFlags;
 use super::signals;
 use super::wrap::WrapFlags;
 use crate::agents::profile::Profile;
 use crate::components::catalog::Sources;
-use crate::model::{Permission, Volatile};
+use crate::model::Permission;
 use crate::process::signals::{INTERRUPTING, PASSED_ON};
 use crate::text::{printable, warn};
 use crate::wrap::{AgentRun, Client, Ending, Matching, Signals, Subject, SubjectOptions};
@@ -73,15 +73,8 @@ pub struct SubjectFlags {
     /// Another folder that moves between runs, or where `home` or `tmp` is (repeatable)
     #[arg(long, value_name = "NAME=DIR", value_parser = mapping, help_heading = "Matching")]
     map: Vec<Mapping>,
-    /// A field of requests that does not count, such as '$.body.input[*].id' (repeatable)
-    #[arg(long, value_name = "JSONPATH", help_heading = "Matching")]
-    ignore_field: Vec<String>,
-    /// Text in requests that does not count, such as '\d{4}-\d\d-\d\d' (repeatable)
-    #[arg(long, value_name = "REGEX", help_heading = "Matching")]
-    ignore_pattern: Vec<String>,
-    /// A WebSocket message that the client may send at any time (repeatable)
-    #[arg(long, value_name = "JSON", value_parser = |text: &str| text.parse::<serde_json::Value>(), help_heading = "Matching")]
-    ignore_message: Vec<serde_json::Value>,
+    #[command(flatten)]
+    volatile: VolatileFlags,
     /// Load the .wasm providers in this folder (repeatable)
     #[arg(long, value_name = "DIR", help_heading = "Components")]
     providers: Vec<PathBuf>,
@@ -130,11 +123,7 @@ impl SubjectFlags {
         Ok(Matching {
             workspace: self.workspace.clone(),
             mapped_folders: mapped_folders.collect(),
-            volatile: Volatile {
-                fields: self.ignore_field.clone(),
-                patterns: self.ignore_pattern.clone(),
-                messages: self.ignore_message.clone(),
-            },
+            volatile: self.volatile.volatile(),
             profile: self.agent.as_deref().map(Profile::load).transpose()?,
             sources: Sources {
                 providers: self.providers.clone(),

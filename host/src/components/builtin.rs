@@ -38,10 +38,15 @@ pub fn routes(provider: &str) -> Vec<Route> {
 
 /// The variables that each built-in provider declares. They are indexed so that setting them compiles nothing.
 pub fn variables() -> impl Iterator<Item = &'static Variables> {
+    variables_by_provider().values()
+}
+
+/// The same, by the providers' names.
+pub fn variables_by_provider() -> &'static BTreeMap<String, Variables> {
     static INDEX: LazyLock<BTreeMap<String, Variables>> = LazyLock::new(|| {
         serde_json::from_str(VARIABLES).expect("a test holds the index to the providers")
     });
-    INDEX.values()
+    &INDEX
 }
 
 /// The scenario component that interprets TOML scripts.

@@ -59,6 +59,11 @@ pub enum Body {
         /// If present, the connection breaks this long after the last write.
         cut: Option<Duration>,
     },
+    /// The same, but after its last write the body stays open, and ends cleanly once `until` is cancelled.
+    HeldOpen {
+        writes: Box<dyn Iterator<Item = Vec<Piece>> + Send>,
+        until: CancellationToken,
+    },
     /// The connection breaks before the head.
     Never,
 }
@@ -124,27 +129,29 @@ impl Playback {
             started,
             trace: self.trace,
         };
-        match self.body {
-            Body::Never => broken_off(),
+        let (writes, cut, open_until) = match self.body {
+            Body::Never => return broken_off(),
             Body::AtOnce(pieces) => {
                 stopwatch.note(&pieces);
-                self.head.map(|()| listener::full(joined(&pieces)))
+                return self.head.map(|()| listener::full(joined(&pieces)));
             }
-            Body::Writes { writes, cut } => {
-                let mut writes = writes.peekable();
-                let player = Player {
-                    is_done: writes.peek().is_none() && cut.is_none(),
-                    writes,
-                    cut,
-                    recipient,
-                    stopwatch,
-                    due: Instant::now(),
-                    written: None,
-                };
-                let frames = stream::try_unfold(player, Player::next_frame);
-                self.head.map(|()| StreamBody::new(frames).boxed_unsync())
-            }
-        }
+            Body::Writes { writes, cut } => (writes, cut, None),
+            Body::HeldOpen { writes, until } => (writes, None, Some(until)),
+        };
+
+        let mut writes = writes.peekable();
+        let player = Player {
+            is_done: writes.peek().is_none() && cut.is_none(),
+            writes,
+            cut,
+            open_until,
+            recipient,
+            stopwatch,
+            due: Instant::now(),
+            written: None,
+        };
+        let frames = stream::try_unfold(player, Player::next_frame);
+        self.head.map(|()| StreamBody::new(frames).boxed_unsync())
     }
 }
 
@@ -170,6 +177,7 @@ impl Stopwatch {
 struct Player {
     writes: Peekable<Box<dyn Iterator<Item = Vec<Piece>> + Send>>,
     cut: Option<Duration>,
+    open_until: Option<CancellationToken>,
     recipient: Recipient,
     stopwatch: Stopwatch,
     /// When the latest write was due.
@@ -205,6 +213,9 @@ impl Player {
                 self.written = Some(written);
                 return Ok(Some(bytes));
             }
+        }
+        if let Some(until) = self.open_until.take() {
+            self.recipient.wait_for(until.cancelled()).await?;
         }
         let Some(silence) = self.cut else {
             return Ok(None);

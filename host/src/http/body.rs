@@ -106,7 +106,7 @@ pub fn decoder<'a>(
     Ok(match encoding(headers).as_deref() {
         None => Box::new(body),
         Some("gzip" | "x-gzip") => Box::new(flate2::read::MultiGzDecoder::new(body)),
-        Some("deflate") => Box::new(flate2::read::ZlibDecoder::new(body)),
+        Some("deflate") => deflate_decoder(body),
         Some("br") => Box::new(brotli_decompressor::Decompressor::new(body, 8192)),
         Some("zstd") => Box::new(
             zstd::Decoder::new(body).map_err(|error| ApiError::invalid(error.to_string()))?,
@@ -118,6 +118,23 @@ pub fn decoder<'a>(
             ));
         }
     })
+}
+
+/// `deflate` should have a zlib header, but some servers leave it out, and clients accept that.
+fn deflate_decoder<'a>(mut body: impl Read + 'a) -> Box<dyn Read + 'a> {
+    let mut start = Vec::new();
+    // A body that cannot be read fails again in its decoder.
+    let _ = body.by_ref().take(2).read_to_end(&mut start);
+    // The header names the method 8, and is a multiple of 31.
+    let has_header = matches!(start[..], [method, flags]
+        if method & 0x0f == 8 && u16::from_be_bytes([method, flags]).is_multiple_of(31));
+
+    let whole = std::io::Cursor::new(start).chain(body);
+    if has_header {
+        Box::new(flate2::read::ZlibDecoder::new(whole))
+    } else {
+        Box::new(flate2::read::DeflateDecoder::new(whole))
+    }
 }
 
 fn too_large() -> ApiError {

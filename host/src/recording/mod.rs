@@ -2,8 +2,9 @@
 //!
 //! The [`recorder`] and [`replay`] are two of the server's responders. Both see a request through
 //! [`traffic`], which is why a request that was recorded is found again. What they write and read is
-//! kept by [`crate::storage`].
+//! kept in a pack, by [`crate::storage`], or else in a test's [`cassette`].
 
+pub mod cassette;
 pub mod recorder;
 pub mod replay;
 pub mod traffic;

@@ -18,6 +18,7 @@ use crate::http::body;
 use crate::http::listener::{self, Request, Response, error};
 use crate::mock::{CaptureAndPlay, Mock};
 use crate::model::{ApiError, Conversation, Message};
+use crate::recording::cassette::{Named, Shelf};
 use crate::session::{Entry, InlineReply, Session, Verdict};
 
 pub const PREFIX: &str = "/_parity/";
@@ -40,6 +41,16 @@ pub struct MockControl {
     mock: Arc<Mock>,
     sessions: Sessions,
     capture_and_play: Option<CaptureAndPlay>,
+    /// Where sessions may name cassettes, if anywhere.
+    pub shelf: Option<Shelf>,
+}
+
+/// The body that ends a session.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Ending {
+    /// Only the cassette of a test that passed is written.
+    passed: bool,
 }
 
 /// The body that opens a session, or changes one.
@@ -50,6 +61,7 @@ struct Wanted {
     id: Option<String>,
     scenario: Option<String>,
     allowed_misses: Option<usize>,
+    cassette: Option<Named>,
 }
 
 impl Wanted {
@@ -140,6 +152,7 @@ impl MockControl {
             mock: mock.for_tests(),
             sessions: Sessions::default(),
             capture_and_play,
+            shelf: None,
         }
     }
 
@@ -178,7 +191,7 @@ impl MockControl {
             ("POST", ["sessions", id, "replies"]) => self.queue_reply(id, request).await,
             ("GET", ["sessions", id, "requests"]) => Ok(journal(self.session(id)?).await),
             ("PATCH", ["sessions", id]) => self.change_session(id, request).await,
-            ("DELETE", ["sessions", id]) => self.end_session(id).await,
+            ("DELETE", ["sessions", id]) => self.end_session(id, request).await,
             _ => {
                 let more = match self.capture_and_play {
                     Some(_) => "; and GET metrics, capture/ and play/",
@@ -198,6 +211,7 @@ impl MockControl {
         let mut wanted = self.read_wanted(request).await?;
         let id = wanted.id.take().unwrap_or_else(random_id);
         let session = Session::new(self.mock.clone());
+        self.open_cassette(&mut wanted, &session).await?;
         wanted.apply_to(&session);
         let opening = self.sessions.open(&id, session, Instant::now());
         opening.await.map_err(invalid)?;
@@ -214,13 +228,30 @@ impl MockControl {
     }
 
     async fn change_session(&self, id: &str, request: Request) -> Result<Response, ApiError> {
-        let wanted = self.read_wanted(request).await?;
+        let mut wanted = self.read_wanted(request).await?;
         if wanted.id.is_some() {
             return Err(ApiError::invalid("a session's `id` cannot change"));
         }
+        let session = self.session(id)?;
+        self.open_cassette(&mut wanted, &session).await?;
         let changed = self.sessions.with(id, |session| wanted.apply_to(session));
         changed.map_err(not_found)?;
         Ok(listener::json(200, &json!({ "status": "ok" })))
+    }
+
+    async fn open_cassette(&self, wanted: &mut Wanted, session: &Session) -> Result<(), ApiError> {
+        let Some(named) = wanted.cassette.take() else {
+            return Ok(());
+        };
+        let shelf = self
+            .shelf
+            .as_ref()
+            .context("this server has no folder for cassettes; start it with --cassettes DIR");
+        let catalog = self.mock.catalog.current().await;
+        let cassette = shelf.map_err(invalid)?.open(named, catalog).await;
+        session
+            .use_cassette(cassette.map_err(invalid)?)
+            .map_err(invalid)
     }
 
     async fn read_wanted(&self, request: Request) -> Result<Wanted, ApiError> {
@@ -234,6 +265,11 @@ impl MockControl {
 
     async fn queue_reply(&self, id: &str, request: Request) -> Result<Response, ApiError> {
         let json = read_json(request).await?;
+        if self.session(id)?.has_cassette() {
+            return Err(ApiError::invalid(
+                "the session has a cassette, which gives all its replies",
+            ));
+        }
         let catalog = self.mock.catalog.current().await;
         let reply = InlineReply::read(json, &catalog).await.map_err(invalid)?;
         // The session is looked up last, so that no reply is accepted after its verdict.
@@ -244,9 +280,13 @@ impl MockControl {
         Ok(listener::json(200, &json!({ "number": number })))
     }
 
-    async fn end_session(&self, id: &str) -> Result<Response, ApiError> {
+    async fn end_session(&self, id: &str, request: Request) -> Result<Response, ApiError> {
+        let ending: Ending = read_json(request).await?;
         let session = self.sessions.remove(id).map_err(not_found)?;
-        let verdict = session.end().await.map_err(invalid)?;
+        let mut verdict = session.end().await.map_err(invalid)?;
+        if ending.passed {
+            session.keep(&mut verdict).await;
+        }
         let mut body = json!({ "ok": verdict.is_ok(), "failures": verdict.failures });
         if !verdict.warnings.is_empty() {
             body["warnings"] = verdict.warnings.into();

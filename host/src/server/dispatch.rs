@@ -9,11 +9,13 @@ use tokio::net::TcpListener;
 use super::browsers::Browsers;
 use super::control::{self, Control, MockControl};
 use super::sessions::SESSION_PREFIX;
+use crate::http::address::{LINK_PREFIX, LinkedTo, SessionPath};
 use crate::http::client::Client;
 use crate::http::listener::{self, Connections, Request, Response};
 use crate::mock::{CaptureAndPlay, Mock};
 use crate::model::Received;
 use crate::process::Egress;
+use crate::recording::cassette::Shelf;
 use crate::session::{Session, Verdict};
 use crate::text::excerpt;
 
@@ -63,6 +65,14 @@ impl Server {
     /// Says which web pages may call it. By default, those on loopback origins may.
     pub fn browsers(self, browsers: Browsers) -> Self {
         Self { browsers, ..self }
+    }
+
+    /// Lets the sessions of a mock name cassettes.
+    pub fn shelf(mut self, shelf: Shelf) -> Self {
+        if let Control::Mock(control) = &mut self.control {
+            control.shelf = Some(shelf);
+        }
+        self
     }
 
     /// Has it refuse, and note in `egress`, every request that takes it for a proxy.
@@ -117,13 +127,19 @@ impl Server {
         self.egress.as_ref()?.proxied(request)
     }
 
-    /// Takes a session's prefix off the request's path, and sees what the rest is for.
+    /// Takes the prefixes of a session and of a link off the request's path, and sees what the rest is for.
     fn address(&self, mut request: Request) -> Addressed {
         let mut id = None;
         if self.control.has_sessions()
-            && let Some((found, rest)) = split_session_url(request.uri())
+            && let Some((found, rest)) = split_after(SESSION_PREFIX, request.uri())
         {
+            let path = SessionPath(format!("{SESSION_PREFIX}{found}"));
+            request.extensions_mut().insert(path);
             id = Some(found);
+            *request.uri_mut() = rest;
+        }
+        if let Some((upstream, rest)) = split_after(LINK_PREFIX, request.uri()) {
+            request.extensions_mut().insert(LinkedTo(upstream));
             *request.uri_mut() = rest;
         }
         if request.uri().path().starts_with(control::PREFIX) {
@@ -181,9 +197,9 @@ enum Addressed {
     Api(Option<String>, Request),
 }
 
-/// The id in a session's URL, and the path and query that follow it.
-fn split_session_url(url: &Uri) -> Option<(String, Uri)> {
-    let after_prefix = url.path().strip_prefix(SESSION_PREFIX)?;
+/// The segment that follows `prefix` in a URL's path, and the path and query that follow that segment.
+fn split_after(prefix: &str, url: &Uri) -> Option<(String, Uri)> {
+    let after_prefix = url.path().strip_prefix(prefix)?;
     let (id, path) = after_prefix.split_once('/').unwrap_or((after_prefix, ""));
     let rest = match url.query() {
         Some(query) => format!("/{path}?{query}"),

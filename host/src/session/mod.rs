@@ -13,10 +13,10 @@ mod verdict;
 use std::any::Any;
 use std::panic::AssertUnwindSafe;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use tokio::time::timeout;
@@ -38,7 +38,7 @@ const FINISH_TIME: Duration = Duration::from_secs(3);
 /// How much providers may have the host remember between the requests of one session.
 const REMEMBERED_BYTES: usize = 32 << 20;
 
-/// What answers a session's requests: the mock, a replay or the recorder.
+/// What answers a session's requests: the mock, a replay, the recorder or a test's cassette.
 pub trait Responder: Send + Sync + 'static {
     /// Answers one request. Whatever it waits for without a limit must end when the session is closing.
     fn answer(
@@ -58,6 +58,11 @@ pub trait Responder: Send + Sync + 'static {
         async { Ok(Verdict::default()) }.boxed()
     }
 
+    /// Stores what it has recorded, now that the test is known to have passed, and says what it did.
+    fn keep(&self) -> BoxFuture<'_, Result<Option<String>>> {
+        async { Ok(None) }.boxed()
+    }
+
     /// Whether it answers browsers' preflight requests itself, in place of the server.
     fn answers_preflights(&self) -> bool {
         false
@@ -74,7 +79,9 @@ pub struct Options {
 }
 
 pub struct Session {
-    responder: Arc<dyn Responder>,
+    first_responder: Arc<dyn Responder>,
+    /// If the test has named a cassette, that answers in place of the first responder.
+    cassette: OnceLock<Arc<dyn Responder>>,
     options: Mutex<Options>,
     pub journal: Journal,
     pub attempts: Attempts,
@@ -113,7 +120,8 @@ impl Session {
         max_requests: usize,
     ) -> Arc<Self> {
         Arc::new(Self {
-            responder,
+            first_responder: responder,
+            cassette: OnceLock::new(),
             options: Mutex::default(),
             journal,
             attempts: Attempts::default(),
@@ -130,8 +138,25 @@ impl Session {
         })
     }
 
-    pub fn responder(&self) -> &dyn Responder {
-        &*self.responder
+    pub fn responder(&self) -> &Arc<dyn Responder> {
+        self.cassette.get().unwrap_or(&self.first_responder)
+    }
+
+    pub fn has_cassette(&self) -> bool {
+        self.cassette.get().is_some()
+    }
+
+    /// Has a cassette answer all its requests.
+    pub fn use_cassette(&self, cassette: Arc<dyn Responder>) -> Result<()> {
+        ensure!(
+            self.request_count() == 0,
+            "the session has had requests already; name its cassette first"
+        );
+        ensure!(
+            self.cassette.set(cassette).is_ok(),
+            "the session has a cassette already"
+        );
+        Ok(())
     }
 
     pub fn options(&self) -> Options {
@@ -180,7 +205,7 @@ impl Session {
             let message = "parity: this case has sent too many requests";
             return Answer::Whole(listener::error(400, message));
         }
-        let responder = self.responder.clone();
+        let responder = self.responder().clone();
         let answering = async { responder.answer(self.clone(), request, left_early).await };
         match AssertUnwindSafe(answering).catch_unwind().await {
             Ok(answer) => answer,
@@ -243,11 +268,24 @@ impl Session {
         if let Some(misses) = self.misses.read()
             && misses.count > self.options().allowed_misses
         {
-            let failure = self.responder.describe_misses(misses.count, &misses.first);
+            let failure = self
+                .responder()
+                .describe_misses(misses.count, &misses.first);
             verdict.failures.push(failure);
         }
         verdict.failures.extend(self.replies.unused());
-        verdict.merge(self.responder.judge(self).await?);
+        verdict.merge(self.responder().judge(self).await?);
         Ok(verdict)
+    }
+
+    /// Keeps what was recorded for a test that passed, unless the session's own verdict fails. Says what was kept.
+    pub async fn keep(&self, verdict: &mut Verdict) -> Option<String> {
+        if !verdict.is_ok() {
+            return None;
+        }
+        self.responder().keep().await.unwrap_or_else(|error| {
+            verdict.failures.push(format!("{error:#}"));
+            None
+        })
     }
 }

@@ -23,6 +23,8 @@ pub struct Prepared {
 pub struct Executed {
     pub ending: Ending,
     pub verdict: Verdict,
+    /// What became of the command's cassette, if it was recorded and the command passed.
+    pub kept: Option<String>,
 }
 
 /// `catalog` is what the mock starts with. Its providers decide the command's variables.
@@ -44,12 +46,23 @@ pub async fn prepare(
 
 impl Prepared {
     pub async fn run(self, signals: Signals) -> Result<Executed> {
+        let session = self.server.default_session.clone();
         let served = self.subject.run(self.server, signals).await;
         let ending = served.outcome?;
         let mut verdict = served.verdict?;
         if let Some(attempts) = self.egress.unexpected(&[]) {
             verdict.warnings.push(blocked_warning(&attempts));
         }
-        Ok(Executed { ending, verdict })
+
+        // A command that was cut short may exit with 0.
+        let mut kept = None;
+        if ending.code == 0 && !ending.interrupted {
+            kept = session.keep(&mut verdict).await;
+        }
+        Ok(Executed {
+            ending,
+            verdict,
+            kept,
+        })
     }
 }

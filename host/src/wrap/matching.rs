@@ -9,9 +9,11 @@ use anyhow::{Result, ensure};
 use super::variables::Environment;
 use crate::agents::profile::Profile;
 use crate::components::catalog::{Catalog, Sources};
+use crate::delivery::Conditions;
 use crate::model::Volatile;
+use crate::recording::cassette::{Record, Surroundings};
 use crate::recording::traffic::{Normaliser, Paths};
-use crate::redact::Choice;
+use crate::redact::{Choice, Redactors};
 use crate::runner::Folder;
 
 /// How requests are made comparable, and safe to store.
@@ -43,6 +45,24 @@ impl Default for Matching {
 }
 
 impl Matching {
+    /// What a test's cassette is played and recorded in, with no faults.
+    pub async fn surroundings(
+        &self,
+        environment: &Environment,
+        record: Option<Record>,
+    ) -> Result<Surroundings> {
+        Ok(Surroundings {
+            record,
+            variables: environment.texts(),
+            folders: self.folders(None, environment)?,
+            agent: self.profile.clone(),
+            redactors: Redactors::load(&self.redactor).await?,
+            is_redactor_named: !self.redactor.is_default(),
+            volatile: self.volatile.clone(),
+            conditions: Conditions::default(),
+        })
+    }
+
     pub(super) fn check_workspace(&self) -> Result<()> {
         ensure!(
             self.workspace.is_dir(),

@@ -13,8 +13,8 @@ use super::subject::{Subject, blocked_warning};
 use crate::capture::{Gate, Root};
 use crate::components::catalog::{Catalog, Loader, Provider};
 use crate::process::{Egress, explain_shortage};
-use crate::recording::recorder::{Plan, Proxy, Upstream, Writer};
-use crate::recording::traffic::{Inputs, Paths, Rules, is_credential};
+use crate::recording::recorder::{Draft, PackPlan, Proxy, Upstream, Upstreams, Writer};
+use crate::recording::traffic::{Apis, Inputs, Paths, Rules, is_credential};
 use crate::redact::Redactors;
 use crate::server::{Browsers, Served, Server};
 use crate::session::Session;
@@ -83,7 +83,7 @@ pub async fn prepare(options: Options) -> Result<Prepared> {
     options.check()?;
     let mut warnings = Vec::new();
     let key = options.upstream_key(&mut warnings)?;
-    let (proxy, calls) = Proxy::new(Upstream::new(&options.upstream, key.clone())?);
+    let upstream = Upstream::new(&options.upstream, key.clone())?;
     let browsers = match key {
         Some(_) => Browsers::KeptFromKey,
         None => options.browsers.clone(),
@@ -91,6 +91,9 @@ pub async fn prepare(options: Options) -> Result<Prepared> {
     let redactors = Redactors::load(&options.matching.redactor).await?;
     let catalog = Loader::load(options.matching.sources.clone()).await?;
     let declared = Provider::variables_of(&catalog.providers);
+    let apis = Apis::new(catalog.clone());
+    let variables = options.subject.environment.texts();
+    let (proxy, calls) = Proxy::new(Upstreams::only(upstream, apis, variables));
 
     let mut subject = Subject::prepare(&options.subject, &declared, Purpose::Record).await?;
     subject.warnings.append(&mut warnings);
@@ -102,10 +105,10 @@ pub async fn prepare(options: Options) -> Result<Prepared> {
         Ok(root) => {
             let mut keys = options.subject.environment.real_keys(&declared);
             keys.extend(key);
-            let plan = options
-                .plan(&root, &subject, &redactors, catalog, &keys)
+            let writer = options
+                .writer(&root, &subject, &redactors, catalog, &keys)
                 .await?;
-            let task = tokio::spawn(Writer::new(plan)?.run(calls));
+            let task = tokio::spawn(writer.run(calls));
             Some(Writing { root, task })
         }
         Err(denial) => {
@@ -171,14 +174,14 @@ impl Options {
     }
 
     /// `keys` are the credentials to keep out of the recording.
-    async fn plan(
+    async fn writer(
         &self,
         root: &Root,
         subject: &Subject,
         redactors: &Redactors,
         catalog: Arc<Catalog>,
         keys: &[String],
-    ) -> Result<Plan> {
+    ) -> Result<Writer<Draft>> {
         let matching = &self.matching;
         let environment = &self.subject.environment;
         let redactor = redactors.chosen().await?.clone();
@@ -191,20 +194,20 @@ impl Options {
             "the name of the case holds a key"
         );
 
-        let headers = self.matched_headers.iter().map(ToString::to_string);
-        Ok(Plan {
+        let headers = Vec::from_iter(self.matched_headers.iter().map(ToString::to_string));
+        let draft = Draft::new(PackPlan {
             root: root.clone(),
             principal: self.principal.clone().unwrap_or_default(),
             case: self.case.clone(),
             replace: self.replace,
-            redactor,
-            lens: normaliser,
+            policy: redactor.policy().map(String::from),
             inputs: Inputs {
-                headers: headers.collect(),
+                headers: headers.clone(),
                 volatile: matching.volatile.clone(),
                 ..Inputs::default()
             },
-        })
+        })?;
+        Ok(Writer::new(draft, normaliser, redactor, headers))
     }
 }
 

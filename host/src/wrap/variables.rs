@@ -56,6 +56,13 @@ impl Environment {
         (!text.is_empty()).then_some(text)
     }
 
+    /// All the variables that have a text.
+    pub fn texts(&self) -> BTreeMap<String, String> {
+        let names = self.0.keys().filter_map(|name| name.to_str());
+        let with_text = |name: &str| Some((name.to_owned(), self.text(name)?.to_owned()));
+        names.filter_map(with_text).collect()
+    }
+
     /// A variable that names a file or a folder.
     pub fn path(&self, name: &str) -> Option<PathBuf> {
         let value = self.0.get(OsStr::new(name))?;

@@ -16,7 +16,7 @@ mod validate;
 use parity_sdk::model::Reply;
 use parity_sdk::provider::{
     ApiError, Decoded, Description, Fragments, Head, Order, Provider, Recording, Response,
-    Variables, checksum, parse,
+    Upstream, Variables, checksum, parse,
 };
 use parity_sdk::{Result, Value, json};
 
@@ -101,7 +101,22 @@ fn with_request_id(response: Response, id: &str) -> Response {
 
 /// The variables that this API's clients read.
 fn variables() -> Variables {
+    let vertex =
+        Upstream::new(&["ANTHROPIC_VERTEX_BASE_URL"], &[]).path("*/publishers/anthropic/*");
+    let anthropic = Upstream::new(
+        &[
+            "ANTHROPIC_BASE_URL",
+            "ANTHROPIC_API_URL",
+            "ANTHROPIC_API_BASE",
+        ],
+        &["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"],
+    )
+    .vendor_url("https://api.anthropic.com/v1")
+    .header("anthropic-version");
+
     Variables::default()
+        .upstream(vertex)
+        .upstream(anthropic)
         .base_url("ANTHROPIC_BASE_URL", "")
         .base_url("MOCK_ANTHROPIC_BASE_URL", "")
         .base_url("ANTHROPIC_VERTEX_BASE_URL", "/v1")

@@ -12,8 +12,8 @@ mod results;
 
 use parity_sdk::model::{Arrival, LiveEvent, Reply, Speech, Transcript};
 use parity_sdk::provider::{
-    ApiError, Decoded, Description, Head, Order, Provider, Recording, Response, Route, Variables,
-    Verdict,
+    ApiError, Decoded, Description, Head, Order, Provider, Recording, Response, Route, Upstream,
+    Variables, Verdict,
 };
 use parity_sdk::{Result, Value, json, require};
 
@@ -90,7 +90,13 @@ impl Provider for Deepgram {
 
 /// The variables that this API's clients read.
 fn variables() -> Variables {
+    let deepgram = Upstream::new(&["DEEPGRAM_API_BASE"], &["DEEPGRAM_API_KEY"])
+        .vendor_url("https://api.deepgram.com/v1")
+        .path("/v1/speak")
+        .path("/v1/read");
+
     Variables::default()
+        .upstream(deepgram)
         .base_url("DEEPGRAM_API_BASE", "/v1") // LiteLLM
         .key("DEEPGRAM_API_KEY")
 }

@@ -16,7 +16,7 @@ mod validate;
 use parity_sdk::model::Reply;
 use parity_sdk::provider::{
     ApiError, Decoded, Description, Embedded, Fragments, Head, Order, Provider, Recording,
-    Response, Variables, parse,
+    Response, Upstream, Variables, parse,
 };
 use parity_sdk::{Result, Value, json};
 
@@ -96,7 +96,28 @@ fn own_answer(kind: &str, answer: &Value) -> Decoded {
 
 /// The variables that this API's clients read.
 fn variables() -> Variables {
+    let vertex = Upstream::new(
+        &["GOOGLE_VERTEX_BASE_URL"],
+        &["GOOGLE_VERTEX_API_KEY", "GOOGLE_API_KEY"],
+    )
+    .path("*/publishers/google/*")
+    .path("/v1beta1/*");
+    let gemini = Upstream::new(
+        &["GOOGLE_GEMINI_BASE_URL", "GEMINI_API_BASE"],
+        &[
+            "GOOGLE_API_KEY",
+            "GEMINI_API_KEY",
+            "GOOGLE_GENERATIVE_AI_API_KEY",
+            "GOOGLE_GENAI_API_KEY",
+        ],
+    )
+    .vendor_url("https://generativelanguage.googleapis.com")
+    .header("x-goog-api-key")
+    .path("/v1beta/*");
+
     Variables::default()
+        .upstream(vertex)
+        .upstream(gemini)
         .base_url("GOOGLE_GEMINI_BASE_URL", "")
         .base_url("GOOGLE_VERTEX_BASE_URL", "")
         .base_url("GEMINI_API_BASE", "") // LiteLLM

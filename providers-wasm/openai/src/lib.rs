@@ -15,7 +15,7 @@ mod transcription;
 use parity_sdk::model::{Preset, Reply, Transcript};
 use parity_sdk::provider::{
     ApiError, Decoded, Description, Embedded, Fragments, Head, Order, Provider, Recording,
-    Response, Variables, Verdict, checksum,
+    Response, Upstream, Variables, Verdict, checksum,
 };
 use parity_sdk::{Result, json};
 use serde::Deserialize;
@@ -123,7 +123,25 @@ fn with_request_id(response: Response, id: &str) -> Response {
 
 /// The variables that this API's clients read.
 fn variables() -> Variables {
+    let azure = Upstream::new(
+        &["AZURE_OPENAI_ENDPOINT", "AZURE_API_BASE"],
+        &[
+            "AZURE_OPENAI_API_KEY",
+            "AZURE_API_KEY",
+            "AZURE_OPENAI_AD_TOKEN",
+            "AZURE_AD_TOKEN",
+        ],
+    )
+    .header("api-key")
+    .path("/openai/*")
+    .path("*/deployments/*");
+    let openai = Upstream::new(&["OPENAI_BASE_URL", "OPENAI_API_BASE"], &["OPENAI_API_KEY"])
+        .vendor_url("https://api.openai.com/v1")
+        .path("/v1/*");
+
     let mut variables = Variables::default()
+        .upstream(azure)
+        .upstream(openai)
         .base_url("OPENAI_BASE_URL", "/v1")
         .base_url("OPENAI_API_BASE", "/v1") // LangChain and LiteLLM
         .base_url("AZURE_OPENAI_ENDPOINT", "")

@@ -27,6 +27,59 @@ pub struct Variables {
     /// Variables of any other kind. Only a built-in provider may introduce one.
     #[serde(skip_serializing_if = "is_default")]
     pub presets: Vec<Preset>,
+    /// Where requests go while a test's cassette is recorded. A request takes the first that recognises
+    /// it, or else the last. With none, it goes to the first base URL that is set, with the first key.
+    #[serde(skip_serializing_if = "is_default")]
+    pub upstreams: Vec<Upstream>,
+}
+
+/// One real service that speaks the provider's API.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Upstream {
+    /// The variables that may hold its base URL. The first that the user has set counts.
+    pub base_urls: Vec<String>,
+    /// Its base URL if none of those is set. Only a built-in provider may introduce one.
+    #[serde(skip_serializing_if = "is_default")]
+    pub vendor_url: Option<String>,
+    /// The variables that may hold its key, likewise. One that ends in `_TOKEN` is sent as a bearer token.
+    #[serde(skip_serializing_if = "is_default")]
+    pub keys: Vec<String>,
+    /// It recognises a request that has one of these headers, even one that no route serves.
+    #[serde(skip_serializing_if = "is_default")]
+    pub headers: Vec<String>,
+    /// It recognises a request with one of these paths too. `*` is any text.
+    #[serde(skip_serializing_if = "is_default")]
+    pub paths: Vec<String>,
+}
+
+impl Upstream {
+    /// A service whose base URL and key are in these variables.
+    pub fn new(base_urls: &[&str], keys: &[&str]) -> Self {
+        Self {
+            base_urls: base_urls.iter().map(|&name| name.into()).collect(),
+            keys: keys.iter().map(|&name| name.into()).collect(),
+            ..Self::default()
+        }
+    }
+
+    /// Gives it a base URL for when the user has set none.
+    pub fn vendor_url(mut self, url: &str) -> Self {
+        self.vendor_url = Some(url.into());
+        self
+    }
+
+    /// Has it recognise requests by a header.
+    pub fn header(mut self, name: &str) -> Self {
+        self.headers.push(name.into());
+        self
+    }
+
+    /// Has it recognise requests by their path.
+    pub fn path(mut self, pattern: &str) -> Self {
+        self.paths.push(pattern.into());
+        self
+    }
 }
 
 /// A value that a variable gets, unless the user has given it one.
@@ -56,6 +109,12 @@ impl Variables {
     /// Adds another name for a credential.
     pub fn other_key(mut self, name: &str) -> Self {
         self.other_keys.push(name.into());
+        self
+    }
+
+    /// Adds a real service, after those that it has.
+    pub fn upstream(mut self, upstream: Upstream) -> Self {
+        self.upstreams.push(upstream);
         self
     }
 }

@@ -88,9 +88,14 @@ impl Provider {
     pub fn variables_of(providers: &[Arc<Self>]) -> Variables {
         let dropped_in = providers
             .iter()
-            .filter(|provider| provider.origin != Origin::BuiltIn);
-        let descriptions = dropped_in.filter_map(|provider| provider.description.get());
-        variables::gather(descriptions.map(|description| &description.variables))
+            .filter_map(|provider| provider.dropped_in_variables());
+        variables::gather(dropped_in)
+    }
+
+    /// The variables that it declares, if it is dropped in.
+    pub fn dropped_in_variables(&self) -> Option<&Variables> {
+        let description = self.description.get()?;
+        (self.origin != Origin::BuiltIn).then_some(&description.variables)
     }
 
     /// Its routes that fit the request's path and headers, under any method.

@@ -6,7 +6,7 @@
 use anyhow::{Result, ensure};
 
 use crate::components::builtin;
-use crate::model::Variables;
+use crate::model::{Upstream, Variables};
 use crate::text::excerpt;
 
 const MAX_VARIABLES: usize = 100;
@@ -40,6 +40,35 @@ pub fn check(declared: &Variables) -> Result<()> {
             excerpt(&preset.name, MAX_CHARS)
         );
     }
+
+    ensure!(
+        declared.upstreams.len() <= MAX_VARIABLES,
+        "it declares over {MAX_VARIABLES} upstreams"
+    );
+    for upstream in &declared.upstreams {
+        check_upstream(upstream, declared)?;
+    }
+    Ok(())
+}
+
+/// An upstream is sent the user's key, so only the user may say where that of a dropped-in provider is.
+fn check_upstream(upstream: &Upstream, declared: &Variables) -> Result<()> {
+    if builtin::variables().any(|built_in| built_in.upstreams.contains(upstream)) {
+        return Ok(());
+    }
+    ensure!(
+        upstream.vendor_url.is_none(),
+        "it gives an upstream a `vendor_url`; leave that out, and have users set its base URL"
+    );
+    let is_own_url = |name: &String| declared.base_urls.contains_key(name);
+    let is_own_key =
+        |name: &String| declared.keys.contains(name) || declared.other_keys.contains(name);
+    ensure!(
+        !upstream.base_urls.is_empty()
+            && upstream.base_urls.iter().all(is_own_url)
+            && upstream.keys.iter().all(is_own_key),
+        "an upstream must name a base URL, and only variables that the provider declares"
+    );
     Ok(())
 }
 

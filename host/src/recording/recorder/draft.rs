@@ -2,13 +2,16 @@
 //! until the writer commits.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Result, ensure};
 
+use super::replaced::Replaced;
 use super::transcript::Transcript;
+use super::writer::Storage;
+use crate::canonical::Json;
 use crate::capture::Root;
-use crate::recording::traffic::{SOURCE, request};
+use crate::recording::traffic::{Inputs, Normaliser, SOURCE, request};
 use crate::storage::pack::commit::Spool;
 use crate::storage::pack::{
     Case, Cassette, Fingerprint, Identity, Pack, RecordedCase, RequestShortener, anon,
@@ -17,10 +20,23 @@ use crate::storage::pack::{
 /// The id of a new pack whose folder has no name to give it.
 const DEFAULT_PACK_ID: &str = "recordings";
 
+/// What to record in a pack, once the gate has allowed it.
+pub struct PackPlan {
+    pub root: Root,
+    pub principal: String,
+    /// The name of the case.
+    pub case: String,
+    /// Whether a case of the same name gives way, once this one is whole.
+    pub replace: bool,
+    /// The hash of the redactor's policy.
+    pub policy: Option<String>,
+    /// The settings to store with the case. The draft adds what it learns from the calls.
+    pub inputs: Inputs,
+}
+
 pub struct Draft {
-    root: PathBuf,
-    case_id: String,
-    replace: bool,
+    plan: PackPlan,
+    replaced: Option<Replaced>,
     numbering: Numbering,
     requests: RequestShortener,
     spool: Spool,
@@ -28,50 +44,50 @@ pub struct Draft {
     case: Option<Case>,
     /// The names of the folders that the cassettes mention.
     folders: BTreeSet<String>,
+    has_reached_upstream: bool,
 }
 
 impl Draft {
-    /// Fails if the pack could not take the case.
-    pub fn new(root: &Root, principal: &str, case_id: &str, replace: bool) -> Result<Self> {
-        let root = root.path();
+    /// Fails now, before any call is paid for, if the pack cannot take the case.
+    pub fn new(plan: PackPlan) -> Result<Self> {
+        let root = plan.root.path();
+        let mut replaced = None;
         if root.is_dir() {
-            Pack::open_or_empty(root, &pack_id(root))?.check_room_for(case_id, replace)?;
+            let pack = Pack::open_or_empty(root, &pack_id(root))?;
+            pack.check_room_for(&plan.case, plan.replace)?;
+            replaced = Replaced::find(pack, &plan.case);
+        }
+        let mut numbering = Numbering::new(&plan.principal, &plan.case);
+        if let Some(replaced) = &replaced {
+            numbering.recording_id = replaced.recording_id.clone();
         }
         Ok(Self {
-            root: root.into(),
-            case_id: case_id.into(),
-            replace,
-            numbering: Numbering::new(principal, case_id),
+            replaced,
+            numbering,
             requests: RequestShortener::default(),
             spool: Spool::new(root)?,
             case: None,
             folders: BTreeSet::new(),
+            has_reached_upstream: false,
+            plan,
         })
     }
+}
 
-    pub fn call_count(&self) -> usize {
-        self.spool.file_count()
-    }
+impl Storage for Draft {
+    /// How many calls the case has. With none, the pack is left as it was.
+    type Finished = usize;
 
-    pub fn folders(&self) -> Vec<String> {
-        self.folders.iter().cloned().collect()
-    }
-
-    /// Gives up the descriptors that are held in reserve for the end of the recording.
-    pub fn free_descriptors(&mut self) {
-        self.spool.free_reserve();
-    }
-
-    /// Adds the next call. `policy` is the hash of the redactor's policy.
-    pub fn add(&mut self, transcript: Transcript, policy: Option<&str>) -> Result<()> {
+    fn add(&mut self, transcript: Transcript) -> Result<()> {
         let identity = self.numbering.next_identity(&transcript)?;
         self.folders.extend(transcript.folders);
+        self.has_reached_upstream |= !transcript.unreachable;
 
         let mut extra = transcript.members;
         extra.insert("source".into(), SOURCE.into());
         extra.insert(Cassette::REQUEST.into(), transcript.request);
-        if let Some(policy) = policy {
-            extra.insert(Cassette::POLICY.into(), policy.into());
+        if let Some(policy) = &self.plan.policy {
+            extra.insert(Cassette::POLICY.into(), policy.as_str().into());
         }
         // The events stay in their compact form, and are put into the text as it is written.
         let mut cassette = Cassette {
@@ -82,26 +98,53 @@ impl Draft {
         };
         self.requests.shorten(&mut cassette);
 
+        let replaced = self.replaced.as_ref();
+        let unchanged =
+            replaced.and_then(|case| case.unchanged_events(&cassette, &transcript.events));
+        let events = unchanged.unwrap_or(transcript.events);
         let text = cassette.to_text();
         self.spool.add(cassette.reference(), |mut file| {
-            transcript.events.write_cassette(&text, &mut file)
+            events.write_cassette(&text, &mut file)
         })?;
         if self.case.is_none() {
-            self.case = Some(Case::new(&self.case_id, &[cassette])?);
+            self.case = Some(Case::new(&self.plan.case, &[cassette])?);
         }
         Ok(())
     }
 
-    /// Puts the case into the pack in one step. `inputs` is the text of its inputs file.
-    pub fn commit(mut self, inputs: &str) -> Result<()> {
+    fn free_descriptors(&mut self) {
+        self.spool.free_reserve();
+    }
+
+    /// Puts the case into the pack in one step.
+    fn finish(mut self, normaliser: &Normaliser) -> Result<usize> {
+        let Some(case) = self.case else {
+            return Ok(0);
+        };
+        ensure!(self.has_reached_upstream, "no call reached the upstream");
+
+        let call_count = self.spool.file_count();
+        let inputs = Inputs {
+            source: SOURCE.into(),
+            format: Inputs::FORMAT,
+            call_count,
+            folders: self.folders.into_iter().collect(),
+            ..self.plan.inputs
+        };
+        let text = serde_json::to_string_pretty(&inputs)?;
+        let safe_inputs: Json = normaliser.without_credentials(text).parse()?;
+        let inputs = safe_inputs.indented() + "\n";
+
         self.spool.free_reserve();
         let recorded = RecordedCase {
-            case: self.case.context("no call was recorded")?,
+            case,
             inputs: inputs.as_bytes(),
             cassettes: self.spool.files(),
-            replace: self.replace,
+            replace: self.plan.replace,
         };
-        Pack::open_or_create(&self.root, &pack_id(&self.root))?.add_recording(recorded)
+        let root = self.plan.root.path();
+        Pack::open_or_create(root, &pack_id(root))?.add_recording(recorded)?;
+        Ok(call_count)
     }
 }
 
@@ -115,7 +158,7 @@ fn pack_id(root: &Path) -> String {
 /// Gives each call of a recording its identity.
 struct Numbering {
     anon_session: String,
-    /// A random id that is part of every identity, so that no two recordings can share a file.
+    /// A random id that is part of every identity, so that no two cases can share a file.
     recording_id: String,
     previous: Option<PreviousCall>,
 }

@@ -43,6 +43,7 @@ pub struct Log {
     /// The response's body as it was sent, which may be compressed.
     pub body: TimedBytes,
     pub cut: Option<Cut>,
+    pub end: End,
     messages: Vec<LoggedMessage>,
     /// The contents of the messages.
     message_bytes: Vec<u8>,
@@ -56,6 +57,14 @@ pub struct Head {
     pub at_ms: u64,
     pub status: u16,
     pub headers: HeaderMap,
+}
+
+/// The moment at which a call was over.
+#[derive(Clone, Copy, Default)]
+pub struct End {
+    pub at_ms: u64,
+    /// How many other calls had begun since this one did.
+    pub later_calls: usize,
 }
 
 /// The early end of a connection.
@@ -107,6 +116,7 @@ impl Log {
             head: None,
             body: TimedBytes::default(),
             cut: None,
+            end: End::default(),
             messages: Vec::new(),
             message_bytes: Vec::new(),
             started: Instant::now(),
@@ -133,6 +143,16 @@ impl Log {
         if !self.overflowed() {
             self.body.push(self.now_ms(), chunk);
         }
+    }
+
+    /// Puts other headers and another body in place of those that were noted.
+    pub fn replace_response(&mut self, headers: &HeaderMap, body: &[u8]) {
+        if let Some(head) = &mut self.head {
+            head.headers = headers.clone();
+        }
+        self.body = TimedBytes::default();
+        self.bytes_passed = 0;
+        self.chunk(body);
     }
 
     /// Notes a WebSocket message, unless it is a ping or a pong.
@@ -166,6 +186,12 @@ impl Log {
             let at_ms = self.now_ms();
             self.cut = Some(Cut { at_ms, by });
         }
+    }
+
+    /// Notes that the call is over.
+    pub fn end(&mut self, later_calls: usize) {
+        let at_ms = self.now_ms();
+        self.end = End { at_ms, later_calls };
     }
 
     /// Whether the call has gone over a limit, so that part of it is missing here.

@@ -2,22 +2,32 @@
 //!
 //! The `proxy` and its WebSocket `relay` keep a `log` of each call. Once a call has ended, the `writer`
 //! stores its `transcript`, which is the `response` cut into events and made safe by `clean`.
+//! `upstreams` says where each call goes, and `download` passes its response on, with `links` that lead back.
 
 mod clean;
 mod decompress;
+mod download;
 mod draft;
 mod fragments;
 mod joined_text;
+mod links;
 mod log;
 mod long_array;
 mod outlet;
 mod proxy;
 mod relay;
+mod replaced;
 mod response;
 mod transcript;
 mod upstream;
+mod upstreams;
 mod writer;
 
+pub use draft::{Draft, PackPlan};
+pub use links::Links;
+pub use log::{Log, Upload};
 pub use proxy::Proxy;
-pub use upstream::Upstream;
-pub use writer::{Plan, Writer};
+pub use transcript::Transcript;
+pub use upstream::{Upstream, end_to_end};
+pub use upstreams::Upstreams;
+pub use writer::{Storage, Writer};

@@ -1,26 +1,32 @@
 //! The recorder's responder: forwards each call as it comes, in both directions, and logs it on the side.
 
 use std::io;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
+use anyhow::Result;
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
 use futures_util::{FutureExt, stream};
 use http_body_util::BodyExt;
 use hyper::StatusCode;
 use hyper::body::{Body, Incoming};
+use hyper::header::CONTENT_LENGTH;
+use hyper::http::request::Parts;
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 
+use super::download::download;
 use super::log::{Log, Side, Upload};
-use super::outlet::{Outlet, QUEUED_PIECES};
+use super::outlet::QUEUED_PIECES;
 use super::relay;
-use super::upstream::{Upstream, end_to_end};
+use super::upstreams::{Target, Upstreams};
 use crate::delivery::Answer;
 use crate::http::body::MAX_BYTES;
 use crate::http::client::LeftEarly;
 use crate::http::listener::{self, Request};
 use crate::http::socket::Offer;
+use crate::recording::traffic::{Arrived, content};
 use crate::session::{Responder, Session};
 use crate::text::warn;
 
@@ -28,18 +34,20 @@ use crate::text::warn;
 pub type Calls = mpsc::UnboundedReceiver<oneshot::Receiver<Log>>;
 
 pub struct Proxy {
-    upstream: Upstream,
+    upstreams: Upstreams,
     /// Absent once the recording has ended.
     calls: Mutex<Option<mpsc::UnboundedSender<oneshot::Receiver<Log>>>>,
+    calls_begun: Arc<AtomicUsize>,
 }
 
 impl Proxy {
     /// Nothing waits for whoever reads the calls, and nothing is kept if they are dropped.
-    pub fn new(upstream: Upstream) -> (Arc<Self>, Calls) {
+    pub fn new(upstreams: Upstreams) -> (Arc<Self>, Calls) {
         let (sender, calls) = mpsc::unbounded_channel();
         let proxy = Self {
-            upstream,
+            upstreams,
             calls: Mutex::new(Some(sender)),
+            calls_begun: Arc::default(),
         };
         (Arc::new(proxy), calls)
     }
@@ -62,33 +70,48 @@ impl Proxy {
         sender
     }
 
-    /// Passes the request up and its response down at the same time, and returns the log of both.
-    async fn forward(
+    /// Where a request would be forwarded to.
+    pub async fn target(&self, request: &Parts) -> Result<Target> {
+        self.upstreams.target(request).await
+    }
+
+    /// Forwards a request that has been read. It takes its place among the calls before this returns.
+    pub fn forward(
         &self,
-        mut request: Request,
-        client: oneshot::Sender<Answer>,
-        closing: &CancellationToken,
-    ) -> Log {
-        let offer = Offer::take(&mut request).ok();
-        let (parts, body) = request.into_parts();
-        let mut outgoing = self.upstream.request(&parts, offer.is_some());
-        let mut log = Log::new(parts);
+        session: &Arc<Session>,
+        target: Target,
+        request: Arrived,
+    ) -> BoxFuture<'static, Answer> {
+        let closing = session.closing.clone();
+        self.start(session, |client| async move {
+            Some(forward_whole(&target, request, client, &closing).await)
+        })
+    }
 
-        let (pieces, mut passed) = mpsc::channel(QUEUED_PIECES);
-        if !body.is_end_stream() {
-            let passed = stream::poll_fn(move |context| passed.poll_recv(context));
-            outgoing = outgoing.body(reqwest::Body::wrap_stream(passed));
-        }
-        let (uploaded, answered) = tokio::join!(
-            closing.run_until_cancelled(upload(body, pieces)),
-            closing.run_until_cancelled(answer(&mut log, outgoing, offer, client)),
-        );
-
-        log.upload = uploaded.unwrap_or(Upload::BrokenOff);
-        if answered.is_none() {
-            log.cut(Side::Client);
-        }
-        log
+    /// Runs one call, which answers its client through the channel that it is given, and ends with its log.
+    fn start<F>(
+        &self,
+        session: &Arc<Session>,
+        call: impl FnOnce(oneshot::Sender<Answer>) -> F,
+    ) -> BoxFuture<'static, Answer>
+    where
+        F: Future<Output = Option<Log>> + Send + 'static,
+    {
+        let logged = self.begin_call();
+        let calls_begun = self.calls_begun.clone();
+        let number = calls_begun.fetch_add(1, Ordering::SeqCst) + 1;
+        let (client, answer) = oneshot::channel();
+        let call = call(client);
+        // The call goes on after its head has been answered, and must be logged even if its client leaves.
+        session.spawn(async move {
+            if let Some(mut log) = call.await {
+                log.end(calls_begun.load(Ordering::SeqCst) - number);
+                let _ = logged.send(log);
+            }
+        });
+        answer
+            .map(|answer| answer.unwrap_or_else(|_| Answer::none()))
+            .boxed()
     }
 }
 
@@ -99,18 +122,99 @@ impl Responder for Proxy {
         request: Request,
         _left_early: LeftEarly,
     ) -> BoxFuture<'static, Answer> {
-        let logged = self.begin_call();
-        let (client, answer) = oneshot::channel();
+        let proxy = self.clone();
         let closing = session.closing.clone();
-        // The call goes on after its head has been answered, and must be logged even if its client leaves.
-        session.spawn(async move {
-            let log = self.forward(request, client, &closing).await;
-            let _ = logged.send(log);
-        });
-        answer
-            .map(|answer| answer.unwrap_or_else(|_| Answer::none()))
-            .boxed()
+        self.start(&session, |client| async move {
+            let (parts, body) = request.into_parts();
+            let target = proxy.target(&parts).await.ok()?;
+            if !may_hold_link(&target, &parts, &body) {
+                let request = Request::from_parts(parts, body);
+                return Some(forward_as_it_comes(&target, request, client, &closing).await);
+            }
+
+            let broken_off = Log::new(parts.clone());
+            Some(
+                match Arrived::read(Request::from_parts(parts, body), &closing).await {
+                    Ok(request) => forward_whole(&target, request, client, &closing).await,
+                    Err(_) => broken_off,
+                },
+            )
+        })
     }
+}
+
+/// Whether the body must be read whole, to turn back any link that the client was given.
+fn may_hold_link(target: &Target, request: &Parts, body: &Incoming) -> bool {
+    let length = body.size_hint().exact();
+    target.upstream.has_linked()
+        && content::media_type(&request.headers).contains("json")
+        && length.is_some_and(|length| length <= MAX_BYTES as u64)
+}
+
+/// Passes the request up and its response down at the same time, and returns the log of both.
+async fn forward_as_it_comes(
+    target: &Target,
+    mut request: Request,
+    client: oneshot::Sender<Answer>,
+    closing: &CancellationToken,
+) -> Log {
+    let offer = Offer::take(&mut request).ok();
+    let (parts, body) = request.into_parts();
+    let mut outgoing = target
+        .upstream
+        .request(&parts, &target.path, offer.is_some());
+    let mut log = Log::new(parts);
+
+    let (pieces, mut passed) = mpsc::channel(QUEUED_PIECES);
+    if !body.is_end_stream() {
+        let passed = stream::poll_fn(move |context| passed.poll_recv(context));
+        outgoing = outgoing.body(reqwest::Body::wrap_stream(passed));
+    }
+    let (uploaded, answered) = tokio::join!(
+        closing.run_until_cancelled(upload(body, pieces)),
+        closing.run_until_cancelled(answer(&mut log, target, outgoing, offer, client)),
+    );
+
+    log.upload = uploaded.unwrap_or(Upload::BrokenOff);
+    if answered.is_none() {
+        log.cut(Side::Client);
+    }
+    log
+}
+
+/// The same for a request that has been read. The upstream gets its own links back.
+async fn forward_whole(
+    target: &Target,
+    request: Arrived,
+    client: oneshot::Sender<Answer>,
+    closing: &CancellationToken,
+) -> Log {
+    let Arrived {
+        mut parts,
+        sent,
+        offer,
+    } = request;
+    let links = target.links.as_ref();
+    let turned = links.and_then(|links| links.towards_upstream().whole(&sent));
+    let body = turned.map_or_else(|| sent.clone(), Bytes::from);
+    if parts.headers.contains_key(CONTENT_LENGTH) {
+        parts.headers.insert(CONTENT_LENGTH, body.len().into());
+    }
+
+    let mut outgoing = target
+        .upstream
+        .request(&parts, &target.path, offer.is_some());
+    if !body.is_empty() {
+        outgoing = outgoing.body(body);
+    }
+    let mut log = Log::new(parts);
+    log.upload = Upload::Whole(sent);
+
+    let answering = answer(&mut log, target, outgoing, offer, client);
+    if closing.run_until_cancelled(answering).await.is_none() {
+        log.cut(Side::Client);
+    }
+    log
 }
 
 /// Reads to the end even if the upstream has answered early, because the whole request is what is matched.
@@ -142,6 +246,7 @@ async fn upload(mut body: Incoming, upstream: mpsc::Sender<io::Result<Bytes>>) -
 /// Gives the client the upstream's answer. A client that is given nothing has its connection cut.
 async fn answer(
     log: &mut Log,
+    target: &Target,
     request: reqwest::RequestBuilder,
     offer: Option<Offer>,
     mut client: oneshot::Sender<Answer>,
@@ -158,7 +263,7 @@ async fn answer(
         Some(offer) if response.status() == StatusCode::SWITCHING_PROTOCOLS => {
             relay::run(log, offer, response, client).await;
         }
-        _ => download(log, response, client).await,
+        _ => download(log, target, response, client).await,
     }
 }
 
@@ -173,37 +278,4 @@ fn fail(log: &mut Log, error: reqwest::Error, client: oneshot::Sender<Answer>) {
         let response = listener::error(502, &format!("parity: {message}"));
         let _ = client.send(Answer::Whole(response));
     }
-}
-
-async fn download(log: &mut Log, mut response: reqwest::Response, client: oneshot::Sender<Answer>) {
-    let mut head = hyper::Response::new(());
-    *head.status_mut() = response.status();
-    *head.headers_mut() = end_to_end(response.headers());
-    log.head(head.status().as_u16(), head.headers());
-    let (outlet, forwarded) = Outlet::open(head);
-    let _ = client.send(Answer::Forwarded(forwarded));
-
-    // hyper lets go of a body as soon as it has its declared length, which is not the client leaving.
-    let mut bytes_left = response.content_length();
-    while bytes_left != Some(0) {
-        let chunk = tokio::select! {
-            biased;
-            chunk = response.chunk() => chunk,
-            () = outlet.abandoned() => return log.cut(Side::Client),
-        };
-        let chunk = match chunk {
-            Ok(Some(chunk)) => chunk,
-            Ok(None) => break,
-            Err(_) => return log.cut(Side::Upstream),
-        };
-        log.chunk(&chunk);
-        if let Some(bytes_left) = &mut bytes_left {
-            *bytes_left = bytes_left.saturating_sub(chunk.len() as u64);
-        }
-        let is_client_there = outlet.send(chunk).await;
-        if !is_client_there && bytes_left != Some(0) {
-            return log.cut(Side::Client);
-        }
-    }
-    outlet.end().await;
 }

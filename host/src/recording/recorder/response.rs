@@ -4,6 +4,8 @@
 //! at a time, and as often as they are asked for, so that they never all have to be in memory.
 
 use anyhow::{Result, ensure};
+use hyper::Method;
+use hyper::header::{CONTENT_ENCODING, CONTENT_LENGTH};
 
 use super::decompress::decompress;
 use super::log::{Cut, Head, Log, Side, TimedBytes, too_much};
@@ -11,20 +13,12 @@ use super::long_array;
 use crate::framing::{Found, Frame, Framing, Writer};
 use crate::recording::traffic::content::{self, Media};
 use crate::recording::traffic::event::{Data, Event, Payload};
-use crate::recording::traffic::is_credential;
+use crate::recording::traffic::{checksums, is_credential};
 use crate::storage::pack::Direction;
 use crate::text::warn;
 
-/// These headers describe the bytes or the handshake of that one connection.
-const NOT_REPLAYED: [&str; 7] = [
-    "content-length",
-    "content-encoding",
-    "content-md5",
-    "content-digest",
-    "digest",
-    "sec-websocket-accept",
-    "alt-svc",
-];
+/// These headers describe that one connection.
+const NOT_REPLAYED: [&str; 2] = ["sec-websocket-accept", "alt-svc"];
 /// Clients read a body that starts so as server-sent events, whatever it is labelled.
 const EVENT_STARTS: [&[u8]; 2] = [b"data: ", b"event: "];
 /// How UTF-16 begins, if it has a byte order mark.
@@ -78,7 +72,7 @@ impl<'a> Answer<'a> {
 
     /// The events, in order.
     pub fn events(&self) -> impl Iterator<Item = Event> + Send {
-        let head = self.log.head.iter().map(head_event);
+        let head = self.log.head.iter().map(|head| self.head_event(head));
         let cut = self.log.cut.map(cut_event);
         head.chain(self.body_events())
             .chain(self.log.messages())
@@ -177,23 +171,35 @@ impl<'a> Answer<'a> {
             payload,
         }
     }
-}
 
-fn head_event(head: &Head) -> Event {
-    let mut headers = Vec::new();
-    for (name, value) in &head.headers {
-        if !NOT_REPLAYED.contains(&name.as_str()) && !is_credential(name.as_str()) {
-            let value = String::from_utf8_lossy(value.as_bytes());
-            headers.push((name.to_string(), value.into_owned()));
+    fn head_event(&self, head: &Head) -> Event {
+        let mut sent = head.headers.clone();
+        checksums::mark(&mut sent, &self.log.body.bytes);
+        if let Some(plain) = &self.decompressed {
+            checksums::mark(&mut sent, &plain.bytes);
         }
-    }
-    Event {
-        direction: Direction::Inbound,
-        at_ms: head.at_ms,
-        payload: Payload::Response {
-            status: head.status,
-            headers,
-        },
+        // Replay frames a body itself. Where none may follow, these tell of the one that a GET would bring.
+        let is_bodiless = self.log.request.method == Method::HEAD || head.status == 304;
+        if !is_bodiless {
+            sent.remove(CONTENT_LENGTH);
+            sent.remove(CONTENT_ENCODING);
+        }
+
+        let mut headers = Vec::new();
+        for (name, value) in &sent {
+            if !NOT_REPLAYED.contains(&name.as_str()) && !is_credential(name.as_str()) {
+                let value = String::from_utf8_lossy(value.as_bytes());
+                headers.push((name.to_string(), value.into_owned()));
+            }
+        }
+        Event {
+            direction: Direction::Inbound,
+            at_ms: head.at_ms,
+            payload: Payload::Response {
+                status: head.status,
+                headers,
+            },
+        }
     }
 }
 

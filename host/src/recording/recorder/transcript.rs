@@ -6,19 +6,26 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Result, bail};
+use hyper::Method;
 
 use super::clean::clean;
 use super::log::{Log, Upload};
 use super::response::Answer;
 use crate::canonical::{Json, Object};
 use crate::digest::Fingerprint;
+use crate::framing::Framing;
 use crate::http::body::MAX_BYTES;
+use crate::model::Recording;
+use crate::recording::traffic::content::media_type;
 use crate::recording::traffic::event::{Payload, StoredEvent};
 use crate::recording::traffic::request::Request;
-use crate::recording::traffic::{Events, FormerFolders, Normaliser, Paths, View};
+use crate::recording::traffic::{Events, FormerFolders, Normaliser, OUTLASTED_CALLS, Paths, View};
 use crate::redact::Redactor;
 use crate::storage::pack::Direction;
 use crate::text::warn;
+
+/// A response that is silent for this long before its end was waiting for something.
+const STANDING_MS: u64 = 250;
 
 /// One call, safe to store.
 pub struct Transcript {
@@ -34,6 +41,10 @@ pub struct Transcript {
     pub failed: bool,
     /// The client sent audio.
     pub speaks: bool,
+    /// No connection to the upstream was made.
+    pub unreachable: bool,
+    /// What the call's provider declares about its API.
+    pub declared: Recording,
 }
 
 /// Gives `None`, with a warning, for a request that broke off. `counted_headers` count in a match.
@@ -74,6 +85,9 @@ pub async fn transcribe(
     if let Some(hashes) = survey.named_by_client.to_json() {
         members.insert(FormerFolders::MEMBER.into(), hashes);
     }
+    if stood_open(log, &events) {
+        members.insert(OUTLASTED_CALLS.into(), log.end.later_calls.into());
+    }
     Ok(Some(Transcript {
         request,
         fingerprint: reduced.fingerprint,
@@ -82,7 +96,26 @@ pub async fn transcribe(
         members,
         failed: survey.failed,
         speaks: survey.speaks,
+        unreachable: log.unreachable,
+        declared: view.declared,
     }))
+}
+
+/// Whether it is a stream that a client keeps open beside its other calls, and that the upstream ended in the end.
+fn stood_open(log: &Log, events: &Events) -> bool {
+    let is_stream = log
+        .head
+        .as_ref()
+        .is_some_and(|head| Framing::declared(&media_type(&head.headers)).is_some());
+    if !is_stream
+        || log.request.method != Method::GET
+        || log.cut.is_some()
+        || log.end.later_calls == 0
+    {
+        return false;
+    }
+    let last_event = events.iter().next_back();
+    last_event.is_some_and(|event| event.at_ms + STANDING_MS <= log.end.at_ms)
 }
 
 /// The events of the request itself: its method and path, and then each audio file that it uploaded.
@@ -133,7 +166,7 @@ impl Survey {
     fn note_folders(&mut self, text: &[u8], direction: Direction, paths: &Paths) {
         for spelling in paths.marked_in(text) {
             self.folders.insert(spelling.name.clone());
-            if direction == Direction::Outbound {
+            if direction == Direction::Outbound && spelling.is_folder() {
                 self.named_by_client.add(spelling);
             }
         }

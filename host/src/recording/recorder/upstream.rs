@@ -1,10 +1,13 @@
 //! The real API, and how a client's request is passed on to it.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use hyper::HeaderMap;
-use hyper::header::{CONNECTION, EXPECT, HOST, HeaderValue, SEC_WEBSOCKET_EXTENSIONS, UPGRADE};
+use hyper::header::{
+    AUTHORIZATION, CONNECTION, EXPECT, HOST, HeaderValue, SEC_WEBSOCKET_EXTENSIONS, UPGRADE,
+};
 use hyper::http::request::Parts;
 use reqwest::Url;
 
@@ -27,26 +30,84 @@ const HOP_BY_HOP: [&str; 8] = [
 pub struct Upstream {
     base: Url,
     http: reqwest::Client,
-    /// It is sent in place of the fake key, so that an agent never holds the real one.
-    key: Option<String>,
+    key: Option<Key>,
+    /// Whether the client may hold a link that was turned towards parity.
+    has_linked: AtomicBool,
+}
+
+/// What is sent in place of the fake key, so that the client never holds the real one.
+pub(super) struct Key {
+    pub text: String,
+    /// It goes into `Authorization`, wherever the client put the fake key.
+    pub is_bearer_token: bool,
 }
 
 impl Upstream {
-    /// Checks the URL and the key. No error quotes the URL, which may hold a secret.
+    /// The upstream that `--upstream` names.
     pub fn new(url: &str, key: Option<String>) -> Result<Self> {
-        let base = base_url(url)?;
-        if let Some(key) = &key {
-            let is_sendable = HeaderValue::from_str(key).is_ok();
-            ensure!(is_sendable, "the key cannot be sent in a header");
-        }
-        let http = client_for(&base)?;
-        Ok(Self { base, http, key })
+        let key = key.map(|text| Key {
+            text,
+            is_bearer_token: false,
+        });
+        Self::from_setting("--upstream", url, key)
     }
 
-    /// The client's request, without its body, as it goes upstream. `upgrades` asks for a WebSocket.
-    pub(super) fn request(&self, request: &Parts, upgrades: bool) -> reqwest::RequestBuilder {
+    /// Checks the URL and the key. An error names the `setting`, and never quotes the URL, which may hold a secret.
+    pub(super) fn from_setting(setting: &str, url: &str, key: Option<Key>) -> Result<Self> {
+        let base = base_url(setting, url)?;
+        if let Some(key) = &key {
+            let is_sendable = HeaderValue::from_str(&key.text).is_ok();
+            ensure!(is_sendable, "the key cannot be sent in a header");
+        }
+        Ok(Self {
+            http: client_for(&base)?,
+            base,
+            key,
+            has_linked: AtomicBool::new(false),
+        })
+    }
+
+    pub(super) fn origin(&self) -> String {
+        self.base.origin().ascii_serialization()
+    }
+
+    pub(super) fn has_path(&self) -> bool {
+        self.base.path() != "/"
+    }
+
+    /// Whether its path has a segment such as `v4` or `v1beta`.
+    pub(super) fn has_version(&self) -> bool {
+        let is_version = |segment: &str| matches!(segment.as_bytes(), [b'v', b'0'..=b'9', ..]);
+        self.base.path().split('/').any(is_version)
+    }
+
+    pub(super) fn is_at(&self, url: &str) -> bool {
+        let trimmed = |url: &Url| url.as_str().trim_end_matches('/').to_owned();
+        Url::parse(url).is_ok_and(|url| trimmed(&url) == trimmed(&self.base))
+    }
+
+    /// The whole path of what a client asks for below the base URL.
+    pub(super) fn path_to(&self, path: &str) -> String {
+        joined_path(self.base.path(), path)
+    }
+
+    pub(super) fn note_link(&self) {
+        self.has_linked.store(true, Ordering::Relaxed);
+    }
+
+    pub(super) fn has_linked(&self) -> bool {
+        self.has_linked.load(Ordering::Relaxed)
+    }
+
+    /// The client's request, without its body, as it goes to `path` upstream. `upgrades` asks for a WebSocket.
+    pub(super) fn request(
+        &self,
+        request: &Parts,
+        path: &str,
+        upgrades: bool,
+    ) -> reqwest::RequestBuilder {
         let mut url = self.base.clone();
-        url.set_path(&joined_path(self.base.path(), request.uri.path()));
+        url.set_path(path);
         let query = request.uri.query().map(|query| self.keyed_query(query));
         url.set_query(query.as_deref());
 
@@ -70,10 +131,13 @@ impl Upstream {
         let Some(key) = &self.key else {
             return;
         };
+        if key.is_bearer_token {
+            return put_token_in(headers, &key.text);
+        }
         for (name, value) in headers.iter_mut() {
             if is_credential(name.as_str())
                 && let Ok(text) = value.to_str()
-                && let Ok(keyed) = text.replace(FAKE_KEY, key).parse()
+                && let Ok(keyed) = text.replace(FAKE_KEY, &key.text).parse()
             {
                 *value = keyed;
             }
@@ -85,7 +149,7 @@ impl Upstream {
         let Some(key) = &self.key else {
             return query.to_owned();
         };
-        let encoded_key: String = form_urlencoded::byte_serialize(key.as_bytes()).collect();
+        let encoded_key: String = form_urlencoded::byte_serialize(key.text.as_bytes()).collect();
 
         let mut pairs = Vec::new();
         for pair in query.split('&') {
@@ -98,14 +162,35 @@ impl Upstream {
     }
 }
 
-fn base_url(url: &str) -> Result<Url> {
-    let advice = "--upstream must be a URL like https://api.anthropic.com or http://127.0.0.1:8080";
-    let mut base = Url::parse(url).context(advice)?;
+/// Sends the token in place of every header that has the fake key.
+fn put_token_in(headers: &mut HeaderMap, token: &str) {
+    let mut faked = Vec::new();
+    for (name, value) in headers.iter() {
+        if is_credential(name.as_str()) && value.to_str().is_ok_and(|text| text.contains(FAKE_KEY))
+        {
+            faked.push(name.clone());
+        }
+    }
+    for name in &faked {
+        headers.remove(name);
+    }
+    if !faked.is_empty()
+        && let Ok(bearer) = format!("Bearer {token}").parse()
+    {
+        headers.insert(AUTHORIZATION, bearer);
+    }
+}
+
+fn base_url(setting: &str, url: &str) -> Result<Url> {
+    let advice = || {
+        format!("{setting} must be a URL like https://api.anthropic.com or http://127.0.0.1:8080")
+    };
+    let mut base = Url::parse(url).with_context(advice)?;
 
     let scheme = match base.scheme() {
         "http" | "ws" => "http",
         "https" | "wss" => "https",
-        _ => bail!(advice),
+        _ => bail!(advice()),
     };
     // It cannot fail between any two of these four schemes.
     let _ = base.set_scheme(scheme);
@@ -113,7 +198,7 @@ fn base_url(url: &str) -> Result<Url> {
     let has_login = !base.username().is_empty() || base.password().is_some();
     ensure!(
         !has_login && base.query().is_none(),
-        "--upstream cannot have a login or a query; the client sends its own"
+        "{setting} cannot have a login or a query; the client sends its own"
     );
     Ok(base)
 }

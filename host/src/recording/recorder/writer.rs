@@ -1,53 +1,62 @@
 //! The last stage of the recorder. It takes each call's log from the proxy, has it transcribed, and adds it to a
-//! [`Draft`], which becomes one case of the pack when the recording ends.
+//! [`Storage`]: a pack's case, or a test's cassette.
 
 use std::collections::VecDeque;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use tokio::task::spawn_blocking;
 
-use super::draft::Draft;
 use super::log::Log;
 use super::proxy::Calls;
 use super::transcript::{Transcript, transcribe};
-use crate::canonical::Json;
-use crate::capture::Root;
 use crate::process::Shortage;
-use crate::recording::traffic::{Inputs, Normaliser, SOURCE};
+use crate::recording::traffic::Normaliser;
 use crate::redact::Redactor;
 use crate::text::warn;
 
-/// What to record, once the gate has allowed it.
-pub struct Plan {
-    pub root: Root,
-    pub principal: String,
-    /// The name of the case.
-    pub case: String,
-    /// Whether a case of the same name gives way, once this one is whole.
-    pub replace: bool,
-    pub redactor: Redactor,
-    pub lens: Normaliser,
-    /// The settings to store with the case. The writer adds what it learns from the calls.
-    pub inputs: Inputs,
+/// Where a recording's calls are gathered. Its methods may wait for the disk.
+pub trait Storage: Send + Sync + 'static {
+    /// What there is once the recording has ended.
+    type Finished: Send + 'static;
+
+    fn add(&mut self, transcript: Transcript) -> Result<()>;
+
+    /// Gives up the descriptors that are held in reserve for the end of the recording.
+    fn free_descriptors(&mut self) {}
+
+    /// `normaliser` knows the recording's credentials.
+    fn finish(self, normaliser: &Normaliser) -> Result<Self::Finished>;
 }
 
-/// Writes one recording as one case, or else leaves the pack as it was.
-pub struct Writer {
-    plan: Plan,
-    draft: Draft,
+/// Redacts one recording, and gives it to its storage.
+pub struct Writer<S> {
+    storage: S,
+    normaliser: Normaliser,
+    redactor: Redactor,
+    /// The request headers that count in a match.
+    counted_headers: Vec<String>,
+    call_count: usize,
 }
 
-impl Writer {
-    /// Fails now, before any call is paid for, if the pack cannot take the case.
-    pub fn new(plan: Plan) -> Result<Self> {
-        let draft = Draft::new(&plan.root, &plan.principal, &plan.case, plan.replace)?;
-        Ok(Self { plan, draft })
+impl<S: Storage> Writer<S> {
+    pub fn new(
+        storage: S,
+        normaliser: Normaliser,
+        redactor: Redactor,
+        counted_headers: Vec<String>,
+    ) -> Self {
+        Self {
+            storage,
+            normaliser,
+            redactor,
+            counted_headers,
+            call_count: 0,
+        }
     }
 
-    /// Takes calls until the proxy ends, commits them, and returns how many calls the case has.
-    pub async fn run(mut self, mut calls: Calls) -> Result<usize> {
+    /// Takes calls until the proxy ends, and then finishes the storage.
+    pub async fn run(mut self, mut calls: Calls) -> Result<S::Finished> {
         let mut backlog = VecDeque::new();
-        let mut unanswered = 0;
 
         loop {
             if backlog.is_empty() {
@@ -67,53 +76,49 @@ impl Writer {
                 while let Some(later_call) = calls.recv().await {
                     backlog.push_back(later_call);
                 }
-                self.draft.free_descriptors();
+                self.storage.free_descriptors();
                 transcript = self.transcribe(&log).await;
             }
 
-            let number = self.draft.call_count() + 1;
+            let number = self.call_count + 1;
             let Some(transcript) = transcript.map_err(|error| give_up(error, number))? else {
                 continue;
             };
-            unanswered += usize::from(log.unreachable);
             drop(log);
             let added = self.add(transcript).await;
             self = added.map_err(|error| give_up(error, number))?;
         }
+        self.finish().await
+    }
 
-        let call_count = self.draft.call_count();
-        if call_count > 0 {
-            ensure!(unanswered < call_count, "no call reached the upstream");
-            spawn_blocking(move || self.commit()).await??;
+    /// Takes calls that no proxy saw, and then finishes the storage.
+    pub async fn run_on(mut self, logs: Vec<Log>) -> Result<S::Finished> {
+        for log in logs {
+            let number = self.call_count + 1;
+            let transcript = self.transcribe(&log).await;
+            if let Some(transcript) = transcript.with_context(|| format!("call {number}"))? {
+                self = self.add(transcript).await?;
+            }
         }
-        Ok(call_count)
+        self.finish().await
     }
 
     async fn transcribe(&self, log: &Log) -> Result<Option<Transcript>> {
-        let plan = &self.plan;
-        transcribe(log, &plan.lens, &plan.redactor, &plan.inputs.headers).await
+        transcribe(log, &self.normaliser, &self.redactor, &self.counted_headers).await
     }
 
     /// The writer goes to a thread that may wait for the disk, and comes back.
     async fn add(mut self, transcript: Transcript) -> Result<Self> {
+        self.call_count += 1;
         let add = move || {
-            self.draft.add(transcript, self.plan.redactor.policy())?;
+            self.storage.add(transcript)?;
             Ok(self)
         };
         spawn_blocking(add).await?
     }
 
-    fn commit(self) -> Result<()> {
-        let inputs = Inputs {
-            source: SOURCE.into(),
-            format: Inputs::FORMAT,
-            call_count: self.draft.call_count(),
-            folders: self.draft.folders(),
-            ..self.plan.inputs
-        };
-        let text = serde_json::to_string_pretty(&inputs)?;
-        let safe_inputs: Json = self.plan.lens.without_credentials(text).parse()?;
-        self.draft.commit(&(safe_inputs.indented() + "\n"))
+    async fn finish(self) -> Result<S::Finished> {
+        spawn_blocking(move || self.storage.finish(&self.normaliser)).await?
     }
 }
 

@@ -4,28 +4,21 @@
 
 use anyhow::{Context, Result, bail};
 use bytes::Bytes;
-use hyper::header::{HeaderName, HeaderValue};
+use hyper::header::{CONTENT_ENCODING, CONTENT_LENGTH, HeaderName, HeaderValue};
 use hyper::{HeaderMap, StatusCode};
 
 use crate::framing::{Frame, Framing, Writer, sse};
 use crate::recording::traffic::event::{Payload, StoredEvent};
-use crate::recording::traffic::{Events, Paths, Syntax};
+use crate::recording::traffic::{Events, Paths, Syntax, checksums};
 use crate::storage::pack::Direction;
 
 /// The server writes these headers itself, whatever a cassette says.
-const SERVERS_HEADERS: [&str; 4] = [
-    "content-length",
-    "content-encoding",
-    "transfer-encoding",
-    "connection",
-];
+const SERVERS_HEADERS: [&str; 2] = ["transfer-encoding", "connection"];
 
 /// How a recorded call was answered. Each time is in milliseconds since the call began.
 pub enum RecordedAnswer {
     /// The connection ended before any answer.
-    Unanswered {
-        at_ms: u64,
-    },
+    Unanswered(Cut),
     /// A WebSocket was accepted. The socket player plays its messages.
     Socket {
         head: Head,
@@ -34,6 +27,26 @@ pub enum RecordedAnswer {
         head: Head,
         body: RecordedBody,
     },
+}
+
+/// The early end of a connection.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Cut {
+    ByUpstream {
+        at_ms: u64,
+    },
+    /// The upstream would have gone on, so a replay waits for its client to leave too.
+    ByClient,
+}
+
+impl Cut {
+    fn of(event: &StoredEvent) -> Self {
+        if event.direction == Direction::Outbound && event.payload() == Payload::Cut {
+            Self::ByClient
+        } else {
+            Self::ByUpstream { at_ms: event.at_ms }
+        }
+    }
 }
 
 /// The start of a response.
@@ -50,8 +63,8 @@ pub struct RecordedBody {
     pub framing: Option<Framing>,
     /// It was recorded in one piece and to its end, so its length is announced.
     pub whole: bool,
-    /// When the connection broke, if it did so before the body's end.
-    pub cut_at_ms: Option<u64>,
+    /// Present if the connection ended before the body did.
+    pub cut: Option<Cut>,
     pub frames: Frames,
 }
 
@@ -121,14 +134,14 @@ impl RecordedBody {
 /// Reads the answer out of a call's events, with the folders of `paths` in place of their markers.
 pub fn read(events: &Events, paths: &Paths) -> Result<RecordedAnswer> {
     let mut events = events.iter();
-    let mut last_at_ms = None;
+    let mut last_event = None;
 
     while let Some(event) = events.next() {
-        last_at_ms = Some(event.at_ms);
+        last_event = Some(event.clone());
         if event.direction != Direction::Inbound {
             continue;
         }
-        let head = match event.payload() {
+        let mut head = match event.payload() {
             Payload::Response { status, headers } => Head {
                 at_ms: event.at_ms,
                 status: status
@@ -143,12 +156,24 @@ pub fn read(events: &Events, paths: &Paths) -> Result<RecordedAnswer> {
         if head.status == StatusCode::SWITCHING_PROTOCOLS {
             return Ok(RecordedAnswer::Socket { head });
         }
-        let body = read_body(events, paths)?;
+        let mut body = read_body(events, paths)?;
+        fit_to_each_other(&mut head.headers, &mut body);
         return Ok(RecordedAnswer::Http { head, body });
     }
 
-    let at_ms = last_at_ms.context("the cassette has no events")?;
-    Ok(RecordedAnswer::Unanswered { at_ms })
+    let last_event = last_event.context("the cassette has no events")?;
+    Ok(RecordedAnswer::Unanswered(Cut::of(&last_event)))
+}
+
+fn fit_to_each_other(headers: &mut HeaderMap, body: &mut RecordedBody) {
+    if body.frames.ends.is_empty() {
+        // Only the answer to a HEAD and a 304 keep a length. Announcing their own would overwrite it.
+        body.whole &= !headers.contains_key(CONTENT_LENGTH);
+    } else {
+        headers.remove(CONTENT_LENGTH);
+        headers.remove(CONTENT_ENCODING);
+    }
+    checksums::fill(headers, &body.frames.bytes);
 }
 
 fn header_map(recorded: Vec<(String, String)>, paths: &Paths) -> HeaderMap {
@@ -175,7 +200,7 @@ fn read_body(events: impl Iterator<Item = StoredEvent>, paths: &Paths) -> Result
     for event in events {
         let payload = event.payload();
         if payload == Payload::Cut {
-            body.cut_at_ms = Some(event.at_ms);
+            body.cut = Some(Cut::of(&event));
             break;
         }
         if event.direction != Direction::Inbound {
@@ -196,7 +221,7 @@ fn read_body(events: impl Iterator<Item = StoredEvent>, paths: &Paths) -> Result
     }
 
     body.frames.bytes = bytes.into();
-    body.whole = body.framing.is_none() && body.cut_at_ms.is_none() && body.frames.ends.len() <= 1;
+    body.whole = body.framing.is_none() && body.cut.is_none() && body.frames.ends.len() <= 1;
     if body.whole {
         cut_into_elements(&mut body);
     }
@@ -299,7 +324,7 @@ mod tests {
             frames(&body),
             ["10 event: e\ndata: a\ndata: b\n\n", "20 stray\n"]
         );
-        assert_eq!(body.cut_at_ms, Some(30));
+        assert_eq!(body.cut, Some(Cut::ByUpstream { at_ms: 30 }));
         assert!(!body.whole);
     }
 
@@ -317,7 +342,10 @@ mod tests {
     #[test]
     fn a_cut_before_the_head_is_no_answer_and_damage_is_an_error() {
         let cut = answer(&[r#"{"type":"cut"}"#]);
-        assert!(matches!(cut, Ok(RecordedAnswer::Unanswered { at_ms: 0 })));
+        assert!(matches!(
+            cut,
+            Ok(RecordedAnswer::Unanswered(Cut::ByUpstream { at_ms: 0 }))
+        ));
         assert!(answer(&[]).is_err());
         assert!(answer(&[r#"{"type":"response","status":7}"#]).is_err());
         assert!(answer(&[HEAD, r#"{"type":"line"}"#]).is_err());

@@ -11,8 +11,8 @@ use bytes::Bytes;
 use hyper::http::request::Parts;
 use serde_json::Value;
 
-use super::answer::{Head, RecordedBody};
-use super::pace::Pace;
+use super::answer::{Cut, Head, RecordedBody};
+use super::pace::{LONGEST_WAIT, Pace};
 use super::timing;
 use crate::canonical::Json;
 use crate::components::catalog::{Catalog, Provider, Routed};
@@ -122,8 +122,10 @@ pub async fn draft(
 
     let waits = timing::pieces(body.frames, head.at_ms, pace).map(|piece| piece.wait);
     schedule.keep_time(pace.time_until(head.at_ms), waits);
-    if body.cut_at_ms.is_some() {
-        schedule.cut(frame_count, Duration::ZERO, "");
+    match body.cut {
+        Some(Cut::ByUpstream { .. }) => schedule.cut(frame_count, Duration::ZERO, ""),
+        Some(Cut::ByClient) => schedule.cut(frame_count, LONGEST_WAIT, ""),
+        None => {}
     }
     Ok(Draft {
         head: head.into_response(),

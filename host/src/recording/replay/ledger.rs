@@ -4,13 +4,14 @@
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
-use std::sync::Arc;
 
+use super::json_rpc;
+use super::recording::RecordedCall;
 use crate::canonical::Json;
 use crate::digest::sha256;
+use crate::recording::traffic::Rules;
 use crate::recording::traffic::request::{UNDECODABLE, line};
-use crate::recording::traffic::{FormerFolders, Rules};
-use crate::storage::pack::{Cassette, first_difference};
+use crate::storage::pack::first_difference;
 
 /// With how many unplayed cassettes a miss is compared, and with how many played ones.
 const CANDIDATES: usize = 1000;
@@ -26,13 +27,12 @@ pub enum Order {
     Any,
 }
 
-/// The state of one replay. Its methods take the same cassettes that it was made with.
+/// The state of one replay. Its methods take the same calls that it was made with.
 pub struct Ledger {
     order: Order,
     by_digest: HashMap<String, EqualRequests>,
-    /// Each entry's request without its late volatile values. It is empty if none were declared.
-    revised: Vec<Json>,
-    former_folders: Arc<FormerFolders>,
+    /// Each entry's request without its late volatile values and its JSON-RPC ids, if it may have had any.
+    revised: Vec<Option<Json>>,
     is_played: Vec<bool>,
     played_count: usize,
 }
@@ -64,21 +64,18 @@ struct Likeness {
 
 impl Ledger {
     /// `late` are the volatile values that were declared only for this replay.
-    pub fn new(cassettes: &[Cassette], late: &Rules, order: Order) -> Self {
-        let mut revised = Vec::new();
-        if !late.is_empty() {
-            for cassette in cassettes {
-                let mut request = cassette.request().cloned().unwrap_or_default();
-                late.apply(&mut request);
-                revised.push(request);
-            }
-        }
+    pub fn new(calls: &[RecordedCall], late: &Rules, order: Order) -> Self {
+        let revise = |call: &RecordedCall| {
+            let may_change = !late.is_empty() || json_rpc::is_spoken_in(&call.request);
+            may_change.then(|| revised(call.request.clone(), late))
+        };
+        let revised = Vec::from_iter(calls.iter().map(revise));
 
         let mut by_digest = HashMap::<String, EqualRequests>::new();
-        for (entry, cassette) in cassettes.iter().enumerate() {
-            let digest = match revised.get(entry) {
+        for (entry, call) in calls.iter().enumerate() {
+            let digest = match &revised[entry] {
                 Some(request) => sha256(request.canonical()),
-                None => cassette.fingerprint.digest.clone(),
+                None => call.digest.clone(),
             };
             by_digest.entry(digest).or_default().entries.push(entry);
         }
@@ -87,15 +84,9 @@ impl Ledger {
             order,
             by_digest,
             revised,
-            former_folders: FormerFolders::of(cassettes).into(),
-            is_played: vec![false; cassettes.len()],
+            is_played: vec![false; calls.len()],
             played_count: 0,
         }
-    }
-
-    /// The folders of the run that was recorded.
-    pub fn former_folders(&self) -> Arc<FormerFolders> {
-        self.former_folders.clone()
     }
 
     pub fn standing(&self, digest: &str) -> Standing {
@@ -116,6 +107,11 @@ impl Ledger {
         is_due.then_some(entry)
     }
 
+    /// The last entry that has a request with this digest, played or not.
+    pub fn last_equal(&self, digest: &str) -> Option<usize> {
+        self.by_digest.get(digest)?.entries.last().copied()
+    }
+
     /// Marks the entry that the request gets as played, and returns it. A miss changes nothing.
     pub fn take(&mut self, digest: &str) -> Option<usize> {
         let entry = self.next(digest)?;
@@ -126,59 +122,60 @@ impl Ledger {
     }
 
     /// Says why a request got no entry. It quotes the request, which must have been redacted.
-    pub fn explain(&self, cassettes: &[Cassette], request: &Json, digest: &str) -> String {
+    pub fn explain(&self, calls: &[RecordedCall], request: &Json, digest: &str) -> String {
         let cause = if let Some(equal) = self.by_digest.get(digest) {
-            self.explain_out_of_turn(cassettes, request, equal)
+            self.explain_out_of_turn(calls, request, equal)
         } else if let Some(Json::Text(cause)) = request.get(UNDECODABLE) {
             cause.to_string()
         } else {
-            self.explain_unknown(cassettes, request)
+            self.explain_unknown(calls, request)
         };
         format!("{}: {cause}", line(request))
     }
 
     fn explain_out_of_turn(
         &self,
-        cassettes: &[Cassette],
+        calls: &[RecordedCall],
         request: &Json,
         equal: &EqualRequests,
     ) -> String {
         let Some(&later) = equal.entries.get(equal.played_count) else {
             let last = equal.entries[equal.played_count - 1];
             let number = last + 1;
-            let reference = cassettes[last].reference();
+            let reference = &calls[last].place;
             return format!("entry {number} matched but was already played ({reference})");
         };
 
-        let matched = name(cassettes, later);
-        let due = name(cassettes, self.played_count);
-        let difference = self.difference(cassettes, self.played_count, request);
+        let matched = name(calls, later);
+        let due = name(calls, self.played_count);
+        let difference = self.difference(calls, self.played_count, request);
         format!(
             "out of order: it matches {matched}, but {due} is next{difference}; for concurrent calls use --order any"
         )
     }
 
-    fn explain_unknown(&self, cassettes: &[Cassette], request: &Json) -> String {
-        let nearest = self.nearest(cassettes, request);
+    fn explain_unknown(&self, calls: &[RecordedCall], request: &Json) -> String {
+        let nearest = self.nearest(calls, request);
         let mut cause = format!(
             "no cassette matches; the nearest is {}",
-            name(cassettes, nearest)
+            name(calls, nearest)
         );
         if self.is_played[nearest] {
             cause += ", which was already played";
         }
-        cause + &self.difference(cassettes, nearest, request)
+        cause + &self.difference(calls, nearest, request)
     }
 
     /// An entry's request as it is compared.
-    fn recorded<'a>(&'a self, cassettes: &'a [Cassette], entry: usize) -> &'a Json {
-        let stored = cassettes[entry].request();
-        self.revised.get(entry).or(stored).unwrap_or(&Json::Null)
+    pub fn recorded<'a>(&'a self, calls: &'a [RecordedCall], entry: usize) -> &'a Json {
+        self.revised[entry]
+            .as_ref()
+            .unwrap_or(&calls[entry].request)
     }
 
     /// The words to add to a cause about where the request first differs from an entry's.
-    fn difference(&self, cassettes: &[Cassette], entry: usize, request: &Json) -> String {
-        let recorded = self.recorded(cassettes, entry);
+    fn difference(&self, calls: &[RecordedCall], entry: usize, request: &Json) -> String {
+        let recorded = self.recorded(calls, entry);
         let describe = |recorded: &Json, request: &Json| match first_difference(recorded, request) {
             Some(found) => format!("; first difference at {found}"),
             None => String::new(),
@@ -195,10 +192,10 @@ impl Ledger {
 
     /// The entry that is most like the request. Of equally like ones, it is the soonest to be played
     /// or else the latest that was.
-    fn nearest(&self, cassettes: &[Cassette], request: &Json) -> usize {
+    pub fn nearest(&self, calls: &[RecordedCall], request: &Json) -> usize {
         let route = line(request);
         let likeness = |entry: usize| {
-            let recorded = self.recorded(cassettes, entry);
+            let recorded = self.recorded(calls, entry);
             Likeness {
                 has_same_route: line(recorded) == route,
                 is_unplayed: !self.is_played[entry],
@@ -207,7 +204,7 @@ impl Ledger {
         };
 
         let soonest = self.unplayed().take(CANDIDATES);
-        let played = (0..cassettes.len()).filter(|&entry| self.is_played[entry]);
+        let played = (0..calls.len()).filter(|&entry| self.is_played[entry]);
         let latest = played.rev().take(CANDIDATES);
         let candidates = soonest.chain(latest);
         candidates
@@ -215,29 +212,36 @@ impl Ledger {
             .unwrap_or(0)
     }
 
-    fn unplayed(&self) -> impl Iterator<Item = usize> {
+    pub fn unplayed(&self) -> impl Iterator<Item = usize> {
         (0..self.is_played.len()).filter(|&entry| !self.is_played[entry])
     }
 
     /// Says how many cassettes were never played, if any, and names the first few.
-    pub fn unused(&self, cassettes: &[Cassette]) -> Option<String> {
-        let count = cassettes.len() - self.played_count;
+    pub fn unused(&self, calls: &[RecordedCall]) -> Option<String> {
+        let count = calls.len() - self.played_count;
         if count == 0 {
             return None;
         }
 
         let mut message = format!("unused cassettes: {count}");
         for entry in self.unplayed().take(NAMED) {
-            let route = cassettes[entry].identity.route();
-            message += &format!("\n  {} {route}", name(cassettes, entry));
+            let route = line(&calls[entry].request);
+            message += &format!("\n  {} {route}", name(calls, entry));
         }
         Some(message)
     }
 }
 
+/// A stored or a reduced request, without what only replay takes out.
+pub fn revised(mut request: Json, late: &Rules) -> Json {
+    late.apply(&mut request);
+    json_rpc::take_out_ids(&mut request);
+    request
+}
+
 /// How messages name an entry: by its number and its file.
-pub fn name(cassettes: &[Cassette], entry: usize) -> String {
-    format!("entry {} ({})", entry + 1, cassettes[entry].reference())
+pub fn name(calls: &[RecordedCall], entry: usize) -> String {
+    format!("entry {} ({})", entry + 1, calls[entry].place)
 }
 
 /// The object without its other members.
@@ -277,11 +281,8 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::canonical::Object;
-    use crate::digest::Fingerprint;
     use crate::model::Volatile;
     use crate::recording::traffic::seeded;
-    use crate::storage::pack::Identity;
 
     fn request(path: &str, body: &str) -> Json {
         Json::object([
@@ -295,26 +296,24 @@ mod tests {
         sha256(request.canonical())
     }
 
-    fn cassettes(requests: &[Json]) -> Vec<Cassette> {
-        let cassette = |(ordinal, request): (u64, &Json)| Cassette {
-            identity: Identity::new("s", "llm", &line(request), ordinal, 0, "p").unwrap(),
-            fingerprint: Fingerprint {
-                algorithm: "test".into(),
-                digest: digest(request),
-            },
-            events: Vec::new(),
-            extra: Object::from([(Cassette::REQUEST.into(), request.clone())]),
+    fn calls(requests: &[Json]) -> Vec<RecordedCall> {
+        let call = |request: &Json| RecordedCall {
+            place: "a file".into(),
+            request: request.clone(),
+            digest: digest(request),
+            events: Default::default(),
+            outlasted_calls: 0,
         };
-        (0..).zip(requests).map(cassette).collect()
+        requests.iter().map(call).collect()
     }
 
     #[test]
     fn strict_order_takes_only_the_next_entry_and_only_once() {
         let first = request("/a", "one");
         let second = request("/a", "two");
-        let cassettes = cassettes(&[first.clone(), second.clone()]);
-        let mut ledger = Ledger::new(&cassettes, &Rules::default(), Order::Strict);
-        let why = |ledger: &Ledger, request| ledger.explain(&cassettes, request, &digest(request));
+        let calls = calls(&[first.clone(), second.clone()]);
+        let mut ledger = Ledger::new(&calls, &Rules::default(), Order::Strict);
+        let why = |ledger: &Ledger, request| ledger.explain(&calls, request, &digest(request));
 
         assert_eq!(ledger.standing("other"), Standing::Unknown);
         assert_eq!(ledger.standing(&digest(&second)), Standing::OutOfTurn);
@@ -325,10 +324,10 @@ mod tests {
         assert_eq!(ledger.take(&digest(&first)), None);
         assert!(why(&ledger, &first).contains("entry 1 matched but was already played"));
 
-        let unused = ledger.unused(&cassettes).unwrap();
+        let unused = ledger.unused(&calls).unwrap();
         assert!(unused.starts_with("unused cassettes: 1\n  entry 2"));
         assert_eq!(ledger.take(&digest(&second)), Some(1));
-        assert_eq!(ledger.unused(&cassettes), None);
+        assert_eq!(ledger.unused(&calls), None);
     }
 
     #[test]
@@ -339,18 +338,18 @@ mod tests {
             request("/a", "no"),
             request("/a", "a lot"),
         ];
-        let cassettes = cassettes(&recorded);
-        let mut ledger = Ledger::new(&cassettes, &Rules::default(), Order::Any);
+        let calls = calls(&recorded);
+        let mut ledger = Ledger::new(&calls, &Rules::default(), Order::Any);
         let missed = request("/a", "a long test");
 
-        assert_eq!(ledger.nearest(&cassettes, &missed), 0);
+        assert_eq!(ledger.nearest(&calls, &missed), 0);
         ledger.take(&digest(&recorded[0]));
-        assert_eq!(ledger.nearest(&cassettes, &missed), 3);
+        assert_eq!(ledger.nearest(&calls, &missed), 3);
 
         let elsewhere = request("/c", "other");
         assert!(
             ledger
-                .difference(&cassettes, 0, &elsewhere)
+                .difference(&calls, 0, &elsewhere)
                 .contains("at $.path")
         );
     }
@@ -362,7 +361,7 @@ mod tests {
             ..Volatile::default()
         };
         let late = Rules::compile(&volatile).unwrap();
-        let ledger = Ledger::new(&cassettes(&[request("/a", "at 1")]), &late, Order::Strict);
+        let ledger = Ledger::new(&calls(&[request("/a", "at 1")]), &late, Order::Strict);
         assert_eq!(
             ledger.next(&digest(&request("/a", "at [VOLATILE]"))),
             Some(0)
@@ -378,8 +377,8 @@ mod tests {
             asked in vec("[abcd]", 0..20),
         ) {
             let requests = Vec::from_iter(recorded.iter().map(|body| request("/a", body)));
-            let cassettes = cassettes(&requests);
-            let mut ledger = Ledger::new(&cassettes, &Rules::default(), Order::Any);
+            let calls = calls(&requests);
+            let mut ledger = Ledger::new(&calls, &Rules::default(), Order::Any);
 
             let mut left = Vec::from_iter(recorded.iter().map(Some));
             for body in &asked {
@@ -389,7 +388,7 @@ mod tests {
                     left[entry] = None;
                 }
             }
-            prop_assert_eq!(ledger.unused(&cassettes).is_some(), left.iter().any(Option::is_some));
+            prop_assert_eq!(ledger.unused(&calls).is_some(), left.iter().any(Option::is_some));
         }
     }
 }

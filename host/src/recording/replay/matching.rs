@@ -6,7 +6,8 @@ use anyhow::Result;
 use bytes::Bytes;
 use hyper::http::request::Parts;
 
-use super::ledger::{Ledger, Standing};
+use super::json_rpc::{self, Numbers};
+use super::ledger::{Ledger, Standing, revised};
 use super::recording::Recording;
 use crate::canonical::Json;
 use crate::digest::sha256;
@@ -20,6 +21,8 @@ pub struct Identified {
     /// The request, redacted, as canonical JSON.
     pub json: String,
     pub digest: String,
+    /// What its JSON-RPC calls were numbered, if it has any.
+    pub numbers: Vec<Numbers>,
 }
 
 /// Takes the body as it was `sent`. `late` are the volatile values that were declared only for this replay.
@@ -38,7 +41,7 @@ pub async fn identify(
     let standing = |identified: &Identified| ledger.lock().unwrap().standing(&identified.digest);
 
     let mut view = normaliser.view(parts).await?;
-    view.former_folders = ledger.lock().unwrap().former_folders();
+    view.former_folders = recording.former_folders.clone();
     let request = Request::read(parts, sent.clone(), counted_headers).await;
     let mut best = reduce(request.document, view, recording, late).await?;
     if standing(&best) == Standing::Playable {
@@ -62,18 +65,24 @@ async fn reduce(
     recording: &Recording,
     late: &Rules,
 ) -> Result<Identified> {
+    let may_change = !late.is_empty() || json_rpc::is_spoken_in(&document);
+    let numbers = json_rpc::numbers_in(&document);
     let reduced = view.reduce(document, &recording.redactor).await?;
-    if late.is_empty() {
+    if !may_change {
         return Ok(Identified {
             view,
             json: reduced.json,
             digest: reduced.fingerprint.digest,
+            numbers,
         });
     }
 
-    let mut document: Json = reduced.json.parse()?;
-    late.apply(&mut document);
-    let json = document.canonical();
+    let json = revised(reduced.json.parse()?, late).canonical();
     let digest = sha256(&json);
-    Ok(Identified { view, json, digest })
+    Ok(Identified {
+        view,
+        json,
+        digest,
+        numbers,
+    })
 }

@@ -6,10 +6,11 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::overlay::Overlay;
+use super::recording::RecordedCall;
 use crate::canonical::Json;
-use crate::recording::traffic::{Events, FAKE_KEY};
+use crate::recording::traffic::FAKE_KEY;
 use crate::redact::Redactor;
-use crate::storage::pack::{Cassette, first_difference};
+use crate::storage::pack::first_difference;
 use crate::text::excerpt;
 
 /// How many characters of a program's result a judgement quotes.
@@ -184,21 +185,16 @@ impl Trial<'_> {
 }
 
 /// Names the first place in a recording that `strict` would still mask, and never quotes it.
-/// `events` has those of each cassette.
-pub async fn unredacted(
-    cassettes: &[Cassette],
-    events: &[Events],
-    strict: &Redactor,
-) -> Result<Option<String>> {
-    for (cassette, events) in cassettes.iter().zip(events) {
-        let payloads = events.iter().map(|event| event.document());
+pub async fn unredacted(calls: &[RecordedCall], strict: &Redactor) -> Result<Option<String>> {
+    for call in calls {
+        let payloads = call.events.iter().map(|event| event.document());
         let stored = Json::object([
             ("events", payloads.collect::<Result<_>>()?),
-            ("request", cassette.request().cloned().unwrap_or_default()),
+            ("request", call.request.clone()),
         ]);
 
         if let Some(place) = masked_place(&stored, strict).await? {
-            let file = cassette.reference();
+            let file = &call.place;
             return Ok(Some(format!(
                 "{file} holds something that strict would mask, at {place}"
             )));

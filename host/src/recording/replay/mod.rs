@@ -7,6 +7,7 @@
 
 mod answer;
 mod draft;
+mod json_rpc;
 mod ledger;
 mod matching;
 pub mod matrix;
@@ -20,5 +21,5 @@ mod timing;
 
 pub use ledger::Order;
 pub use overlay::Overlay;
-pub use recording::Recording;
-pub use responder::{Replay, Settings};
+pub use recording::{RecordedCall, Recording};
+pub use responder::{Lookup, Miss, Nearest, Replay, Settings, refusal};

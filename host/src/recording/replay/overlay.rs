@@ -177,7 +177,7 @@ fn break_in_place_of(delta: &StoredEvent) -> StoredEvent {
         },
         _ => Payload::Cut,
     };
-    StoredEvent::new(delta.direction, delta.at_ms, &ending.document())
+    StoredEvent::new(Direction::Inbound, delta.at_ms, &ending.document())
 }
 
 /// An HTTP error that comes at once.

@@ -5,7 +5,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 /// A wait is cut to this, which is as good as for ever, so that adding waits up cannot overflow.
-const LONGEST_WAIT: Duration = Duration::from_secs(365 * 24 * 3600);
+pub const LONGEST_WAIT: Duration = Duration::from_secs(365 * 24 * 3600);
 
 /// The clock of one replayed call.
 #[derive(Clone, Copy)]

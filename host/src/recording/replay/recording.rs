@@ -1,27 +1,40 @@
 //! The first step of a replay: a recorded case is read whole, and checked, before anything is served.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 
 use crate::canonical::Json;
-use crate::recording::traffic::{Events, Inputs, SOURCE};
+use crate::recording::traffic::{Events, FormerFolders, Inputs, OUTLASTED_CALLS, SOURCE};
 use crate::redact::{Redactor, Redactors};
 use crate::storage::pack::{Case, Cassette, Folder, Pack};
 use crate::storage::parallel;
 
-/// One case that `parity record` wrote.
+/// What there is to replay: a case that `parity record` wrote, or a test's cassette.
 pub struct Recording {
     pub inputs: Inputs,
-    /// The cassettes in the order in which their calls began. Each has its request.
-    pub cassettes: Vec<Cassette>,
-    /// The events of each cassette, which the cassette itself does not hold.
-    pub events: Vec<Events>,
-    /// The redactor that the cassettes were made with.
+    /// In the order in which they began.
+    pub calls: Vec<RecordedCall>,
+    /// The folders of the run that was recorded.
+    pub former_folders: Arc<FormerFolders>,
+    /// The redactor that the calls were stored through.
     pub redactor: Redactor,
 }
 
+pub struct RecordedCall {
+    /// Where it is stored, as messages name it.
+    pub place: String,
+    /// The request as it was hashed.
+    pub request: Json,
+    pub digest: String,
+    pub events: Events,
+    /// Its stream ends only once the call that is this many places later has been played. For most it is 0.
+    pub outlasted_calls: usize,
+}
+
 impl Recording {
+    /// Opens a case of the pack in `folder`.
     pub async fn open(folder: &Path, case: &str, redactors: &Redactors) -> Result<Self> {
         // A case that is being replaced meanwhile is seen as it was, or as it will be.
         let lock = Folder::open(folder)?.lock_for_reading();
@@ -33,13 +46,32 @@ impl Recording {
         drop(lock);
 
         let redactor = calls.cassettes[0].redactor(redactors).await?.clone();
+        let cassettes = calls.cassettes.iter();
+        let hashes = cassettes.filter_map(|cassette| cassette.member(FormerFolders::MEMBER));
+        let former_folders = FormerFolders::of(hashes).into();
+
+        let recorded_call = |(mut cassette, events): (Cassette, Events)| RecordedCall {
+            place: cassette.reference(),
+            outlasted_calls: outlasted_calls(&cassette).unwrap_or(0),
+            request: cassette
+                .extra
+                .remove(Cassette::REQUEST.as_bytes())
+                .unwrap_or_default(),
+            digest: cassette.fingerprint.digest,
+            events,
+        };
+        let stored = calls.cassettes.into_iter().zip(calls.events);
         Ok(Self {
             inputs,
-            cassettes: calls.cassettes,
-            events: calls.events,
+            calls: stored.map(recorded_call).collect(),
+            former_folders,
             redactor,
         })
     }
+}
+
+fn outlasted_calls(cassette: &Cassette) -> Option<usize> {
+    cassette.member(OUTLASTED_CALLS)?.as_i64()?.try_into().ok()
 }
 
 fn read_inputs(pack: &Pack, case: &Case) -> Result<Inputs> {
@@ -66,21 +98,21 @@ fn read_inputs(pack: &Pack, case: &Case) -> Result<Inputs> {
 
 /// The calls of a case, as two lists in the same order.
 #[derive(Default)]
-struct RecordedCalls {
+struct StoredCalls {
     cassettes: Vec<Cassette>,
     events: Vec<Events>,
 }
 
-struct RecordedCall {
+struct StoredCall {
     cassette: Cassette,
     events: Events,
 }
 
-fn read_calls(pack: &Pack, case: &Case, recorded_count: usize) -> Result<RecordedCalls> {
+fn read_calls(pack: &Pack, case: &Case, recorded_count: usize) -> Result<StoredCalls> {
     // Parsing and hashing the files is nearly all of the start-up time, so every core takes part.
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let read = |reference: &String| read_call(pack, reference);
-    let mut calls = RecordedCalls::default();
+    let mut calls = StoredCalls::default();
     for call in parallel::map(&case.cassette_refs, cores, read)? {
         calls.cassettes.push(call.cassette);
         calls.events.push(call.events);
@@ -96,7 +128,7 @@ fn read_calls(pack: &Pack, case: &Case, recorded_count: usize) -> Result<Recorde
     Ok(calls)
 }
 
-fn read_call(pack: &Pack, reference: &str) -> Result<RecordedCall> {
+fn read_call(pack: &Pack, reference: &str) -> Result<StoredCall> {
     let call = read_file(pack, reference)?;
     let cassette = &call.cassette;
     ensure!(
@@ -114,9 +146,9 @@ fn read_call(pack: &Pack, reference: &str) -> Result<RecordedCall> {
 }
 
 /// Reads the events one by one, so that a long stream takes little memory.
-fn read_file(pack: &Pack, reference: &str) -> Result<RecordedCall> {
+fn read_file(pack: &Pack, reference: &str) -> Result<StoredCall> {
     if let Some(split) = pack.read_streamed(reference, |file| Events::read_cassette(file))? {
-        return Ok(RecordedCall {
+        return Ok(StoredCall {
             cassette: Cassette::parse(&split.rest, &pack.path(reference))?,
             events: split.events,
         });
@@ -125,7 +157,7 @@ fn read_file(pack: &Pack, reference: &str) -> Result<RecordedCall> {
     // The file is not as parity wrote it. Parsing it whole either succeeds or says what is wrong.
     let mut cassette = pack.cassette_as_stored(reference)?;
     let events = Events::of(&std::mem::take(&mut cassette.events));
-    Ok(RecordedCall { cassette, events })
+    Ok(StoredCall { cassette, events })
 }
 
 fn check_order(cassettes: &[Cassette]) -> Result<()> {

@@ -1,31 +1,31 @@
 //! Finds each request's cassette and answers from it. At the end, says what was wrong with the replay.
 
+mod play;
+
 use std::sync::{Arc, Mutex};
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Result, bail};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use hyper::header::HeaderValue;
+use tokio_util::sync::CancellationToken;
 
-use super::answer::{self, Head, RecordedAnswer};
-use super::draft::{self, Api};
-use super::ledger::{self, Ledger, Order};
+use super::answer::{self, RecordedAnswer};
+use super::draft::Api;
+use super::ledger::{Ledger, Order};
 use super::matching::{self, Identified};
+use super::matrix;
 use super::overlay::{Overlaid, Overlay};
 use super::pace::Pace;
 use super::recording::Recording;
-use super::socket::SocketPlayer;
 use super::strikes::Strikes;
-use super::{matrix, timing};
 use crate::canonical::Json;
 use crate::delivery::fault::only_delays;
 use crate::delivery::{Answer, Conditions, Plan};
-use crate::http::body;
 use crate::http::client::LeftEarly;
 use crate::http::listener::{self, Request};
-use crate::http::socket::{Offer, Opening};
 use crate::process::Egress;
-use crate::recording::traffic::{Events, Normaliser, Rules, View};
+use crate::recording::traffic::{Arrived, Normaliser, Rules};
 use crate::redact::Redactor;
 use crate::session::{Responder, Session, Verdict};
 use crate::text::{printable, warn};
@@ -52,9 +52,35 @@ pub struct Replay {
     overlaid: Overlaid,
     ledger: Mutex<Ledger>,
     strikes: Mutex<Strikes>,
+    /// One for each call, which is cancelled once the call has been played.
+    played: Vec<CancellationToken>,
     has_preflights: bool,
     /// The program's attempts to reach anything else.
     pub egress: Arc<Egress>,
+}
+
+/// What the recording has for a request.
+pub enum Lookup {
+    /// `entry` is the place of the call that answered it.
+    Played {
+        entry: usize,
+        answer: Answer,
+    },
+    Missed(Miss),
+}
+
+/// A request that found no call to play.
+pub struct Miss {
+    /// The request as it was compared, and so redacted.
+    pub request: Json,
+    digest: String,
+}
+
+/// The recorded call that is most like a miss.
+pub struct Nearest {
+    pub entry: usize,
+    /// Its request as it was compared.
+    pub request: Json,
 }
 
 /// A request's claim on a cassette.
@@ -73,23 +99,19 @@ enum Treatment<'a> {
     Planned(Box<Plan<'a>>, &'a Api),
 }
 
-/// A recorded WebSocket, and the client's that is about to open.
-struct SocketCall {
-    entry: usize,
-    events: Events,
-    view: View,
-    pace: Pace,
-    opening: Opening,
-}
-
 impl Replay {
     pub fn new(recording: Recording, normaliser: Normaliser, settings: Settings) -> Arc<Self> {
-        let ledger = Ledger::new(&recording.cassettes, &settings.late, settings.order);
-        let has_preflights = recording.cassettes.iter().any(|cassette| {
-            let method = cassette.request().and_then(|request| request.get("method"));
+        let ledger = Ledger::new(&recording.calls, &settings.late, settings.order);
+        let has_preflights = recording.calls.iter().any(|call| {
+            let method = call.request.get("method");
             method.and_then(Json::as_str) == Some("OPTIONS")
         });
         Arc::new(Self {
+            played: recording
+                .calls
+                .iter()
+                .map(|_| CancellationToken::new())
+                .collect(),
             recording,
             overlaid: Overlaid::new(settings.overlay),
             settings,
@@ -103,7 +125,30 @@ impl Replay {
 
     /// How many calls the recording has.
     pub fn calls(&self) -> usize {
-        self.recording.cassettes.len()
+        self.recording.calls.len()
+    }
+
+    /// The places of the calls that the client should have made, and has not.
+    pub fn unplayed(&self) -> Vec<usize> {
+        if self.had_reason_to_stop() {
+            return Vec::new();
+        }
+        self.ledger.lock().unwrap().unplayed().collect()
+    }
+
+    /// `None` if the recording has no call.
+    pub fn nearest(&self, miss: &Miss) -> Option<Nearest> {
+        let calls = &self.recording.calls;
+        if calls.is_empty() {
+            return None;
+        }
+        let ledger = self.ledger.lock().unwrap();
+        let entry = ledger.last_equal(&miss.digest);
+        let entry = entry.unwrap_or_else(|| ledger.nearest(calls, &miss.request));
+        Some(Nearest {
+            entry,
+            request: ledger.recorded(calls, entry).clone(),
+        })
     }
 
     /// Says what was asked for and changed nothing, so that the replay has not shown what it was meant to.
@@ -133,34 +178,53 @@ impl Replay {
     async fn try_answer(
         self: &Arc<Self>,
         session: &Arc<Session>,
-        mut request: Request,
+        request: Request,
         left_early: &LeftEarly,
     ) -> Result<Answer> {
-        let pace = Pace::start(self.settings.speed);
-        let offer = Offer::take(&mut request).ok();
-        let (parts, incoming) = request.into_parts();
-        let reading = body::read_raw(&parts.headers, incoming);
-        let read = session.closing.run_until_cancelled(reading).await;
-        let sent = read
-            .context("a call was still unanswered at the end")?
-            .map_err(|error| anyhow!(error.message))?;
+        let mut request = Arrived::read(request, &session.closing).await?;
+        match self.look_up(session, &mut request, left_early).await? {
+            Lookup::Played { answer, .. } => Ok(answer),
+            Lookup::Missed(miss) => {
+                let ledger = self.ledger.lock().unwrap();
+                bail!(ledger.explain(&self.recording.calls, &miss.request, &miss.digest))
+            }
+        }
+    }
 
+    /// Plays the request's call, if it has one. A request that misses is left as it was.
+    pub async fn look_up(
+        self: &Arc<Self>,
+        session: &Arc<Session>,
+        request: &mut Arrived,
+        left_early: &LeftEarly,
+    ) -> Result<Lookup> {
+        let pace = Pace::start(self.settings.speed);
+        let Arrived { parts, sent, offer } = request;
         let mut api = None;
         if !self.settings.conditions.is_empty() {
-            api = Some(Api::of(&self.normaliser.catalog, &parts, sent.clone()).await?);
+            api = Some(Api::of(&self.normaliser.catalog, parts, sent.clone()).await?);
         }
         let identified = matching::identify(
-            &parts,
-            sent,
+            parts,
+            sent.clone(),
             &self.normaliser,
             &self.recording,
             &self.settings.late,
             &self.ledger,
         )
         .await?;
-        let claim = self.claim(session, &identified, api.as_ref(), left_early)?;
-        self.play(session, claim, identified.view, offer, pace)
-            .await
+
+        let Some(claim) = self.claim(session, &identified, api.as_ref(), left_early) else {
+            return Ok(Lookup::Missed(Miss {
+                request: identified.json.parse()?,
+                digest: identified.digest,
+            }));
+        };
+        let entry = claim.entry;
+        let answer = self
+            .play(session, claim, identified, offer.take(), pace)
+            .await?;
+        Ok(Lookup::Played { entry, answer })
     }
 
     /// Finds the request's cassette. It counts as played unless the client will have to ask again.
@@ -170,14 +234,12 @@ impl Replay {
         request: &Identified,
         api: Option<&'a Api>,
         left_early: &LeftEarly,
-    ) -> Result<Claim<'a>> {
+    ) -> Option<Claim<'a>> {
         let digest = &request.digest;
         let mut ledger = self.ledger.lock().unwrap();
         let mut strikes = self.strikes.lock().unwrap();
         let played_before = strikes.take_abandoned(digest);
-        let Some(entry) = played_before.or_else(|| ledger.next(digest)) else {
-            bail!(ledger.explain(&self.recording.cassettes, &request.json.parse()?, digest));
-        };
+        let entry = played_before.or_else(|| ledger.next(digest))?;
 
         let mut is_played = true;
         let treatment = if self.overlaid.fails_call() {
@@ -196,110 +258,33 @@ impl Replay {
         };
         if is_played && played_before.is_none() {
             ledger.take(digest);
+            self.played[entry].cancel();
         }
-        Ok(Claim { entry, treatment })
+        Some(Claim { entry, treatment })
     }
 
     /// Conditions apply to a model's answers over HTTP, but not to recorded errors or to sockets.
     fn takes_conditions(&self, entry: usize, api: &Api, request: &Identified) -> bool {
-        let recorded = answer::read(&self.recording.events[entry], &request.view.paths);
+        let recorded = answer::read(&self.recording.calls[entry].events, &request.view.paths);
         let is_success =
             matches!(recorded, Ok(RecordedAnswer::Http { head, .. }) if head.status.is_success());
         is_success && !api.is_spared
     }
 
-    /// Every cassette reaches its client through here.
-    async fn play(
-        self: &Arc<Self>,
-        session: &Arc<Session>,
-        claim: Claim<'_>,
-        view: View,
-        offer: Option<Offer>,
-        pace: Pace,
-    ) -> Result<Answer> {
-        let recorded = &self.recording.events[claim.entry];
-        let events = match claim.treatment {
-            Treatment::Failed => self.overlaid.failure(recorded),
-            Treatment::AsRecorded | Treatment::Planned(..) => self.overlaid.delivery(recorded),
-        };
-        let (head, body) = match answer::read(&events, &view.paths)? {
-            RecordedAnswer::Http { head, body } => (head, body),
-            RecordedAnswer::Unanswered { at_ms } => {
-                return Ok(Answer::Timed(timing::unanswered(at_ms, pace).into()));
-            }
-            RecordedAnswer::Socket { head } => {
-                let Head { at_ms, headers, .. } = head;
-                session.closing.run_until_cancelled(pace.until(at_ms)).await;
-                let offer = offer.context(
-                    "the recorded call is a WebSocket, and this request is not a valid handshake",
-                )?;
-                let (response, opening) = offer.accept_as(headers);
-                let call = SocketCall {
-                    entry: claim.entry,
-                    events,
-                    view,
-                    pace,
-                    opening,
-                };
-                session.spawn(self.clone().play_socket(session.clone(), call));
-                return Ok(Answer::Socket(response));
-            }
-        };
-
-        match claim.treatment {
-            Treatment::AsRecorded => {
-                Ok(Answer::Timed(timing::as_recorded(head, body, pace).into()))
-            }
-            Treatment::Failed => {
-                let mut playback = timing::as_recorded(head, body, pace);
-                playback.silence += self.overlaid.silence().unwrap_or_default();
-                Ok(Answer::Timed(playback.into()))
-            }
-            Treatment::Planned(plan, api) => {
-                let draft = draft::draft(head, body, api, &view.declared, &plan, pace).await?;
-                let (answer, effects) = plan.apply(draft, &api.wording()).await?;
-                let mut strikes = self.strikes.lock().unwrap();
-                strikes.has_varied |= !effects.variants.is_empty();
-                Ok(answer)
-            }
-        }
-    }
-
-    async fn play_socket(self: Arc<Self>, session: Arc<Session>, call: SocketCall) {
-        let name = ledger::name(&self.recording.cassettes, call.entry);
-        let opened = session.closing.run_until_cancelled(call.opening.socket());
-        let Some(mut socket) = opened.await.flatten() else {
-            let cause = format!("{name}: the client left during the handshake");
-            return note_miss(&session, &cause);
-        };
-        let player = SocketPlayer {
-            view: &call.view,
-            redactor: &self.recording.redactor,
-            late: &self.settings.late,
-            pace: call.pace,
-            closing: &session.closing,
-        };
-        if let Err(cause) = player.play(&mut socket, &call.events).await
-            && !self.overlaid.ends_early()
-        {
-            let cause = format!("{cause:#}");
-            note_miss(&session, &format!("{name}: {cause}"));
-            player.refuse(socket, &cause).await;
-        }
+    fn had_reason_to_stop(&self) -> bool {
+        self.overlaid.ends_early() || self.strikes.lock().unwrap().excuse_the_rest()
     }
 
     /// All that went wrong besides misses.
     async fn failures(&self) -> Result<Vec<String>> {
-        let cassettes = &self.recording.cassettes;
+        let calls = &self.recording.calls;
         let mut failures = Vec::new();
-        let had_reason_to_stop =
-            self.overlaid.ends_early() || self.strikes.lock().unwrap().excuse_the_rest();
-        if !had_reason_to_stop {
-            failures.extend(self.ledger.lock().unwrap().unused(cassettes));
+        if !self.had_reason_to_stop() {
+            failures.extend(self.ledger.lock().unwrap().unused(calls));
         }
         if self.settings.overlay == Overlay::RedactedCapture {
             let strict = Redactor::load(&Default::default()).await?;
-            failures.extend(matrix::unredacted(cassettes, &self.recording.events, &strict).await?);
+            failures.extend(matrix::unredacted(calls, &strict).await?);
         }
         failures.extend(self.unexpected_egress().await?);
         Ok(failures)
@@ -362,7 +347,7 @@ fn note_miss(session: &Session, cause: &str) {
 }
 
 /// A miss is never a 5xx or a 429, which agents retry for minutes.
-fn refusal(cause: &str) -> Answer {
+pub fn refusal(cause: &str) -> Answer {
     let message = printable(&format!("parity: replay miss: {cause}"));
     let mut response = listener::error(400, &message);
     let headers = response.headers_mut();

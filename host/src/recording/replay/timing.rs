@@ -2,17 +2,22 @@
 
 use std::time::Duration;
 
-use super::answer::{Frames, Head, RecordedBody};
-use super::pace::Pace;
+use tokio_util::sync::CancellationToken;
+
+use super::answer::{Cut, Frames, Head, RecordedBody};
+use super::pace::{LONGEST_WAIT, Pace};
 use crate::delivery::{Body, Piece, Playback};
 
 /// How long a connection stays open after its head, if it is then cut, so that the head gets out.
 const TIME_FOR_HEAD: Duration = Duration::from_millis(1);
 
-/// A connection that ends at this time, with no answer.
-pub fn unanswered(at_ms: u64, pace: Pace) -> Playback {
+/// A connection that ends with no answer.
+pub fn unanswered(cut: Cut, pace: Pace) -> Playback {
     Playback {
-        silence: pace.time_until(at_ms),
+        silence: match cut {
+            Cut::ByUpstream { at_ms } => pace.time_until(at_ms),
+            Cut::ByClient => LONGEST_WAIT,
+        },
         head: hyper::Response::default(),
         body: Body::Never,
         trace: None,
@@ -39,9 +44,10 @@ pub fn as_recorded(head: Head, body: RecordedBody, pace: Pace) -> Playback {
         };
     }
 
-    let cut = body
-        .cut_at_ms
-        .map(|cut_at_ms| pace.time_between(last_at_ms, cut_at_ms).max(TIME_FOR_HEAD));
+    let cut = body.cut.map(|cut| match cut {
+        Cut::ByUpstream { at_ms } => pace.time_between(last_at_ms, at_ms).max(TIME_FOR_HEAD),
+        Cut::ByClient => LONGEST_WAIT,
+    });
     let writes = pieces(body.frames, head_at_ms, pace).map(|piece| vec![piece]);
     Playback {
         silence: pace.time_until(head_at_ms),
@@ -49,6 +55,20 @@ pub fn as_recorded(head: Head, body: RecordedBody, pace: Pace) -> Playback {
         body: Body::Writes {
             writes: Box::new(writes),
             cut,
+        },
+        trace: None,
+    }
+}
+
+/// A stream that ends only once `until` is cancelled.
+pub fn held_open(head: Head, body: RecordedBody, pace: Pace, until: CancellationToken) -> Playback {
+    let writes = pieces(body.frames, head.at_ms, pace).map(|piece| vec![piece]);
+    Playback {
+        silence: pace.time_until(head.at_ms),
+        head: head.into_response(),
+        body: Body::HeldOpen {
+            writes: Box::new(writes),
+            until,
         },
         trace: None,
     }

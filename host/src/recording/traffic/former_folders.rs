@@ -12,7 +12,6 @@ use super::json::visit_strings;
 use super::paths::{Spelling, is_whole_path};
 use crate::canonical::Json;
 use crate::digest::sha256;
-use crate::storage::pack::Cassette;
 
 /// The hashes of the folders that a recording's client named.
 #[derive(Default, Serialize, Deserialize)]
@@ -32,13 +31,11 @@ impl FormerFolders {
     /// The member of a cassette that holds them.
     pub const MEMBER: &str = "folder_hashes";
 
-    /// Gathers those of a case's cassettes. A cassette that has none adds none.
-    pub fn of(cassettes: &[Cassette]) -> Self {
+    /// Gathers the values of [`Self::MEMBER`] that a recording's calls have.
+    pub fn of<'a>(members: impl Iterator<Item = &'a Json>) -> Self {
         let mut all = BTreeSet::new();
-        for cassette in cassettes {
-            if let Some(stored) = cassette.member(Self::MEMBER)
-                && let Ok(Self(hashes)) = serde_json::from_value(stored.to_value())
-            {
+        for stored in members {
+            if let Ok(Self(hashes)) = serde_json::from_value(stored.to_value()) {
                 all.extend(hashes);
             }
         }

@@ -76,6 +76,18 @@ fn rewrite_names(members: &mut Object, change: &impl Fn(&str) -> Option<String>)
     }
 }
 
+/// Turns `1.0` into `1`, at any depth.
+pub fn make_whole_numbers_integers(json: &mut Json) {
+    match json {
+        Json::Float(number) if number.fract() == 0.0 && number.abs() < i64::MAX as f64 => {
+            *json = Json::Int(*number as i64);
+        }
+        Json::Array(items) => items.iter_mut().for_each(make_whole_numbers_integers),
+        Json::Object(members) => members.values_mut().for_each(make_whole_numbers_integers),
+        _ => {}
+    }
+}
+
 /// Shows every string and every member's name to `visit`.
 pub fn visit_strings(json: &Json, visit: &mut impl FnMut(&str)) {
     match json {

@@ -4,6 +4,9 @@
 //! two honest runs: folders (`paths`), `credentials`, and volatile values (`rules`). What is left is
 //! redacted and hashed, and the hash finds the cassette. All else that passed is a list of [`event`]s.
 
+mod apis;
+mod arrived;
+pub mod checksums;
 pub mod content;
 mod credentials;
 pub mod event;
@@ -15,7 +18,10 @@ mod normaliser;
 mod paths;
 pub mod request;
 mod rules;
+mod sameness;
 
+pub use apis::{Api, Apis};
+pub use arrived::Arrived;
 pub use credentials::{FAKE_KEY, is_credential};
 pub use event::Events;
 pub use field::{Field, Key, at_mut};
@@ -24,6 +30,10 @@ pub use inputs::{Inputs, SOURCE};
 pub use normaliser::{Normaliser, View};
 pub use paths::{Paths, Syntax};
 pub use rules::Rules;
+pub use sameness::is_same_answer;
+
+/// The member of a cassette that says during how many of the next calls its stream stood open.
+pub const OUTLASTED_CALLS: &str = "parity_outlasted_calls";
 
 /// Makes a property run the same cases each time, and write no file.
 #[cfg(test)]

@@ -13,13 +13,13 @@ use hyper::http::request::Parts;
 use super::credentials::{Credentials, FAKE_KEY, KnownCredentials};
 use super::event::Payload;
 use super::former_folders::FormerFolders;
-use super::json::rewrite_strings;
+use super::json::{make_whole_numbers_integers, rewrite_strings};
 use super::paths::Paths;
 use super::rules::Rules;
 use crate::agents::profile::Profile;
 use crate::canonical::Json;
 use crate::components::catalog::{Catalog, Origin, Routed};
-use crate::http::head;
+use crate::http::{address, head};
 use crate::model::{Recording, Volatile};
 use crate::redact::{Dropped, RedactError, Redactor};
 
@@ -31,6 +31,8 @@ pub struct Normaliser {
     /// This run's folders.
     pub paths: Arc<Paths>,
     pub catalog: Arc<Catalog>,
+    /// Whether `1.0` counts as `1`. It does in a test's cassette, where a formatter may write one for the other.
+    pub equates_numbers: bool,
     /// The agent that the user named. Without one, each request's User-Agent may name one.
     agent: Option<Arc<Profile>>,
     users_rules: Arc<Rules>,
@@ -52,6 +54,7 @@ pub struct View {
     this_runs_paths: Arc<Paths>,
     credentials: Credentials,
     rules: Vec<Arc<Rules>>,
+    equates_numbers: bool,
 }
 
 impl Normaliser {
@@ -69,6 +72,7 @@ impl Normaliser {
         let normaliser = Self {
             paths: paths.into(),
             catalog,
+            equates_numbers: false,
             agent,
             users_rules: Rules::compile(volatile)?.into(),
             credentials: KnownCredentials::new(keys).into(),
@@ -102,13 +106,20 @@ impl Normaliser {
         }
         rules.push(self.users_rules.clone());
 
+        let mut paths = self.paths.clone();
+        if paths.maps_server
+            && let Some(url) = address::own_url(request)
+        {
+            paths = paths.with_server(url).into();
+        }
         Ok(View {
             declared,
-            paths: self.paths.clone(),
+            paths: paths.clone(),
             former_folders: Arc::default(),
-            this_runs_paths: self.paths.clone(),
+            this_runs_paths: paths,
             credentials,
             rules,
+            equates_numbers: self.equates_numbers,
         })
     }
 
@@ -207,6 +218,9 @@ impl View {
 
         for rules in &self.rules {
             rules.apply(&mut document);
+        }
+        if self.equates_numbers {
+            make_whole_numbers_integers(&mut document);
         }
         redactor.dropped(&document.canonical()).await
     }

@@ -18,6 +18,8 @@ const PREFIX: &str = "[PARITY_";
 /// Text mentions these folders wherever a program runs, so they say nothing about the run.
 const UNIVERSAL: [&str; 2] = ["/", "/tmp"];
 const WORKSPACE: &str = "workspace";
+/// The server's own URL moves between runs as a folder does. No user can give a folder this name.
+const SERVER: &str = "server_url";
 /// Of two names for one folder, the earlier is used. A name that the user chose comes before all.
 const PRECEDENCE: [&str; 3] = [WORKSPACE, "home", "tmp"];
 
@@ -28,6 +30,8 @@ pub struct Paths {
     hidden: Vec<Spelling>,
     /// What the markers turn back into. Of two spellings with one marker, the first is used.
     restored: Vec<Spelling>,
+    /// Whether the server's URL is mapped too, which only a request can tell.
+    pub maps_server: bool,
 }
 
 /// One way in which a text may name a folder.
@@ -50,7 +54,10 @@ pub enum Syntax {
 impl Paths {
     /// Maps the folders, which are given by name.
     pub fn for_recording(folders: &BTreeMap<String, PathBuf>) -> Self {
-        let mut paths = Self::default();
+        let mut paths = Self {
+            maps_server: true,
+            ..Self::default()
+        };
         for (name, folder) in folders {
             if !UNIVERSAL.map(Path::new).contains(&folder.as_path()) {
                 paths.add(name, folder);
@@ -63,6 +70,10 @@ impl Paths {
     pub fn for_replay(folders: &BTreeMap<String, PathBuf>, mentioned: &[String]) -> Result<Self> {
         let mut paths = Self::default();
         for name in mentioned {
+            if name == SERVER {
+                paths.maps_server = true;
+                continue;
+            }
             let folder = folders.get(name).with_context(|| {
                 format!(
                     "the recording mentions the folder {name:?}; say where it is with --map {name}=DIR"
@@ -73,13 +84,30 @@ impl Paths {
         Ok(paths.sorted())
     }
 
+    /// Also maps the URL by which a client has reached the server.
+    pub fn with_server(&self, url: String) -> Self {
+        let server = Spelling {
+            name: SERVER.into(),
+            marker: format!("{PREFIX}{}]", SERVER.to_uppercase()),
+            text: url,
+        };
+        let server = std::slice::from_ref(&server);
+        Self {
+            hidden: [server, &self.hidden].concat(),
+            restored: [server, &self.restored].concat(),
+            maps_server: true,
+        }
+    }
+
     /// Hides only the `former` spellings, which are those of the recording's own run, and restores them.
     pub fn as_recorded(&self, former: &[Spelling]) -> Self {
         let is_escaped = |spelling: &&Spelling| spelling.text.contains('\\');
         let plain = former.iter().filter(|spelling| !is_escaped(spelling));
+        let server = self.hidden.iter().filter(|spelling| !spelling.is_folder());
         let paths = Self {
-            hidden: former.to_vec(),
+            hidden: server.chain(former).cloned().collect(),
             restored: plain.chain(&self.restored).cloned().collect(),
+            maps_server: self.maps_server,
         };
         paths.sorted()
     }
@@ -89,6 +117,7 @@ impl Paths {
         let paths = Self {
             hidden: [former, &self.hidden].concat(),
             restored: self.restored.clone(),
+            maps_server: self.maps_server,
         };
         paths.sorted()
     }
@@ -173,6 +202,11 @@ impl Paths {
 }
 
 impl Spelling {
+    /// Whether it stands for a folder, and not for the server's URL.
+    pub fn is_folder(&self) -> bool {
+        self.name != SERVER
+    }
+
     /// The text with the marker wherever this spelling is a whole path, if it is anywhere.
     fn hide(&self, text: &str) -> Option<String> {
         let mut hidden = String::new();
@@ -208,7 +242,7 @@ pub fn is_whole_path(text: &str, part: Range<usize>) -> bool {
     let starts = follows_escape || !follows_path;
 
     // A dashed name is only ever part of a path. Elsewhere it could be a flag.
-    let is_in_path = text[part].starts_with('/') || before.ends_with('/');
+    let is_in_path = !text[part].starts_with('-') || before.ends_with('/');
 
     // A full stop goes on the name only if more of the name follows it.
     let goes_on = after

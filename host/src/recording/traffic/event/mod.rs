@@ -12,4 +12,4 @@ mod stored;
 
 pub use list::{Events, StoredEvent};
 pub use payload::{Data, Event, Payload};
-pub use stored::{audio_of, exact_text_of, json_body_text, type_of};
+pub use stored::{audio_of, exact_text_of, json_body_text, keep_only_exact_text, type_of};

@@ -108,6 +108,19 @@ impl Payload {
         }
     }
 
+    /// The text of the JSON that it carries, if any.
+    pub fn json_mut(&mut self) -> Option<&mut String> {
+        let data = match self {
+            Self::Body(data) | Self::Line(data) | Self::Message { data, .. } => data,
+            Self::ServerSent { data, .. } => data.as_mut()?,
+            _ => return None,
+        };
+        match data {
+            Data::Json(text) => Some(text),
+            _ => None,
+        }
+    }
+
     /// How many bytes of data or audio it carries.
     pub fn content_length(&self) -> usize {
         if let Self::Audio(bytes) = self {

@@ -39,6 +39,14 @@ pub fn exact_text_of(stored: &Json) -> Option<&str> {
     stored.get(SPELLING)?.as_str()
 }
 
+/// Leaves a stored payload only the exact text of its JSON, which is all that replay needs of an answer.
+pub fn keep_only_exact_text(stored: &mut Object) {
+    if let Some(body) = stored.remove(BODY.as_bytes()) {
+        let exact = stored.entry(SPELLING.into());
+        exact.or_insert_with(|| body.canonical().into());
+    }
+}
+
 /// The text of a stored [`Payload::Body`] whose JSON is too long to be parsed, made from the body's
 /// canonical form and its exact text.
 pub fn json_body_text(canonical: String, exact: String) -> String {
