@@ -22,6 +22,26 @@ export interface Session {
   end(): Promise<void>;
 }
 
+/** The session of a test under Vitest. */
+export interface TestSession extends Session {
+  /**
+   * Answers the test's calls from its cassette, which `PARITY_RECORD=missing` writes. Call it before the first request.
+   * The default file is `cassettes/<test file>/<test>.json`.
+   */
+  cassette(file?: string | CassetteOptions, options?: CassetteOptions): Promise<void>;
+}
+
+/** A path starts in the folder of the test's file. */
+export interface CassetteOptions {
+  file?: string;
+  /** A built-in redactor, or a `.wasm` file. */
+  redactor?: string;
+  /** The redactor's TOML policy. */
+  policy?: string;
+  /** What does not count in a request: paths such as `$.body.user`, regular expressions, and WebSocket messages. */
+  volatile?: { fields?: string[]; patterns?: string[]; messages?: unknown[] };
+}
+
 /** A script's turn, with `when` and `times`. The server checks the keys, and names one that it does not know. */
 export interface Reply {
   text?: string | string[];

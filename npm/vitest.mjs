@@ -4,6 +4,7 @@ import { afterAll, test as base } from "vitest";
 import { withOwnVariables } from "./lib/environment.js";
 import { workerServer } from "./lib/server.js";
 import { Session } from "./lib/session.js";
+import { advice, cassetteOption, serverFlags, warnOfUnowned } from "./lib/vitest-cassettes.js";
 
 await prepare();
 
@@ -11,14 +12,19 @@ await prepare();
 export const test = base.extend({
   /**
    * @param {import("vitest").TestContext} context
-   * @param {(session: import("./types.js").Session) => Promise<void>} use
+   * @param {(session: import("./types.js").TestSession) => Promise<void>} use
    */
   parity: async ({ task, onTestFailed, onTestFinished }, use) => {
     const session = await Session.open({ isConcurrent: task.concurrent === true });
     // These run after the test's hooks and its other fixtures have ended, so their requests count too.
     onTestFinished(() => judge(session, task));
     onTestFailed(() => showConversation(session, task));
-    await use(session);
+    /** @type {import("./types.js").TestSession["cassette"]} */
+    const cassette = async (file, options) => {
+      const named = typeof file === "string" ? { file } : file;
+      await session.useCassette(cassetteOption(task, { ...named, ...options }));
+    };
+    await use(Object.assign(session, { cassette }));
   },
 });
 export { test as it };
@@ -32,6 +38,9 @@ afterAll(async () => {
   }
 });
 
+// biome-ignore lint/correctness/noEmptyPattern: Vitest reads the names of fixtures from the pattern.
+afterAll(({}, suite) => warnOfUnowned(suite.file));
+
 test.aroundEach((runTest, { task }) => (task.concurrent ? withOwnVariables(runTest) : runTest()));
 
 /**
@@ -39,6 +48,7 @@ test.aroundEach((runTest, { task }) => (task.concurrent ? withOwnVariables(runTe
  * URL again. The reply has the server compile its interpreter now, outside any test's time limit.
  */
 async function prepare() {
+  await workerServer(serverFlags());
   const session = await Session.open({ isConcurrent: false });
   await session.reply("ready", { times: "any" });
   await session.close();
@@ -49,13 +59,14 @@ async function prepare() {
  * @param {import("vitest").RunnerTestCase} task
  */
 async function judge(session, task) {
-  const { failures, warnings } = await session.close().finally(() => session.restoreVariables());
+  const passed = task.result?.state === "pass";
+  const { failures, warnings } = await session.close({ passed }).finally(() => session.restoreVariables());
   for (const warning of warnings) {
     console.warn(`warning: ${task.name}: ${warning}`);
   }
   const wasSkipped = task.result?.state === "skip";
   if (failures.length > 0 && !wasSkipped) {
-    throw new Error(failures.join("\n"));
+    throw new Error([...failures, ...advice(task)].join("\n"));
   }
 }
 

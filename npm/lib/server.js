@@ -45,7 +45,10 @@ class Server {
    */
   async call(method, route, body) {
     const request = http.request(`${this.url}/_parity/${route}`, { method, agent: false });
-    request.end(JSON.stringify(body));
+    const payload = JSON.stringify(body) ?? "";
+    // Node does not frame the body of a DELETE by itself.
+    request.setHeader("content-length", Buffer.byteLength(payload));
+    request.end(payload);
     const [response] = await once(request, "response").catch((error) => {
       throw new Error(`no parity server answers at ${this.url}: ${error.message}\n${this.log()}`.trim());
     });
@@ -78,26 +81,31 @@ class Server {
 
 /**
  * The server of `parity exec`, if this process runs under it. Otherwise one that is started the first time.
+ * @param {string[]} flags More flags for a server that this call starts.
  * @returns {Promise<Server>}
  */
-function workerServer() {
+function workerServer(flags = []) {
   // Jest loads this module again for each test file. Only Node's own modules are shared by all of them.
   const shared = /** @type {{ [SERVER]?: Promise<Server> }} */ (http);
-  shared[SERVER] ??= connect();
+  shared[SERVER] ??= connect(flags);
   return shared[SERVER];
 }
 
-async function connect() {
+/** @param {string[]} flags */
+async function connect(flags) {
   const outerUrl = process.env[OUTER_URL] ?? process.env.PARITY_URL;
   if (outerUrl) {
     return new Server(outerUrl.replace(/\/$/, ""), { isOwn: false, log: () => "" });
   }
-  return await start();
+  return await start(flags);
 }
 
-/** Starts a `parity serve` that ends with this process, however that ends: it exits when its stdin closes. */
-async function start() {
-  const child = spawn(findBinary(), ["serve", "--until-stdin-closes"]);
+/**
+ * Starts a `parity serve` that ends with this process, however that ends: it exits when its stdin closes.
+ * @param {string[]} flags
+ */
+async function start(flags) {
+  const child = spawn(findBinary(), ["serve", "--until-stdin-closes", ...flags]);
   let log = "";
   child.stderr.setEncoding("utf8").on("data", (text) => {
     log += text;

@@ -67,6 +67,11 @@ class Session {
     await this.#server.call("PATCH", this.#route, { allowed_misses: count });
   }
 
+  /** @param {object} cassette The session's option of that name. */
+  async useCassette(cassette) {
+    await this.#server.call("PATCH", this.#route, { cassette });
+  }
+
   /** @returns {Promise<Request[]>} */
   async requests() {
     if (this.#lastRequests) {
@@ -95,20 +100,20 @@ class Session {
   }
 
   /**
-   * Ends the session on the server, once, and returns its verdict.
+   * Ends the session on the server, once, and returns its verdict. Only if the test has passed is its cassette written.
    * @returns {Promise<Verdict>}
    */
-  async close() {
+  async close({ passed = false } = {}) {
     if (this.#lastRequests) {
       return { failures: [], warnings: [] };
     }
     this.#lastRequests = await this.requests();
     /** @type {{ failures: string[], warnings?: string[] }} */
-    const { failures, warnings = [] } = await this.#server.call("DELETE", this.#route);
+    const { failures, warnings = [] } = await this.#server.call("DELETE", this.#route, { passed });
     if (this.#hasSharedId) {
       this.#server.isSharedIdInUse = false;
     }
-    return { failures: failures.map(printable), warnings: warnings.map(printable) };
+    return { failures: failures.map(printableLines), warnings: warnings.map(printable) };
   }
 
   /** Gives the SDKs their own variables back. */
@@ -120,6 +125,14 @@ class Session {
   story() {
     return `${transcript(this.#lastRequests ?? [])}\n\n${this.#server.log()}`.trim();
   }
+}
+
+/**
+ * A line that is indented, as those of a diff are, stays a line.
+ * @param {string} text
+ */
+function printableLines(text) {
+  return text.split("\n  ").map(printable).join("\n  ");
 }
 
 module.exports = { Session };

@@ -65,10 +65,10 @@ class Server:
 class OwnServer(Server):
     """A `parity serve` that ends with this process, however that ends: it exits when its stdin closes."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, flags: tuple[str, ...]) -> None:
         self._log = tempfile.TemporaryFile("a+", encoding="utf-8", errors="replace")  # noqa: SIM115
         self._process = subprocess.Popen(
-            [find_binary(), "serve", "--until-stdin-closes"],
+            [find_binary(), "serve", "--until-stdin-closes", *flags],
             cwd=folder,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -106,10 +106,10 @@ class OwnServer(Server):
 
 
 @functools.cache
-def server_for(folder: Path) -> Server:
+def server_for(folder: Path, flags: tuple[str, ...] = ()) -> Server:
     """The server of `parity exec`, if this process runs under it. Otherwise one that reads `folder`/parity.toml."""
     url = os.environ.get(OUTER_URL, os.environ.get("PARITY_URL", "")).rstrip("/")
-    return Server(url) if url else OwnServer(folder)
+    return Server(url) if url else OwnServer(folder, flags)
 
 
 def find_binary() -> str:

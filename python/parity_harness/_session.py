@@ -34,10 +34,11 @@ class Session:
     env: dict[str, str]
     """The variables that point the SDKs at it, for a subprocess that does not inherit them."""
 
-    def __init__(self, server: Server) -> None:
+    def __init__(self, server: Server, options: dict[str, Any] | None = None) -> None:
         self._server = server
         self._has_shared_id = server not in shared_id_in_use
-        opened = server.call("POST", "sessions", {"id": server.shared_id} if self._has_shared_id else {})
+        shared_id = {"id": server.shared_id} if self._has_shared_id else {}
+        opened = server.call("POST", "sessions", {**shared_id, **(options or {})})
         shared_id_in_use.add(server)
         self.url = opened["url"]
         self.env = opened["env"]
@@ -104,18 +105,19 @@ class Session:
         finally:
             self._release()
 
-    def _judge(self) -> str:
+    def _judge(self, passed: bool = False) -> str:
         """Ends the session on the server, once. Returns its failures, a line each, and warns of its doubts."""
-        verdict = self._close()
+        verdict = self._close(passed)
         for warning in verdict.warnings:
             warnings.warn(printable(warning), ParityWarning, stacklevel=3)
-        return "\n".join(printable(failure) for failure in verdict.failures)
+        return "\n".join(printable_lines(failure) for failure in verdict.failures)
 
-    def _close(self) -> Verdict:
+    def _close(self, passed: bool = False) -> Verdict:
+        """Only if the test has `passed` is its cassette written."""
         if self._last_requests is not None:
             return Verdict(failures=[], warnings=[])
         self._last_requests = self.requests
-        answer = self._server.call("DELETE", self._route)
+        answer = self._server.call("DELETE", self._route, {"passed": passed})
         return Verdict(failures=answer["failures"], warnings=answer.get("warnings", []))
 
     def _release(self) -> None:
@@ -136,6 +138,11 @@ class Session:
 def printable(text: str) -> str:
     """Escapes whatever a terminal would obey."""
     return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)
+
+
+def printable_lines(text: str) -> str:
+    """The same, but a line that is indented, as those of a diff are, stays a line."""
+    return "\n  ".join(printable(line) for line in text.split("\n  "))
 
 
 def start_mock() -> Session:

@@ -5,14 +5,17 @@ from pathlib import Path
 
 import pytest
 
-from ._server import Server, server_for
-from ._session import Session, printable
+from . import _pytest_cassettes as cassettes
+from ._server import ParityError, Server, server_for
+from ._session import Session, printable, printable_lines
 
 SESSION = pytest.StashKey[Session]()
 SERVER = pytest.StashKey[Server]()
+EARLY_SESSION = pytest.StashKey[Session]()
 
 
-def pytest_addoption(parser: pytest.Parser) -> None:
+def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginManager) -> None:
+    pluginmanager.register(cassettes)
     parser.addini(
         "parity_autouse",
         type="bool",
@@ -31,6 +34,14 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
     session._close()
     session._free_shared_id()
     early_config.add_cleanup(session._release)
+    early_config.stash[EARLY_SESSION] = session
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_setupnodes(config: pytest.Config) -> None:
+    """Each worker starts a server of its own, which must find the user's base URLs and keys in order to record."""
+    if session := config.stash.get(EARLY_SESSION, None):
+        session._release()
 
 
 @pytest.fixture
@@ -42,7 +53,7 @@ def parity(request: pytest.FixtureRequest) -> Session:
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_setup(item: pytest.Item) -> Generator[None, None, None]:
     """Opens the session before any fixture runs, since one of them may make the client."""
-    if item.config.getini("parity_autouse") or asks_for_parity(item):
+    if item.config.getini("parity_autouse") or asks_for_parity(item) or cassettes.is_marked(item):
         session_of(item)
     yield
 
@@ -57,13 +68,13 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
         raise
     except BaseException:
         if session := item.stash.get(SESSION, None):
-            verdict = session._judge()
+            verdict = cassettes.with_advice(session._judge(), item)
             item.add_report_section("call", "parity", f"{verdict}\n\n{session._story()}".strip())
         raise
 
-    if (session := item.stash.get(SESSION, None)) and (failures := session._judge()):
+    if (session := item.stash.get(SESSION, None)) and (failures := session._judge(cassettes.has_passed(item))):
         item.add_report_section("call", "parity", session._story())
-        pytest.fail(failures, pytrace=False)
+        pytest.fail(cassettes.with_advice(failures, item), pytrace=False)
 
 
 @pytest.hookimpl(wrapper=True)
@@ -95,13 +106,16 @@ def asks_for_parity(item: pytest.Item) -> bool:
 
 def session_of(item: pytest.Item) -> Session:
     if SESSION not in item.stash:
-        item.stash[SESSION] = Session(server_of(item.config))
+        try:
+            item.stash[SESSION] = Session(server_of(item.config), cassettes.session_options(item))
+        except ParityError as error:
+            raise pytest.fail.Exception(printable_lines(str(error)), pytrace=False) from None
     return item.stash[SESSION]
 
 
 def server_of(config: pytest.Config) -> Server:
     if SERVER not in config.stash:
-        config.stash[SERVER] = server_for(settings_folder(config))
+        config.stash[SERVER] = server_for(settings_folder(config), cassettes.server_flags(config))
     return config.stash[SERVER]
 
 

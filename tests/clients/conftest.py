@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from projects import Project, install_tarballs, install_wheel
+from stand_in import StandIn, standing_in
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
@@ -85,3 +86,9 @@ def node_project(tmp_path: Path, node_modules: Path) -> Project:
     (folder / "package.json").write_text("{}")
     (folder / "node_modules").symlink_to(node_modules)
     return Project(folder, node_modules / ".bin")
+
+
+@pytest.fixture
+def api() -> Iterator[StandIn]:
+    with standing_in() as server:
+        yield server
