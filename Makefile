@@ -1,7 +1,7 @@
 # `make test` needs Rust, bubblewrap, strace and python3. The other targets install what they need into .clients/ and target/.
 PYTEST = .clients/venv/bin/pytest -q -p no:cacheprovider -p no:asyncio
 
-.PHONY: build dist debug-dist test test-install test-clients test-guests test-claw check-macos bench fuzz lint components bubblewrap
+.PHONY: build dist debug-dist test test-install test-clients test-guests test-real-model test-claw check-macos bench fuzz lint components bubblewrap
 
 build:
 	cargo build --locked
@@ -36,6 +36,12 @@ test-guests: build bubblewrap
 	scripts/clients python
 	$(PYTEST) tests/guests
 
+# Records a real model server through both plugins, and replays with it stopped.
+test-real-model: debug-dist bubblewrap
+	scripts/clients
+	scripts/real-model
+	scripts/offline $(PYTEST) tests/real_model
+
 test-claw: bubblewrap
 	@test -n "$(CLAW)" || { echo "usage: make test-claw CLAW=path/to/claw" >&2; exit 2; }
 	PARITY_CLAW_BIN="$(abspath $(CLAW))" cargo test --locked --test cli the_real_claw -- --ignored
@@ -49,6 +55,7 @@ bench: bubblewrap
 	@scripts/require wrk wrk
 	cargo build --locked --release
 	scripts/clients python
+	.clients/venv/bin/pip install --quiet --no-deps --upgrade --target .clients/pytest-recording pytest-recording==0.15.0
 	scripts/offline AIMOCK_FOLDER="$(AIMOCK_FOLDER)" python3 -B tests/bench
 
 # Each parser that the project wrote, for FUZZ_SECONDS. FUZZ_TARGETS may name some of those in fuzz/targets.

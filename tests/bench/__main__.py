@@ -5,6 +5,7 @@ import sys
 import tempfile
 
 import cases
+import cassettes
 import footprint
 import sessions
 import streams
@@ -18,6 +19,7 @@ PARTS = {
     "memory": footprint.memory,
     "sessions": sessions.main,
     "suite": suite.main,
+    "cassettes": cassettes.main,
     "streams": streams.main,
     "cases": cases.main,
 }
