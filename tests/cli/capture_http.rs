@@ -7,7 +7,7 @@ use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 use serde_json::{Value, json};
 
-use crate::support::{Answer, PARITY, Room, Serving};
+use crate::support::{Answer, PARITY, Room, Serving, untagged};
 use crate::vectors::{self, PRINCIPAL, UNRULY, files, open_gate, room_with_pack};
 
 fn serve(room: &Room, args: &[&str]) -> Serving {
@@ -344,7 +344,35 @@ fn a_secret_split_over_the_deltas_of_one_direction_is_masked() {
         .iter()
         .map(|event| event["payload"].clone())
         .collect();
-    assert_eq!(stored, events.map(|(.., masked)| masked));
+    let wanted = events.map(|(.., masked)| masked);
+    let stored: Value = serde_json::from_str(&untagged(&json!(stored).to_string())).unwrap();
+    assert_eq!(stored, json!(wanted));
+}
+
+#[test]
+fn an_address_counts_in_a_captured_call_if_the_key_is_at_hand() {
+    let room = Room::new();
+    let call_to = |to: &str| json!({ "identity": identity(0), "request": { "to": to } });
+    let server = serve(&room, &[]);
+    let mut start = call_to("ana@mail.de");
+    start["principal"] = PRINCIPAL.into();
+    let id = &ok(&server, "capture/start", start)["capture"];
+    let saved = ok(&server, "capture/persist", json!({ "capture": id }));
+    let case = json!({ "principal": PRINCIPAL, "case": "c", "cassettes": [saved["cassette"]] });
+    ok(&server, "capture/case", case);
+
+    let plays = |server: &Serving, to: &str| {
+        let mut request = call_to(to);
+        request["play"] = ok(server, "play/open", json!({ "case": "c" }))["play"].take();
+        call(server, "play/call", request).status == 200
+    };
+    let player = room.serve(&["--pack", "root"]);
+    assert!(plays(&player, "ana@mail.de") && !plays(&player, "bo@mail.de"));
+
+    std::fs::remove_file(room.path("home/.config/parity/tag-key")).unwrap();
+    let player = room.serve(&["--pack", "root"]);
+    assert!(plays(&player, "bo@mail.de") && !plays(&player, "nobody"));
+    assert!(player.stderr().contains("matched as masked text"));
 }
 
 /// A secret, and a place for it that `strict` knows.

@@ -289,3 +289,20 @@ fn a_fault_strikes_a_replay() {
     let replayed = project.exec(&["--fault", "429,on=1"], &["openai Hi"; 2]);
     replayed.exits(0).prints("429").prints("You said Hi");
 }
+
+#[test]
+fn an_example_address_stays_and_any_other_is_masked_but_still_counts() {
+    let prompt = "openai Write to ana@example.com and bo@gmail.com";
+    let project = Project::recorded(&[prompt]);
+    assert!(project.text().contains("ana@example.com"));
+    assert!(!project.text().contains("bo@gmail.com"));
+
+    project.exec(&[], &[prompt]).exits(0);
+    project.exec(&[], &[&prompt.replace("ana", "eva")]).exits(1);
+    let other_address = prompt.replace("bo@", "cy@");
+    project.exec(&[], &[&other_address]).exits(1);
+
+    let mut with_another_key = project.command(&[], &[&other_address]);
+    with_another_key.env("PARITY_TAG_KEY", "the key of some other team");
+    run(&mut with_another_key).exits(0).warns("PARITY_TAG_KEY");
+}

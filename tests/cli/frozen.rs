@@ -15,9 +15,11 @@ fn thawed() -> Room {
 
 /// The folder of the first version of a test's cassette.
 const CASSETTE_1: &str = "cassette-1/";
+/// The folder of the second algorithm of `strict`.
+const STRICT_2: &str = "strict-v2/";
 
 fn first_release() -> impl Iterator<Item = (String, Vec<u8>)> {
-    files().filter(|(name, _)| !name.starts_with(CASSETTE_1))
+    files().filter(|(name, _)| !name.starts_with(CASSETTE_1) && !name.starts_with(STRICT_2))
 }
 
 fn files() -> impl Iterator<Item = (String, Vec<u8>)> {
@@ -53,6 +55,10 @@ fn none_has_been_regenerated() {
     assert_eq!(
         hash_of(files().filter(|(name, _)| name.starts_with(CASSETTE_1))),
         "24dff929f79ed6cef315db165121fd5d5a2390018a88db138670c072606c96d9"
+    );
+    assert_eq!(
+        hash_of(files().filter(|(name, _)| name.starts_with(STRICT_2))),
+        "988944065f2c745115ebc7b3df9b5ad02c811193f8a99d33ddbc7c2ca269b99b"
     );
     assert_eq!(
         hash_of(first_release()),

@@ -18,6 +18,7 @@ mod false_passes;
 mod faults;
 mod fragile;
 mod frozen;
+mod frozen_strict;
 mod gemini;
 mod guests;
 mod hints;

@@ -4,6 +4,7 @@ mod bytes;
 mod cases;
 mod field_cases;
 mod memory;
+mod redaction;
 mod secrets;
 mod sockets;
 mod streams;

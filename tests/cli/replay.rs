@@ -187,7 +187,7 @@ fn a_miss_shows_only_what_is_redacted() {
     let ran = while_serving(replay(&room, &[]), |server| {
         server
             .post("/v1/messages", &chat("I am ana@example.com \u{1b}[2J"))
-            .refused(400, "I am [REDACTED_EMAIL]");
+            .refused(400, "I am [REDACTED_EMAIL_");
     });
     assert!(!ran.exits(1).stderr.contains("ana@") && !ran.stderr.contains('\u{1b}'));
 }

@@ -4,7 +4,7 @@ use std::fs::File;
 
 use serde_json::{Value, json};
 
-use crate::support::{Ran, Room, run};
+use crate::support::{Ran, Room, run, untagged};
 
 fn redact_lines(lines: &str, policy: Option<&str>) -> Ran {
     let room = Room::new();
@@ -14,7 +14,9 @@ fn redact_lines(lines: &str, policy: Option<&str>) -> Ran {
             .arg("--policy")
             .arg(room.write("policy.toml", policy));
     }
-    run(command.stdin(File::open(room.write("input", lines)).unwrap()))
+    let mut ran = run(command.stdin(File::open(room.write("input", lines)).unwrap()));
+    ran.stdout = untagged(&ran.stdout);
+    ran
 }
 
 fn redact<const N: usize>(values: [&Value; N], policy: Option<&str>) -> [Value; N] {
@@ -29,7 +31,7 @@ fn redact<const N: usize>(values: [&Value; N], policy: Option<&str>) -> [Value; 
 }
 
 fn request(secret: &str, max_tokens: Value) -> Value {
-    let text = format!("Due 2024-03-15: 请联系{secret}@example.com. API_KEY={secret}");
+    let text = format!("Due 2024-03-15: 请联系ana@example.com. API_KEY={secret}");
     json!({ "api_key": secret, "max_tokens": max_tokens, "text": text, "arguments": json!({ "password": secret }).to_string() })
 }
 
@@ -58,7 +60,20 @@ fn a_fingerprint_ignores_secrets_and_nothing_else() {
     );
     assert_eq!(first["fingerprint"], other_secret["fingerprint"]);
     assert_ne!(first["fingerprint"], other_limit["fingerprint"]);
-    assert_eq!(redact([&first["masked"]], None), [first]);
+}
+
+#[test]
+fn masking_twice_changes_nothing_and_a_secret_that_recurs_goes_too() {
+    let room = Room::new();
+    let redact = |value: &Value| -> Value {
+        let input = File::open(room.write("input", value.to_string())).unwrap();
+        let ran = run(room.command(&["redact"]).stdin(input));
+        serde_json::from_str(&ran.exits(0).stdout).unwrap()
+    };
+    let first = redact(&json!([request("hunter2", json!(16)), "try hunter2"]));
+    assert_eq!(first["masked"][1], "try [REDACTED]");
+    assert!(!first.to_string().contains("hunter2"));
+    assert_eq!(redact(&first["masked"]), first);
 }
 
 #[test]

@@ -290,3 +290,9 @@ impl Answer {
         self
     }
 }
+
+/// A text without the tags of its markers, which depend on the key that each room makes for itself.
+pub fn untagged(text: &str) -> String {
+    let tag = regex::Regex::new(r"(REDACTED_(?:EMAIL|PHONE))_\d{4}_\d{8}").unwrap();
+    tag.replace_all(text, "$1").into_owned()
+}

@@ -9,7 +9,7 @@ use super::call::{Call, Saved};
 use super::equipment::Equipment;
 use super::root::Root;
 use crate::canonical::{Json, MAX_DEPTH, Object};
-use crate::redact::{RedactError, Redactor, STRICT_ALGORITHM, V0_ALGORITHM};
+use crate::redact::{BuiltIn, RedactError, Redactor, Said, V0_ALGORITHM};
 use crate::storage::pack::{Cassette, Direction, Event, Folder, trim};
 
 /// The members that the format or parity itself gives a cassette.
@@ -70,7 +70,7 @@ impl Invocation {
         call: Call<'_>,
         origin: Origin,
     ) -> Result<Self> {
-        let redactor = equipment.redactors.chosen().await?;
+        let redactor = equipment.redactors.chosen().await?.for_call();
         let request = redactor.dropped(&call.request.canonical()).await?;
 
         let mut extra = Object::new();
@@ -83,6 +83,9 @@ impl Invocation {
                 extra.insert(name.into(), text.into());
             }
         }
+        if let Some(untagged) = Cassette::untagged_fingerprint(&request.json) {
+            extra.insert(Cassette::UNTAGGED.into(), untagged);
+        }
         if equipment.stores_requests {
             extra.insert(Cassette::REQUEST.into(), request.json.parse()?);
         }
@@ -93,7 +96,7 @@ impl Invocation {
         };
         Ok(Self {
             equipment: equipment.clone(),
-            redactor: redactor.clone(),
+            redactor,
             root,
             origin,
             cassette: Cassette {
@@ -282,7 +285,9 @@ impl Invocation {
     /// Keeps the payload of the event that is about to be added, if the redactor can make use of it.
     fn keep_for_joining(&mut self, payload: Json) {
         // Putting it in a list adds one level of nesting.
-        if self.redactor.algorithm() == STRICT_ALGORITHM && payload.depth() < MAX_DEPTH {
+        let joins = BuiltIn::with_algorithm(self.redactor.algorithm())
+            .is_some_and(|built_in| built_in != BuiltIn::V0);
+        if joins && payload.depth() < MAX_DEPTH {
             let index = self.cassette.events.len();
             self.unmasked.push(Unmasked { index, payload });
         }
@@ -314,6 +319,10 @@ impl Invocation {
 
     fn write(mut self) -> Result<Saved> {
         self.check_no_failure()?;
+        // A later event may have given away a secret that an earlier one has.
+        for event in &mut self.cassette.events {
+            self.redactor.hide_known(&mut event.payload, Said::InReply);
+        }
         if let Some(truncated) = self.budget.truncated() {
             let name = Cassette::TRUNCATED.into();
             self.cassette.extra.insert(name, truncated);

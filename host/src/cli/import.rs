@@ -8,6 +8,7 @@ use anyhow::Result;
 use super::flags::{LimitFlags, VolatileFlags};
 use super::redact::RedactorFlags;
 use crate::components::catalog::{Loader, Sources};
+use crate::recording::cassette::Record;
 use crate::recording::cassette::import;
 use crate::text::message;
 use crate::wrap::{Environment, Matching};
@@ -36,7 +37,7 @@ pub async fn main(args: Args) -> Result<ExitCode> {
         ..Matching::default()
     };
     let surroundings = matching
-        .surroundings(&Environment::of_this_process(), None)
+        .surroundings(&Environment::of_this_process(), Some(Record::All))
         .await?;
     let sources = Sources {
         providers: args.providers,

@@ -10,14 +10,14 @@ use anyhow::{Context, Result, anyhow, ensure};
 
 use super::flags::LimitFlags;
 use crate::canonical::{Json, SyntaxError};
-use crate::redact::{Choice, RedactError, Redactor};
+use crate::redact::{Choice, RedactError, Redactor, Tags};
 
 /// A longer line would not fit in a redactor's memory, which holds a value several times over.
 const MAX_LINE_BYTES: u64 = 64 << 20;
 
 #[derive(clap::Args)]
 pub struct RedactorFlags {
-    /// A built-in redactor (strict, v0) or a .wasm file [default: strict]
+    /// A built-in redactor (strict, none, strict-v1, v0) or a .wasm file [default: strict]
     #[arg(long, value_name = "NAME|FILE")]
     redactor: Option<String>,
     /// A TOML policy for the redactor
@@ -31,6 +31,8 @@ impl RedactorFlags {
             redactor: self.redactor.clone(),
             policy: self.policy.clone(),
             limits: limits.limits(),
+            tags: Tags::IfKeyExists,
+            keeps_examples: false,
         }
     }
 }
@@ -47,7 +49,8 @@ pub struct Args {
 }
 
 pub async fn main(args: Args) -> Result<ExitCode> {
-    let redactor = Redactor::load(&args.redactor.choice(&args.limits)).await?;
+    let choice = args.redactor.choice(&args.limits).with_tags(Tags::Always);
+    let redactor = Redactor::load(&choice).await?;
     let mut input = std::io::stdin().lock();
     for number in 1.. {
         let Some(line) = read_line(&mut input).with_context(|| format!("line {number}"))? else {

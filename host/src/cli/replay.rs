@@ -10,7 +10,7 @@ use super::conditions::ConditionFlags;
 use super::matrix::tally::Tally;
 use super::subject::{SubjectFlags, print_ending};
 use crate::recording::replay::{Order, Overlay, matrix};
-use crate::text::printable;
+use crate::text::{printable, warn};
 use crate::wrap::Client;
 use crate::wrap::replay::{self, Options, Replayed};
 use crate::wrap::stress::{Stress, Tried};
@@ -73,6 +73,9 @@ pub async fn main(args: Args) -> Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
 
+    for warning in &replayed.verdict.warnings {
+        warn(warning);
+    }
     for failure in &replayed.verdict.failures {
         eprintln!("error: {}", printable(failure));
     }

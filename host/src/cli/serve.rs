@@ -18,7 +18,7 @@ use crate::http::listener;
 use crate::mock::{AllowedTools, Caller, CaptureAndPlay, LiveLimits, Mock, Settings};
 use crate::model::Volatile;
 use crate::recording::cassette::{Record, Shelf, Surroundings};
-use crate::redact::Redactors;
+use crate::redact::{Redactors, Tags};
 use crate::server::{AllowedOrigin, Browsers, Server};
 use crate::text::message;
 use crate::wrap::{Environment, Matching};
@@ -112,7 +112,7 @@ impl MockFlags {
         if let Some(name) = &self.scenario {
             catalog.current().await.find(name).await?;
         }
-        let capture_and_play = self.capture_and_play(surroundings.redactors.clone())?;
+        let capture_and_play = self.capture_and_play().await?;
         let mock = Mock::new(catalog, self.settings()?);
         let mut server = Server::for_mock(mock, Some(capture_and_play));
 
@@ -141,10 +141,12 @@ impl MockFlags {
         })
     }
 
-    fn capture_and_play(&self, redactors: Redactors) -> Result<CaptureAndPlay> {
+    async fn capture_and_play(&self) -> Result<CaptureAndPlay> {
         if let Some(pack) = &self.pack {
             ensure!(pack.is_dir(), "--pack {} is not a folder", pack.display());
         }
+        let choice = self.redactor.choice(&self.sources.limits);
+        let redactors = Redactors::load(&choice.with_tags(Tags::Always)).await?;
         Ok(CaptureAndPlay::new(
             super::flags::gate(),
             redactors,

@@ -27,6 +27,8 @@ type Files = BTreeMap<PathBuf, Vec<u8>>;
 pub struct Policy {
     files: Files,
     has_secrets: bool,
+    /// The names in `keep_keys`, folded.
+    kept_names: Vec<String>,
     digest: Option<String>,
 }
 
@@ -62,6 +64,7 @@ impl Policy {
         Ok(Self {
             files,
             has_secrets: table.contains_key(SECRETS),
+            kept_names: kept_names(&table),
             digest: has_content.then(|| sha256(Json::Object(hashes).canonical())),
         })
     }
@@ -73,6 +76,11 @@ impl Policy {
 
     pub fn has_secrets(&self) -> bool {
         self.has_secrets
+    }
+
+    /// Whether the policy exempts all that is under this name.
+    pub fn keeps(&self, name: &str) -> bool {
+        !self.kept_names.is_empty() && self.kept_names.contains(&folded(name))
     }
 
     /// Copies the files, if there are any, to a folder that only this user can enter.
@@ -93,6 +101,18 @@ impl Policy {
         }
         Ok(Some(folder))
     }
+}
+
+fn kept_names(table: &toml::Table) -> Vec<String> {
+    let list = table.get("keep_keys").and_then(toml::Value::as_array);
+    let names = list.into_iter().flatten().filter_map(toml::Value::as_str);
+    names.map(folded).collect()
+}
+
+/// A name without its letter case and its punctuation, as `strict` compares it.
+fn folded(name: &str) -> String {
+    name.replace(|c: char| !c.is_alphanumeric(), "")
+        .to_lowercase()
 }
 
 fn read_folder(folder: &Path) -> Result<Files> {

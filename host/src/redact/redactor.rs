@@ -9,18 +9,16 @@ use memchr::memmem;
 use serde::Deserialize;
 use tempfile::TempDir;
 
+use super::built_in::BuiltIn;
 use super::choice::Choice;
 use super::error::RedactError;
+use super::memory::{Memory, Said};
 use super::policy::Policy;
-use crate::canonical::Json;
-use crate::components::sandbox::{Component, Fault, Grants, Mode};
+use crate::canonical::{Json, Text};
+use crate::components::sandbox::{Component, Fault, Mode};
 use crate::digest::{Fingerprint, sha256};
 use crate::text::printable;
 
-/// The algorithm of Omi's implementation, and of the built-in `v0`.
-pub(crate) const V0_ALGORITHM: &str = "sha256-canonical-redacted-v1";
-/// The algorithm of the built-in `strict`.
-pub(crate) const STRICT_ALGORITHM: &str = "sha256-canonical-strict-v1";
 /// How much of a list the redactor is given at once, unless one item is more. A long reply would not fit in its memory.
 const BATCH_BYTES: usize = 1 << 20;
 /// How long a redactor's name may be, and its algorithm's.
@@ -34,11 +32,24 @@ pub(crate) struct Dropped {
     pub fingerprint: Fingerprint,
 }
 
+/// A value as it may be stored.
+pub(crate) struct Masked {
+    pub value: Json,
+    /// The value as it was given, unless it is sure to be the same.
+    pub original: Option<Json>,
+}
+
 /// A loaded redactor with its policy. Clones share it.
 #[derive(Clone)]
-pub struct Redactor(Arc<Loaded>);
+pub struct Redactor {
+    loaded: Arc<Loaded>,
+    /// Without one, each value is redacted as if it were the only one.
+    memory: Option<Arc<Memory>>,
+}
 
 struct Loaded {
+    choice: Choice,
+    built_in: Option<BuiltIn>,
     component: Component,
     algorithm: String,
     policy: Policy,
@@ -51,13 +62,13 @@ impl Redactor {
     pub async fn load(choice: &Choice) -> Result<Self> {
         let found = choice.find().await?;
         ensure!(
-            !is_v0(&found.component) || choice.policy.is_none(),
+            choice.built_in() != Some(BuiltIn::V0) || choice.policy.is_none(),
             "the redactor v0 takes no policy; use strict"
         );
         let policy = Policy::read(found.data_folder.as_deref(), choice.policy.as_deref())?;
 
         let name = choice.name();
-        let started = Self::start(&found.component, policy).await;
+        let started = Self::start(choice, &found.component, policy).await;
         started.with_context(|| match &choice.policy {
             Some(policy) => format!("cannot use the redactor {name} with {}", policy.display()),
             None => format!("cannot use the redactor {name}"),
@@ -65,15 +76,17 @@ impl Redactor {
     }
 
     /// Shows the component its policy, and asks it for its algorithm.
-    async fn start(component: &Component, policy: Policy) -> Result<Self> {
+    async fn start(choice: &Choice, component: &Component, policy: Policy) -> Result<Self> {
         let policy_folder = policy
             .copy_to_folder()
             .context("cannot copy the policy to a temporary folder")?;
-        let grants = match &policy_folder {
-            Some(folder) => Grants::default().with_data(folder.path())?,
-            None => Grants::default(),
-        };
-        let component = component.granted(&component.label, grants);
+        let mut grants = choice.settings()?;
+        if let Some(folder) = &policy_folder {
+            grants = grants.with_data(folder.path())?;
+        }
+        let built_in = choice.built_in();
+        let label = built_in.map_or(component.label.as_str(), |built_in| built_in.name());
+        let component = component.granted(label, grants);
 
         // The component has seen no traffic yet, so only the policy's secrets could be quoted.
         let may_quote_secrets = !component.is_built_in() && policy.has_secrets();
@@ -92,27 +105,60 @@ impl Redactor {
         {
             return Err(explain(refusal));
         }
-        Ok(Self(Arc::new(Loaded {
+        let loaded = Loaded {
+            choice: choice.clone(),
+            built_in,
             component,
-            algorithm,
+            // One component serves several built-ins, and describes only the default.
+            algorithm: built_in.map_or(algorithm, |built_in| built_in.algorithm().into()),
             policy,
             _policy_folder: policy_folder,
-        })))
+        };
+        Ok(Self {
+            loaded: loaded.into(),
+            memory: None,
+        })
+    }
+
+    pub(super) fn choice(&self) -> &Choice {
+        &self.loaded.choice
+    }
+
+    /// Which built-in it is, unless it was dropped in.
+    pub(crate) fn built_in(&self) -> Option<BuiltIn> {
+        self.loaded.built_in
+    }
+
+    pub(super) fn memory(&self) -> Option<&Arc<Memory>> {
+        self.memory.as_ref()
+    }
+
+    pub(super) fn with_memory(&self, memory: Arc<Memory>) -> Self {
+        Self {
+            loaded: self.loaded.clone(),
+            memory: Some(memory),
+        }
+    }
+
+    /// Whether the policy exempts all that is under this name.
+    pub(super) fn keeps(&self, name: &Text) -> bool {
+        name.as_str()
+            .is_some_and(|name| self.loaded.policy.keeps(name))
     }
 
     /// The name of the way in which this redactor fingerprints. Each cassette stores it.
     pub fn algorithm(&self) -> &str {
-        &self.0.algorithm
+        &self.loaded.algorithm
     }
 
     /// A hash of the policy, if there is one. The values of its literal secrets are not part of it.
     pub fn policy(&self) -> Option<&str> {
-        self.0.policy.digest()
+        self.loaded.policy.digest()
     }
 
     /// A built-in's name, or a file's path.
-    pub(super) fn label(&self) -> &str {
-        &self.0.component.label
+    fn label(&self) -> &str {
+        &self.loaded.component.label
     }
 
     /// The value as it may be stored, with markers in place of its secrets.
@@ -122,8 +168,22 @@ impl Redactor {
 
     /// Masks a value that is given as JSON text.
     pub(crate) async fn mask_text(&self, json: &str) -> Result<Json, RedactError> {
-        let masked = self.invoke(Mode::Mask, json).await?;
-        self.parse(&masked)
+        Ok(self.mask_beside_original(json).await?.value)
+    }
+
+    /// Masks a value that is given as JSON text, for a caller that wants to see what changed.
+    pub(crate) async fn mask_beside_original(&self, json: &str) -> Result<Masked, RedactError> {
+        let returned = self.invoke(Mode::Mask, json).await?;
+        let mut value = self.parse(&returned)?;
+        let is_changed = returned != json;
+        drop(returned);
+
+        let parse_original = || json.parse().ok();
+        let mut original = is_changed.then(parse_original).flatten();
+        if self.learn_and_hide(original.as_ref(), &mut value, Said::InReply) {
+            original = original.or_else(parse_original);
+        }
+        Ok(Masked { value, original })
     }
 
     /// Masks events as a list, so that the redactor sees each beside its neighbours.
@@ -149,25 +209,29 @@ impl Redactor {
     }
 
     /// Fingerprints the text of a request, which need not be canonical.
-    pub(crate) async fn dropped(&self, json: &str) -> Result<Dropped, RedactError> {
-        let mut json = self.invoke(Mode::Drop, json).await?;
+    pub(crate) async fn dropped(&self, request: &str) -> Result<Dropped, RedactError> {
+        let mut json = self.invoke(Mode::Drop, request).await?;
 
         // Only `v0` is known to write canonical JSON: the vectors hold it to that.
-        let is_hashable = is_v0(&self.0.component) && !may_be_not_finite(&json);
+        let is_hashable = self.built_in() == Some(BuiltIn::V0) && !may_be_not_finite(&json);
         if !is_hashable {
-            let hashable = self.parse(&json)?.hashable();
+            let mut value = self.parse(&json)?;
+            let has_lesson = self.remembers() && json != request;
+            let original = has_lesson.then(|| request.parse().ok()).flatten();
+            self.learn_and_hide(original.as_ref(), &mut value, Said::InRequest);
+            let hashable = value.hashable();
             json = hashable.map_err(|error| RedactError::new(error.to_string()))?;
         }
 
         let fingerprint = Fingerprint {
-            algorithm: self.0.algorithm.clone(),
+            algorithm: self.loaded.algorithm.clone(),
             digest: sha256(&json),
         };
         Ok(Dropped { json, fingerprint })
     }
 
     async fn invoke(&self, mode: Mode, json: &str) -> Result<String, RedactError> {
-        let component = &self.0.component;
+        let component = &self.loaded.component;
         match component.redact(mode, json).await {
             Ok(redacted) => Ok(redacted),
             Err(Fault::Reported(said)) if !component.is_built_in() => {
@@ -215,10 +279,6 @@ impl Batch {
     }
 }
 
-fn is_v0(component: &Component) -> bool {
-    component.is_built_in() && component.label == "v0"
-}
-
 /// A quick test that spares reading the JSON. It is also true if one of the words is only inside a string.
 fn may_be_not_finite(json: &str) -> bool {
     let has = |word: &[u8]| memmem::find(json.as_bytes(), word).is_some();
@@ -247,6 +307,20 @@ fn is_plain_name(name: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[tokio::test]
+    async fn a_choice_can_keep_what_is_reserved_for_examples() {
+        let choice = Choice {
+            keeps_examples: true,
+            ..Choice::default()
+        };
+        let redactor = Redactor::load(&choice).await.unwrap();
+        let masked = redactor.mask(&"ana@example.com ana@mail.de".into()).await;
+        assert_eq!(
+            masked.unwrap().as_str(),
+            Some("ana@example.com [REDACTED_EMAIL]")
+        );
+    }
 
     #[test]
     fn a_batch_ends_with_the_value_that_fills_it() {

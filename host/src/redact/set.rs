@@ -5,10 +5,9 @@ use std::sync::Arc;
 use anyhow::{Result, bail};
 use tokio::sync::OnceCell;
 
+use super::built_in::BuiltIn;
 use super::choice::Choice;
 use super::redactor::Redactor;
-use crate::components::builtin;
-use crate::components::sandbox::World;
 
 /// The user's redactor and the built-ins, each compiled when it is first wanted. Clones share them.
 #[derive(Clone)]
@@ -49,7 +48,7 @@ impl Default for Redactors {
 impl From<Redactor> for Redactors {
     fn from(redactor: Redactor) -> Self {
         Self::around(LazyRedactor {
-            choice: Choice::named(redactor.label()),
+            choice: redactor.choice().clone(),
             loaded: OnceCell::from(redactor),
         })
     }
@@ -65,15 +64,18 @@ impl Redactors {
         Ok(redactors)
     }
 
-    /// Puts the built-ins beside the chosen redactor, under the same limits.
+    /// Puts the built-ins beside the chosen redactor, with the same settings.
     fn around(chosen: LazyRedactor) -> Self {
-        let limits = chosen.choice.limits;
+        // A policy that was given for `strict` is meant for whichever of its algorithms made a cassette.
+        let takes_policy = |built_in| built_in != BuiltIn::V0;
+        let is_policy_shared = chosen.choice.built_in().is_some_and(takes_policy);
         let mut built_ins = Vec::new();
-        // In reverse order `v0` comes before `strict`, so that a search for it need not compile the larger of the two.
-        for component in builtin::all(World::Redactor, limits).iter().rev() {
+        for built_in in BuiltIn::ALL {
+            let policy = chosen.choice.policy.clone();
             built_ins.push(LazyRedactor::new(Choice {
-                limits,
-                ..Choice::named(&component.label)
+                redactor: Some(built_in.name().into()),
+                policy: policy.filter(|_| is_policy_shared && takes_policy(built_in)),
+                ..chosen.choice.clone()
             }));
         }
         Self(Arc::new(Set { chosen, built_ins }))
@@ -91,23 +93,26 @@ impl Redactors {
         policy: Option<&str>,
         file: &str,
     ) -> Result<&Redactor> {
-        let mut candidates = Vec::new();
-        // The default choice is one of the built-ins.
-        if !self.0.chosen.choice.is_default() {
-            candidates.push(&self.0.chosen);
-        }
-        candidates.extend(&self.0.built_ins);
+        let wanted = BuiltIn::with_algorithm(algorithm);
+        let is_chosen = match self.0.chosen.choice.built_in() {
+            Some(chosen) => wanted == Some(chosen),
+            None => self.chosen().await?.algorithm() == algorithm,
+        };
+        let found = if is_chosen {
+            Some(&self.0.chosen)
+        } else {
+            let mut built_ins = self.0.built_ins.iter();
+            built_ins.find(|built_in| built_in.choice.built_in() == wanted)
+        };
 
-        for candidate in candidates {
-            let redactor = candidate.get().await?;
-            if redactor.algorithm() == algorithm {
-                check_policy(policy, redactor.policy(), file)?;
-                return Ok(redactor);
-            }
-        }
-        bail!(
-            "{file} has the algorithm {algorithm:?}, which no loaded redactor has; give its .wasm with --redactor"
-        )
+        let Some(found) = found else {
+            bail!(
+                "{file} has the algorithm {algorithm:?}, which no loaded redactor has; give its .wasm with --redactor"
+            )
+        };
+        let redactor = found.get().await?;
+        check_policy(policy, redactor.policy(), file)?;
+        Ok(redactor)
     }
 }
 

@@ -11,9 +11,9 @@ use crate::agents::profile::Profile;
 use crate::components::catalog::{Catalog, Sources};
 use crate::delivery::Conditions;
 use crate::model::Volatile;
-use crate::recording::cassette::{Record, Surroundings};
+use crate::recording::cassette::{Record, Surroundings, redactors_for};
 use crate::recording::traffic::{Normaliser, Paths};
-use crate::redact::{Choice, Redactors};
+use crate::redact::Choice;
 use crate::runner::Folder;
 
 /// How requests are made comparable, and safe to store.
@@ -56,7 +56,7 @@ impl Matching {
             variables: environment.texts(),
             folders: self.folders(None, environment)?,
             agent: self.profile.clone(),
-            redactors: Redactors::load(&self.redactor).await?,
+            redactors: redactors_for(&self.redactor, record).await?,
             is_redactor_named: !self.redactor.is_default(),
             volatile: self.volatile.clone(),
             conditions: Conditions::default(),

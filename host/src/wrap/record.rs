@@ -15,7 +15,7 @@ use crate::components::catalog::{Catalog, Loader, Provider};
 use crate::process::{Egress, explain_shortage};
 use crate::recording::recorder::{Draft, PackPlan, Proxy, Upstream, Upstreams, Writer};
 use crate::recording::traffic::{Apis, Inputs, Paths, Rules, is_credential};
-use crate::redact::Redactors;
+use crate::redact::{Redactors, Tags};
 use crate::server::{Browsers, Served, Server};
 use crate::session::Session;
 use crate::storage::pack::Case;
@@ -88,7 +88,7 @@ pub async fn prepare(options: Options) -> Result<Prepared> {
         Some(_) => Browsers::KeptFromKey,
         None => options.browsers.clone(),
     };
-    let redactors = Redactors::load(&options.matching.redactor).await?;
+    let redactors = Redactors::load(&options.matching.redactor.with_tags(Tags::Always)).await?;
     let catalog = Loader::load(options.matching.sources.clone()).await?;
     let declared = Provider::variables_of(&catalog.providers);
     let apis = Apis::new(catalog.clone());
@@ -207,7 +207,12 @@ impl Options {
                 ..Inputs::default()
             },
         })?;
-        Ok(Writer::new(draft, normaliser, redactor, headers))
+        Ok(Writer::new(
+            draft,
+            normaliser,
+            redactor.for_recording(),
+            headers,
+        ))
     }
 }
 

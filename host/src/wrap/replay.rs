@@ -13,7 +13,7 @@ use crate::components::catalog::{Loader, Provider};
 use crate::delivery::Conditions;
 use crate::recording::replay::{Order, Overlay, Recording, Replay, Settings};
 use crate::recording::traffic::{Paths, Rules};
-use crate::redact::Redactors;
+use crate::redact::{Redactors, Tags};
 use crate::server::{Browsers, Server};
 use crate::session::{Session, Verdict};
 
@@ -54,7 +54,7 @@ pub struct Replayed {
 pub async fn prepare(options: Options) -> Result<Prepared> {
     let matching = &options.matching;
     let late = Rules::compile(&matching.volatile)?;
-    let redactors = Redactors::load(&matching.redactor).await?;
+    let redactors = Redactors::load(&matching.redactor.with_tags(Tags::IfKeyExists)).await?;
     let recording = Recording::open(&options.pack, &options.case, &redactors).await?;
     matching.check_workspace()?;
     let catalog = Loader::load(matching.sources.clone()).await?;

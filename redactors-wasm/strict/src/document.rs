@@ -6,8 +6,9 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::deltas::{self, DELTA_KEYS, EVENT_PARTS, FRAGMENT_KEYS, StreamId};
-use crate::edit::{self, Edit, PHONE, SECRET};
+use crate::edit::{self, Edit, NUMBER, PHONE, SECRET};
 use crate::escapes::Escapes;
+use crate::judge::{self, Bond, Look};
 use crate::names::{self, Kind};
 use crate::object::Object;
 use crate::outline::{Member, Node, Shape};
@@ -16,6 +17,8 @@ use crate::values;
 
 /// The arrays of a JSON schema that list names. One name there says nothing about the next.
 const NAME_LISTS: &[&str] = &["required", "enum"];
+/// The short flags after which a command may take a password.
+const PASSWORD_FLAGS: &[&str] = &["-p", "-P", "-a", "-w"];
 /// How many bits each of an event's indexes gets in the number that they are folded into.
 const INDEX_BITS: u32 = 16;
 
@@ -71,6 +74,16 @@ struct Place<'a> {
 }
 
 impl Place<'_> {
+    /// What an object in this place says about all of its members.
+    #[inline(never)]
+    fn inside(mut self, object: &Object) -> Self {
+        for index in object.stream_indexes() {
+            self.stream_index = (self.stream_index << INDEX_BITS).wrapping_add(index);
+        }
+        self.in_delta |= object.is_delta();
+        self
+    }
+
     /// The stream of which a string in this place is a fragment, if it is one.
     fn stream(&self) -> Option<StreamId> {
         let list_start = self.list_start?;
@@ -100,12 +113,20 @@ impl<'a, S: SearchText> Walk<'a, S> {
     fn value(&mut self, node: &'a Node, place: Place) {
         match &node.shape {
             Shape::String { .. } => self.string(node, place),
-            _ if place.kind == Kind::Listed => self.replace(node, SECRET),
             Shape::Number => self.number(node, place),
+            _ if place.kind == Kind::Listed && !self.holds_exempt(node) => {
+                self.replace(node, SECRET)
+            }
             Shape::Word => {}
             Shape::Array(items) => self.array(node, items, place),
             Shape::Object(members) => self.object(members, place),
         }
+    }
+
+    /// Whether the policy exempts part of a value, so that it cannot be replaced whole.
+    #[inline(never)]
+    fn holds_exempt(&self, node: &Node) -> bool {
+        !self.policy.is_first() && !self.policy.exempt_spans(node.raw(self.json)).is_empty()
     }
 
     /// Replaces a whole value that is not a string.
@@ -134,15 +155,24 @@ impl<'a, S: SearchText> Walk<'a, S> {
         let mut edits = Vec::new();
         if place.kind == Kind::Phone && values::is_phone(&text) {
             edits.push(Edit::new(0..text.len(), PHONE));
-        } else if values::is_secret(place.kind, &text) && !names::is_directory(place.name, &text) {
+        } else if self.is_secret(place, &text) && !names::is_directory(place.name, &text) {
             edits.push(Edit::secret(0..text.len()));
         }
         self.policy.drop_exempt(&text, &mut edits);
+        self.policy.settings.mark_personal_data(&text, &mut edits);
 
         if edits.is_empty() {
             edits = self.searcher.search(&text, place.kind == Kind::Kept);
         }
         self.edit_string(node, edits);
+    }
+
+    fn is_secret(&self, place: Place, text: &str) -> bool {
+        if self.policy.is_first() {
+            values::is_secret(place.kind, text)
+        } else {
+            judge::is_secret(place.name, place.kind, text, Bond::Data)
+        }
     }
 
     #[inline(never)]
@@ -153,30 +183,59 @@ impl<'a, S: SearchText> Walk<'a, S> {
             place.kind != Kind::Kept && self.policy.matches_in(digits).any(covers_all);
         let holds_literal = self.policy.secrets_in(digits).next().is_some();
 
-        if matches_pattern || holds_literal || names::guards_numbers(place.name, place.kind) {
-            self.replace(node, SECRET);
-        } else if place.kind == Kind::Phone && values::is_phone(digits.trim_end_matches(".0")) {
-            self.replace(node, PHONE);
+        let is_secret =
+            matches_pattern || holds_literal || names::guards_numbers(place.name, place.kind);
+        let phone = digits.trim_end_matches(".0");
+        let is_phone = place.kind == Kind::Phone && values::is_phone(phone);
+        if !is_secret && !is_phone {
+            return;
+        }
+        if self.policy.is_first() {
+            return self.replace(node, if is_secret { SECRET } else { PHONE });
+        }
+
+        // In the second algorithm, a number stays a number.
+        let stand_in = if is_secret {
+            (digits != NUMBER).then(|| NUMBER.to_owned())
+        } else {
+            self.policy.settings.number_for_phone(phone)
+        };
+        let mut edits = Vec::from_iter(stand_in.map(|number| Edit::new(0..digits.len(), number)));
+        if !holds_literal {
+            self.policy.drop_exempt(digits, &mut edits);
+        }
+        self.edits
+            .extend(edits.into_iter().map(|edit| edit.shifted(node.span.start)));
+    }
+
+    fn array(&mut self, node: &Node, items: &'a [Node], place: Place) {
+        for (index, item) in items.iter().enumerate() {
+            let item_place = self.place_of_item(node, items, index, &place);
+            self.value(item, item_place);
         }
     }
 
-    fn array(&mut self, node: &Node, items: &'a [Node], mut place: Place) {
+    #[inline(never)]
+    fn place_of_item<'p>(
+        &self,
+        array: &Node,
+        items: &[Node],
+        index: usize,
+        outer: &Place<'p>,
+    ) -> Place<'p> {
+        let mut place = *outer;
         if !EVENT_PARTS.contains(&place.name) {
-            place.list_start = Some(node.span.start);
+            place.list_start = Some(array.span.start);
         }
-        let items_may_name_the_next = place.kind != Kind::Kept && !NAME_LISTS.contains(&place.name);
+        let may_be_named =
+            index > 0 && place.kind != Kind::Kept && !NAME_LISTS.contains(&place.name);
         let is_pair = items.len() == 2;
-
-        for (index, item) in items.iter().enumerate() {
-            let mut item_place = place;
-            if index > 0
-                && items_may_name_the_next
-                && let Some(kind) = self.kind_given_by(&items[index - 1], item, is_pair)
-            {
-                item_place.kind = kind;
-            }
-            self.value(item, item_place);
+        if may_be_named
+            && let Some(kind) = self.kind_given_by(&items[index - 1], &items[index], is_pair)
+        {
+            place.kind = kind;
         }
+        place
     }
 
     /// The kind that an item takes from the one before it, if that is a flag, a header or the name in a pair.
@@ -186,12 +245,20 @@ impl<'a, S: SearchText> Walk<'a, S> {
             return None;
         }
         let name = previous.string(self.json)?;
+        if !self.policy.is_first() && PASSWORD_FLAGS.contains(&name.as_ref()) {
+            let value = item.string(self.json)?;
+            return (judge::look(&value) >= Look::Password && !value.contains(['/', ' ']))
+                .then_some(Kind::Secret);
+        }
         let kind = self.policy.kind(&name);
         if kind < Kind::Phone || name.contains([' ', '/', '.', '=']) {
             return None;
         }
 
         let value = item.string(self.json)?;
+        let is_flag_of_token =
+            !self.policy.is_first() && kind == Kind::Likely && name.starts_with("--");
+        let kind = if is_flag_of_token { Kind::Secret } else { kind };
         self.is_value_of(&name, &value, is_pair).then_some(kind)
     }
 
@@ -204,7 +271,8 @@ impl<'a, S: SearchText> Walk<'a, S> {
         let is_custom_header = name.starts_with(['x', 'X']) && name.contains('-');
         let is_header = is_custom_header || name.eq_ignore_ascii_case("authorization");
         let names_credential = self.policy.kind(item) >= Kind::Likely;
-        let is_name = values::is_name(item) || (names_credential && item.contains('_'));
+        let is_words = !self.policy.is_first() && !is_header && judge::look(item) <= Look::Words;
+        let is_name = is_words || values::is_name(item) || (names_credential && item.contains('_'));
         if is_header && is_pair {
             !(names_credential && is_name)
         } else {
@@ -212,23 +280,31 @@ impl<'a, S: SearchText> Walk<'a, S> {
         }
     }
 
-    fn object(&mut self, members: &'a [Member], mut place: Place) {
-        let object = Object::new(self.json, members, place.name, place.kind);
-        for index in object.stream_indexes() {
-            place.stream_index = (place.stream_index << INDEX_BITS).wrapping_add(index);
-        }
-
+    fn object(&mut self, members: &'a [Member], place: Place) {
+        let object = Object::new(self.policy, self.json, members, place.name, place.kind);
+        let place = place.inside(&object);
         for (key, member) in object.keys.iter().zip(members) {
-            let name = object.name_of(key);
-            let member_place = Place {
-                name,
-                kind: object.kind_of(self.policy, key, &member.value),
-                in_delta: place.in_delta || object.is_delta() || DELTA_KEYS.contains(&name),
-                ..place
-            };
+            let member_place = self.place_of_member(&object, key, &member.value, &place);
             self.value(&member.value, member_place);
         }
         self.keys(members, &object.keys, place.kind == Kind::Kept);
+    }
+
+    #[inline(never)]
+    fn place_of_member<'p>(
+        &self,
+        object: &'p Object,
+        key: &'p str,
+        value: &Node,
+        outer: &Place<'p>,
+    ) -> Place<'p> {
+        let name = object.name_of(key);
+        Place {
+            name,
+            kind: object.kind_of(self.policy, key, value),
+            in_delta: outer.in_delta || DELTA_KEYS.contains(&name),
+            ..*outer
+        }
     }
 
     /// Masks within the keys of an object. Keys that become equal are numbered, so that no member is lost.

@@ -7,7 +7,11 @@ use std::ops::Range;
 pub const SECRET: &str = "[REDACTED]";
 pub const EMAIL: &str = "[REDACTED_EMAIL]";
 pub const PHONE: &str = "[REDACTED_PHONE]";
-const MARKERS: [&str; 3] = [SECRET, EMAIL, PHONE];
+/// What the second algorithm leaves of a secret that is a JSON number.
+pub const NUMBER: &str = "0";
+/// A tag is two numbers of these lengths, each after an underscore, before the closing bracket of a marker.
+pub const TAG_KEY_DIGITS: usize = 4;
+pub const TAG_DIGITS: usize = 8;
 
 /// A range of bytes in a text.
 pub type Span = Range<usize>;
@@ -45,11 +49,35 @@ impl Edit {
 }
 
 pub fn is_marker(text: &str) -> bool {
-    MARKERS.contains(&text)
+    marker_length(text) == Some(text.len())
 }
 
 pub fn ends_with_marker(text: &str) -> bool {
-    MARKERS.iter().any(|marker| text.ends_with(marker))
+    text.ends_with(']') && text.rfind('[').is_some_and(|at| is_marker(&text[at..]))
+}
+
+/// The length of the marker that a text starts with.
+fn marker_length(text: &str) -> Option<usize> {
+    if text.starts_with(SECRET) {
+        return Some(SECRET.len());
+    }
+    let mut openings = [EMAIL, PHONE]
+        .into_iter()
+        .map(|marker| marker.trim_end_matches(']'));
+    let rest = openings.find_map(|opening| text.strip_prefix(opening))?;
+    let after_tag =
+        after_number(rest, TAG_KEY_DIGITS).and_then(|rest| after_number(rest, TAG_DIGITS));
+    let after_marker = after_tag.unwrap_or(rest).strip_prefix(']')?;
+    Some(text.len() - after_marker.len())
+}
+
+/// What follows an underscore and this many digits.
+fn after_number(text: &str, digits: usize) -> Option<&str> {
+    let (number, rest) = text.strip_prefix('_')?.split_at_checked(digits)?;
+    number
+        .bytes()
+        .all(|byte| byte.is_ascii_digit())
+        .then_some(rest)
 }
 
 /// Whether one of these sorted, disjoint spans holds the whole of `span`.
@@ -90,10 +118,7 @@ pub fn settle(text: &str, edits: &mut Vec<Edit>) {
 fn markers_in(text: &str) -> Vec<Span> {
     let mut spans = Vec::new();
     for at in memchr::memchr_iter(b'[', text.as_bytes()) {
-        let rest = &text[at..];
-        if let Some(marker) = MARKERS.iter().find(|marker| rest.starts_with(**marker)) {
-            spans.push(at..at + marker.len());
-        }
+        spans.extend(marker_length(&text[at..]).map(|length| at..at + length));
     }
     spans
 }

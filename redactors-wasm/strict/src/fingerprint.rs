@@ -1,7 +1,7 @@
 //! What is hashed, once masking is done: the masked value without its credentials, with one spelling of each number.
 
-use crate::edit::SECRET;
-use crate::names::Kind;
+use crate::edit::{NUMBER, SECRET};
+use crate::names::{self, Kind};
 use crate::outline::{Member, Node, Shape};
 use crate::policy::Policy;
 
@@ -61,6 +61,10 @@ impl Writer<'_> {
 
     /// Whether the whole value was masked, and its key is why.
     fn is_credential(&self, Member { key, value }: &Member) -> bool {
+        if !self.policy.is_first() && value.raw(self.json) == NUMBER {
+            let name = key.string(self.json).unwrap_or_default();
+            return names::guards_numbers(&name, self.policy.kind(&name));
+        }
         let is_string = matches!(value.shape, Shape::String { .. });
         if !is_string || &self.json[value.inside()] != SECRET {
             return false;

@@ -5,6 +5,10 @@
 //! any JSON that it finds back to the walk. All of them yield an `edit` to the text as it came, so whatever is not a
 //! secret keeps its bytes. `fingerprint` then derives what is hashed.
 //!
+//! The `settings` choose between two algorithms, which share all of that. They differ in how a name is paired with its
+//! value and how the value is judged: the first has `rules::first`, and the second has `rules::pairs` and `judge`. Only
+//! the second sees through `gutters`, and tags `personal` data.
+//!
 //! Recordings depend on every byte of the output. A change to what is masked needs a new algorithm name.
 
 mod deltas;
@@ -12,12 +16,16 @@ mod document;
 mod edit;
 mod escapes;
 mod fingerprint;
+mod gutters;
+mod judge;
 mod names;
 mod object;
 mod outline;
+mod personal;
 mod policy;
 mod policy_file;
 mod rules;
+mod settings;
 mod text;
 mod values;
 
@@ -28,6 +36,7 @@ use parity_sdk::Result;
 use parity_sdk::redactor::{Mode, Redactor};
 
 pub use policy::Policy;
+pub use settings::{Algorithm, Settings, TagKey};
 use text::Scanner;
 
 /// Masking one thing can uncover its neighbour, so passes are repeated. Only contrived text still changes after this
@@ -41,11 +50,12 @@ pub struct Strict;
 
 impl Redactor for Strict {
     const NAME: &str = "strict";
-    const ALGORITHM: &str = "sha256-canonical-strict-v1";
+    const ALGORITHM: &str = "sha256-canonical-strict-v2";
 
     fn redact(mode: Mode, json: &str) -> Result<String> {
         static POLICY: OnceLock<Result<Policy>> = OnceLock::new();
-        let policy = POLICY.get_or_init(Policy::load).as_ref()?;
+        let load = || Ok(Policy::load()?.with(Settings::from_variables()));
+        let policy = POLICY.get_or_init(load).as_ref()?;
         redact(policy, mode, json)
     }
 }

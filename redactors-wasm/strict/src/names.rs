@@ -94,7 +94,7 @@ const DESCRIPTIVE: &[&str] = &[
     "port", "statu", "error", "policy", "source", "index", "field", "algorithm",
 ];
 /// Last words that leave the meaning to the one before them. `b` is what remains of `b64`.
-const FILLERS: &[&str] = &[
+pub const FILLERS: &[&str] = &[
     "value",
     "hash",
     "header",
@@ -108,7 +108,7 @@ const FILLERS: &[&str] = &[
 ];
 
 /// Splits a name into lower-case words with spaces between: `oauth2IDToken` gives `oauth id token`.
-fn words(name: &str) -> String {
+pub fn words(name: &str) -> String {
     let mut words = String::with_capacity(name.len() + 8);
     let mut chars = name.chars().peekable();
     let mut previous = ' ';
@@ -137,7 +137,7 @@ pub fn folded(name: &str) -> String {
         .collect()
 }
 
-/// The kind of a name by the built-in lists alone. `Policy::kind` adds the user's.
+/// The kind of a name in the first algorithm. `judge::kind` is the second's, and `Policy::kind` adds the user's lists.
 pub fn kind(name: &str) -> Kind {
     let is_numbered_key = name
         .strip_prefix("key")
@@ -171,7 +171,7 @@ pub fn kind(name: &str) -> Kind {
 }
 
 /// The kind of a name that ends in these two words. Either may be empty.
-fn kind_of_words(before: &str, last: &str) -> Kind {
+pub fn kind_of_words(before: &str, last: &str) -> Kind {
     let singular = last.strip_suffix('s').unwrap_or(last);
     let is_plural = singular != last;
     let is_among = |list: &[&str]| list.contains(&singular) || (is_plural && list.contains(&last));

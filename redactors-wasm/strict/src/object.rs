@@ -33,6 +33,24 @@ const PHONE_PARTS: &[&str] = &["number", "value", "home", "work"];
 const INDEXES: &[&str] = &["index", "output_index", "content_index", "summary_index"];
 /// The keys that give the name of the `value` beside them, in order of preference.
 const PAIR_NAMES: [&str; 3] = ["name", "key", "header"];
+/// The same for the second algorithm, which also knows the tools that fill in a form.
+#[rustfmt::skip]
+const MORE_PAIR_NAMES: &[&str] = &[
+    "name", "key", "header", "ParameterKey", "OptionName", "variable", "field", "selector", "element", "label", "id", "type",
+];
+/// The keys of the value in such a pair.
+const MORE_PAIR_VALUES: &[&str] = &[
+    "value",
+    "ParameterValue",
+    "currentValue",
+    "defaultValue",
+    "default",
+];
+/// The keys of what a tool types, and of the place in a form that it is typed into.
+const TYPED: &str = "text";
+const FORM_FIELDS: &[&str] = &["selector", "element", "field", "label"];
+/// The keys under which a Kubernetes Secret has its values.
+const MANIFEST_DATA: &[&str] = &["data", "stringData"];
 
 /// A JSON object, and what is known of it as a whole.
 pub struct Object<'a> {
@@ -48,15 +66,33 @@ pub struct Object<'a> {
     type_name: Cow<'a, str>,
     /// If the object pairs a name with a `value`, that name.
     pair_name: Option<Cow<'a, str>>,
+    /// The key of that value.
+    pair_value: &'static str,
     /// Whether it is a model's thinking, with a signature.
     is_thought: bool,
     /// Whether its `token` is a piece of a model's text.
     is_text_token: bool,
+    /// Whether it is a Kubernetes Secret.
+    is_secret_manifest: bool,
+}
+
+/// A field's name without the word for its kind of control, as in `Password field`.
+fn without_control(name: Cow<str>) -> Cow<str> {
+    match name.rsplit_once(' ') {
+        Some((field, "field" | "input" | "textbox" | "box")) => field.to_owned().into(),
+        _ => name,
+    }
 }
 
 impl<'a> Object<'a> {
     #[inline(never)]
-    pub fn new(json: &'a str, members: &'a [Member], name: &'a str, kind: Kind) -> Self {
+    pub fn new(
+        policy: &Policy,
+        json: &'a str,
+        members: &'a [Member],
+        name: &'a str,
+        kind: Kind,
+    ) -> Self {
         let decode = |member: &Member| member.key.string(json).unwrap_or_default();
         let mut object = Self {
             json,
@@ -66,20 +102,46 @@ impl<'a> Object<'a> {
             kind,
             type_name: Cow::Borrowed(""),
             pair_name: None,
+            pair_value: "value",
             is_thought: false,
             is_text_token: false,
+            is_secret_manifest: false,
         };
 
         object.type_name = object.short_text("type").unwrap_or_default();
-        if kind > Kind::Plain && object.is_schema() {
+        let is_listed = kind == Kind::Listed;
+        if kind > Kind::Plain && !is_listed && object.is_schema() {
             object.kind = Kind::Plain;
         }
         if object.has("value") {
             object.pair_name = PAIR_NAMES.iter().find_map(|key| object.short_text(key));
         }
+        if !policy.is_first() {
+            object.find_telling_pair(policy);
+            object.is_secret_manifest = object.short_text("kind").as_deref() == Some("Secret");
+        }
         object.is_thought = object.has("signature") && object.is_about_thinking();
         object.is_text_token = object.has("token") && TOKEN_FACTS.iter().any(|key| object.has(key));
         object
+    }
+
+    /// Pairs a value with whichever of its neighbours gives it a telling name.
+    fn find_telling_pair(&mut self, policy: &Policy) {
+        let (value_key, name_keys) = match MORE_PAIR_VALUES.iter().find(|key| self.has(key)) {
+            Some(key) => (*key, MORE_PAIR_NAMES),
+            None if self.has(TYPED) => (TYPED, FORM_FIELDS),
+            None => return,
+        };
+        let mut names = name_keys
+            .iter()
+            .filter_map(|key| self.short_text(key))
+            .map(without_control);
+        let is_telling =
+            |name: &Cow<str>| !matches!(policy.kind(name), Kind::Plain | Kind::Descriptive);
+        if let Some(name) = names.find(is_telling) {
+            self.pair_name = Some(name);
+            self.pair_value = value_key;
+        }
     }
 
     /// The value under a key, in any letter case.
@@ -132,7 +194,7 @@ impl<'a> Object<'a> {
     /// The name that the member with this key goes by.
     pub fn name_of<'s>(&'s self, key: &'s str) -> &'s str {
         match &self.pair_name {
-            Some(name) if key.eq_ignore_ascii_case("value") => name,
+            Some(name) if key.eq_ignore_ascii_case(self.pair_value) => name,
             _ => key,
         }
     }
@@ -142,6 +204,17 @@ impl<'a> Object<'a> {
     pub fn kind_of(&self, policy: &Policy, key: &str, value: &Node) -> Kind {
         if self.kind == Kind::Kept {
             return Kind::Kept;
+        }
+        if !policy.is_first() {
+            if policy.keeps(key) {
+                return Kind::Kept;
+            }
+            if self.kind == Kind::Listed {
+                return Kind::Listed;
+            }
+            if MANIFEST_DATA.contains(&key) && self.is_secret_manifest {
+                return Kind::Secret;
+            }
         }
         if SCHEMA_MAPS.contains(&self.name) && self.is_definition(value) {
             return Kind::Plain;
@@ -165,6 +238,12 @@ impl<'a> Object<'a> {
                 Kind::Plain
             }
             Kind::Descriptive if key != "value" => Kind::Descriptive,
+            // To the second algorithm, a plain word that is only inside a credential is a user's name or a setting.
+            Kind::Plain | Kind::Doubtful
+                if !policy.is_first() && self.kind == Kind::Secret && key != "value" =>
+            {
+                Kind::Likely
+            }
             // Whatever else is inside a credential is as sensitive as the credential.
             _ if self.kind >= Kind::Likely && by_name < self.kind => self.kind,
             Kind::Plain if self.kind == Kind::Phone && PHONE_PARTS.contains(&key) => Kind::Phone,

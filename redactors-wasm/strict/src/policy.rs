@@ -5,9 +5,11 @@ use regex_lite::Regex;
 
 use crate::edit::{self, Edit, Span};
 use crate::names::{self, Kind};
+use crate::settings::{Algorithm, Settings};
 use crate::values::amid_base64;
+use crate::{judge, rules};
 
-/// A user's policy. Each field is the key of the same name in its file. The default adds and exempts nothing.
+/// A user's policy. Each list is the key of the same name in its file. The default adds and exempts nothing.
 #[derive(Default)]
 pub struct Policy {
     /// Folded names whose values are masked.
@@ -19,13 +21,32 @@ pub struct Policy {
     pub(crate) keep_keys: Vec<String>,
     pub(crate) keep_values: Vec<Finder<'static>>,
     pub(crate) keep_patterns: Vec<Regex>,
+    pub(crate) settings: Settings,
 }
 
 impl Policy {
+    /// The same policy under the host's settings.
+    pub fn with(self, settings: Settings) -> Self {
+        Self { settings, ..self }
+    }
+
+    /// Whether the first algorithm applies.
+    pub(crate) fn is_first(&self) -> bool {
+        self.settings.algorithm == Algorithm::First
+    }
+
+    fn built_in_kind(&self, name: &str) -> Kind {
+        if self.is_first() {
+            names::kind(name)
+        } else {
+            judge::kind(name)
+        }
+    }
+
     /// How sensitive the value under a name is, by the policy or else by the built-in lists.
     pub(crate) fn kind(&self, name: &str) -> Kind {
         if self.keys.is_empty() && self.keep_keys.is_empty() {
-            return names::kind(name);
+            return self.built_in_kind(name);
         }
         let folded = names::folded(name);
         if self.keys.contains(&folded) {
@@ -33,8 +54,13 @@ impl Policy {
         } else if self.keep_keys.contains(&folded) {
             Kind::Kept
         } else {
-            names::kind(name)
+            self.built_in_kind(name)
         }
+    }
+
+    /// Whether a name is one of `keep_keys`, and not of `keys` too.
+    pub(crate) fn keeps(&self, name: &str) -> bool {
+        !self.keep_keys.is_empty() && self.kind(name) == Kind::Kept
     }
 
     /// An edit for each occurrence of a literal secret.
@@ -62,13 +88,16 @@ impl Policy {
     }
 
     /// The sorted, disjoint spans of a text that the policy exempts.
-    fn exempt_spans(&self, text: &str) -> Vec<Span> {
+    pub(crate) fn exempt_spans(&self, text: &str) -> Vec<Span> {
         // They are gathered as edits, because `settle` sorts and joins those.
         let mut found = Vec::new();
         found.extend(occurrences(&self.keep_values, text).map(Edit::secret));
         for pattern in &self.keep_patterns {
             let matches = pattern.find_iter(text);
             found.extend(matches.map(|kept| Edit::secret(kept.range())));
+        }
+        if !self.is_first() && !self.keep_keys.is_empty() {
+            found.extend(rules::kept_values(self, text).into_iter().map(Edit::secret));
         }
         edit::settle(text, &mut found);
         found.into_iter().map(|edit| edit.span).collect()

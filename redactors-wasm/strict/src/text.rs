@@ -3,12 +3,14 @@
 //! JSON holds strings, and a string may hold JSON. So the [`Scanner`] starts each walk of a `document`, and lends
 //! itself to that walk to search the strings.
 
+use std::borrow::Cow;
+
 use crate::document::{self, SearchText};
 use crate::edit::{self, Edit, Span};
 use crate::escapes::Escapes;
 use crate::outline::{self, Node};
 use crate::policy::Policy;
-use crate::{rules, values};
+use crate::{gutters, rules, values};
 
 /// How many layers of escaping or of JSON in strings are read through.
 const LAYERS: usize = 8;
@@ -49,7 +51,9 @@ impl<'a> Scanner<'a> {
     /// Returns the sorted, disjoint edits for a text.
     pub fn text_edits(self, text: &str) -> Vec<Edit> {
         let mut edits = Vec::new();
-        if values::is_media(text) {
+        if values::is_media(text)
+            && (self.policy.is_first() || !rules::long_keys::starts_text(text))
+        {
             edits.extend(self.policy.secrets_in(text));
         } else {
             self.search_every_way(text, &mut edits);
@@ -63,15 +67,23 @@ impl<'a> Scanner<'a> {
     }
 
     fn search_every_way(self, text: &str, edits: &mut Vec<Edit>) {
+        let plain = if self.policy.is_first() {
+            Cow::Borrowed(text)
+        } else {
+            gutters::blank(text)
+        };
         let documents = if self.layers_left > 0 {
-            outline::embedded(text)
+            outline::embedded(&plain)
         } else {
             Vec::new()
         };
         if !self.is_exempt {
-            self.search_by_rules(text, &documents, edits);
+            self.search_by_rules(text, &plain, &documents, edits);
         }
-        let edited_documents = self.search_next_layer(text, &documents, edits);
+        let edited_documents = self.search_next_layer(&plain, &documents, edits);
+        if !self.policy.is_first() && !self.is_exempt {
+            self.exempt_every_layer(&plain, &documents, edits);
+        }
 
         // A literal that is still in an edited document on the next pass spans several of its values, and goes then.
         for literal in self.policy.secrets_in(text) {
@@ -82,21 +94,28 @@ impl<'a> Scanner<'a> {
     }
 
     /// Applies the rules and the policy's patterns to the text that lies around the documents.
-    fn search_by_rules(self, text: &str, documents: &[Node], edits: &mut Vec<Edit>) {
+    fn search_by_rules(self, text: &str, plain: &str, documents: &[Node], edits: &mut Vec<Edit>) {
         let is_whole_text = |root: &Node| root.span.len() >= text.trim().len();
         if documents.first().is_some_and(is_whole_text) {
             return;
         }
-        rules::find(self.policy, text, edits);
-        edits.extend(self.policy.matches_in(text));
-
-        // What starts inside a document is left to the walk, which knows the keys.
         let spans: Vec<Span> = documents.iter().map(|root| root.span.clone()).collect();
-        edits.retain(|edit| {
-            let document = edit::around(&spans, edit.span.start);
-            document.is_none_or(|document| document.start == edit.span.start)
-        });
+        rules::find(self.policy, text, plain, &spans, edits);
         self.policy.drop_exempt(text, edits);
+        self.policy.settings.mark_personal_data(text, edits);
+    }
+
+    /// Makes what the policy exempts in a text hold for the layers inside it too, except for its literal secrets.
+    fn exempt_every_layer(self, text: &str, documents: &[Node], edits: &mut Vec<Edit>) {
+        let found = edits.len();
+        self.policy.drop_exempt(text, edits);
+        if edits.len() < found {
+            let exempt = Self {
+                is_exempt: true,
+                ..self
+            };
+            exempt.search_next_layer(text, documents, edits);
+        }
     }
 
     /// Searches inside the documents, and behind the escapes between them. Returns the documents that get an edit.

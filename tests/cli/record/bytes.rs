@@ -1,6 +1,7 @@
 //! A body replays with its own bytes, whatever its encoding and whatever it is labelled.
 
 use super::*;
+use crate::support::untagged;
 
 /// The body of the answer to one request, which HTTP/1.0 gets with no framing around it.
 fn body(server: &Serving) -> Vec<u8> {
@@ -62,7 +63,8 @@ fn text_that_is_not_utf8_is_still_redacted() {
     assert!(!stored(&room).contains("ana@") && !stored(&room).contains("mot-"));
 
     let ran = while_serving(replay(&room, &flags), |server| {
-        assert_eq!(body(server), b"\xe9 [REDACTED_EMAIL] [REDACTED] \xe0");
+        let latin1 = String::from_iter(body(server).into_iter().map(char::from));
+        assert_eq!(untagged(&latin1), "é [REDACTED_EMAIL] [REDACTED] à");
     });
     ran.exits(0);
 }
@@ -108,10 +110,7 @@ fn a_long_array_is_one_body_and_is_redacted_to_its_end() {
     assert!(!stored(&room).contains("ana@"));
     let masked: Vec<Value> = serde_json::from_slice(&replayed(&room)).unwrap();
     assert_eq!(
-        masked[5999..],
-        [
-            json!({ "z": "some words", "a": 1 }),
-            json!("[REDACTED_EMAIL]")
-        ]
+        untagged(&json!(masked[5999..]).to_string()),
+        r#"[{"z":"some words","a":1},"[REDACTED_EMAIL]"]"#
     );
 }

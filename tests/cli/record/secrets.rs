@@ -3,7 +3,7 @@
 use rand::prelude::*;
 
 use super::*;
-use crate::support::run;
+use crate::support::{run, untagged};
 
 /// No redactor could know it by its shape.
 const CANARY: &str = "canary/plain+words";
@@ -153,7 +153,7 @@ fn a_secret_split_over_deltas_is_masked_and_the_stream_still_parses() {
             ];
             let events = server.send("POST", path, &headers, b"{}").ok().events();
             assert_eq!(
-                (events.len(), &*joined(&events, pointer)),
+                (events.len(), &*untagged(&joined(&events, pointer))),
                 (pieces.len(), expected),
                 "{path} {pieces:?}"
             );
@@ -283,7 +283,7 @@ fn a_compressed_response_reaches_the_client_as_it_is_and_the_redactor_plain() {
         let ran = while_serving(replay(&room, &[]), |server| {
             let answer = server.post("/", &json!({}));
             assert_eq!(
-                answer.body,
+                untagged(&answer.body),
                 "data: {\"to\":\"[REDACTED_EMAIL]\",\"n\":1}\n\n"
             );
             assert_eq!(answer.header("content-encoding"), None);

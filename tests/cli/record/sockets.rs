@@ -5,6 +5,7 @@ use tokio_tungstenite::tungstenite::protocol::CloseFrame;
 use tokio_tungstenite::tungstenite::{self, Message, WebSocket};
 
 use super::*;
+use crate::support::untagged;
 
 const CLOSE_STREAM: &str = r#"{"type": "CloseStream"}"#;
 const KEEP_ALIVE: &str = r#"{"type": "KeepAlive"}"#;
@@ -177,7 +178,7 @@ fn a_socket_that_the_upstream_cut_replays_as_cut() {
     });
     let call = |server: &Serving, text: &str| {
         let mut socket = connect(server);
-        assert_eq!(socket.read().unwrap(), text.into());
+        assert_eq!(untagged(socket.read().unwrap().to_text().unwrap()), text);
         assert!(matches!(
             socket.read(),
             Err(tungstenite::Error::Protocol(_) | tungstenite::Error::Io(_))

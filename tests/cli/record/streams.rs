@@ -3,6 +3,7 @@
 use std::sync::{Mutex, mpsc};
 
 use super::*;
+use crate::support::untagged;
 
 const CHUNKED: &str =
     "HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\ntransfer-encoding: chunked\r\n\r\n";
@@ -299,7 +300,7 @@ fn fragments_of_calls_in_turn_are_joined_by_index() {
             )
         });
         assert_eq!(
-            arguments,
+            arguments.map(|text| untagged(&text)),
             [r#"{"to":"[REDACTED_EMAIL]"}"#, r#"{"n":"21255501x"}"#]
         );
     });

@@ -1,4 +1,4 @@
-//! The folders that a component may read. By default there are none. A folder is checked here, and opened by `store`.
+//! The folders and variables that a component may read. By default there are none. A folder is checked here, and opened by `store`.
 
 use std::fs::FileType;
 use std::os::unix::fs::FileTypeExt;
@@ -10,9 +10,11 @@ use walkdir::WalkDir;
 const MAX_DATA_ENTRIES: usize = 10_000;
 const MAX_WORKSPACE_ENTRIES: usize = 200_000;
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Grants {
     pub(super) folders: Vec<GrantedFolder>,
+    /// Names and values. One of them may be a key, so this type has no `Debug`.
+    pub(super) variables: Vec<(&'static str, String)>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -38,6 +40,12 @@ impl Grants {
         };
         check_folder(folder, MAX_WORKSPACE_ENTRIES, is_allowed)?;
         Ok(self.with("/workspace", folder))
+    }
+
+    /// Adds a setting for a built-in component. It is never taken from the host's own environment.
+    pub fn with_variable(mut self, name: &'static str, value: &str) -> Self {
+        self.variables.push((name, value.into()));
+        self
     }
 
     fn with(mut self, guest_path: &'static str, folder: &Path) -> Self {

@@ -46,7 +46,7 @@ pub fn build(grants: &Grants, allowance: &Allowance) -> wasmtime::Result<Store<S
     Ok(store)
 }
 
-/// The granted folders and nothing else: no network, no environment, and the same time and chance in every run.
+/// The grants and nothing else: no network, none of the host's environment, and the same time and chance in every run.
 fn wasi_context(grants: &Grants, printed: &Tail) -> wasmtime::Result<WasiCtx> {
     let mut wasi = WasiCtx::builder();
     wasi.stdout(printed.clone())
@@ -60,6 +60,7 @@ fn wasi_context(grants: &Grants, printed: &Tail) -> wasmtime::Result<WasiCtx> {
         .insecure_random(Xoshiro256PlusPlus::seed_from_u64(2))
         .insecure_random_seed(3)
         .max_random_size(MAX_RANDOM_BYTES);
+    wasi.envs(&grants.variables);
     for folder in &grants.folders {
         wasi.preopened_dir(&folder.host_path, folder.guest_path, FsPerms::ReadOnly)?;
     }

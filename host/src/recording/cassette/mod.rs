@@ -18,4 +18,4 @@ mod surroundings;
 
 pub use responder::TestCassette;
 pub use shelf::{Named, Shelf};
-pub use surroundings::{Record, Surroundings};
+pub use surroundings::{Record, Surroundings, redactors_for};

@@ -73,7 +73,10 @@ impl TestCassette {
             read => read?,
         };
         let played = earlier.as_ref().filter(|_| !starts_again);
-        let redactor = redactor_for(played, surroundings, &shown).await?;
+        // The replay and the recorder share it, so that a secret of a played call is hidden in a new one too.
+        let redactor = redactor_for(played, surroundings, &shown)
+            .await?
+            .for_recording();
 
         let mut volatile = Volatile::default();
         let mut replay = None;
@@ -344,6 +347,9 @@ impl Responder for TestCassette {
                 verdict
                     .failures
                     .extend(self.replay_failure(replay, session));
+            }
+            if let Some(replay) = &self.replay {
+                verdict.warnings.extend(replay.warnings());
             }
             Ok(verdict)
         })

@@ -7,12 +7,12 @@ use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
 use super::responder::TestCassette;
-use super::surroundings::{Record, Surroundings, add_volatile};
+use super::surroundings::{Record, Surroundings, add_volatile, redactors_for};
 use crate::components::catalog::Catalog;
 use crate::components::sandbox::Limits;
 use crate::location;
 use crate::model::Volatile;
-use crate::redact::{Choice, Redactors};
+use crate::redact::Choice;
 
 /// The `cassette` option of a session. A relative path starts in the first of the server's folders.
 #[derive(Deserialize)]
@@ -61,7 +61,8 @@ impl Shelf {
             surroundings.record = named.record;
         }
         if named.redactor.is_some() || named.policy.is_some() {
-            surroundings.redactors = Redactors::load(&self.choice(&named)?).await?;
+            surroundings.redactors =
+                redactors_for(&self.choice(&named)?, surroundings.record).await?;
             surroundings.is_redactor_named = true;
         }
         add_volatile(&mut surroundings.volatile, &named.volatile);
@@ -82,6 +83,7 @@ impl Shelf {
             redactor,
             policy: policy.transpose()?,
             limits: self.limits,
+            ..Choice::default()
         })
     }
 

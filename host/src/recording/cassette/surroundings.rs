@@ -12,7 +12,7 @@ use crate::components::catalog::{Catalog, Provider};
 use crate::delivery::Conditions;
 use crate::model::Volatile;
 use crate::recording::traffic::{Normaliser, Paths};
-use crate::redact::Redactors;
+use crate::redact::{Choice, Redactors, Tags};
 
 /// Which calls go to the real APIs, and so into the cassette.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, clap::ValueEnum)]
@@ -78,4 +78,17 @@ pub fn add_volatile(volatile: &mut Volatile, more: &Volatile) {
     volatile.fields.extend(beyond.fields);
     volatile.patterns.extend(beyond.patterns);
     volatile.messages.extend(beyond.messages);
+}
+
+/// The redactors for a test's cassette. Its inputs are made up, so what is reserved for examples stays readable.
+///
+/// Only a run that may record makes a key for the tags of personal data.
+pub async fn redactors_for(choice: &Choice, record: Option<Record>) -> Result<Redactors> {
+    let tags = match record {
+        Some(_) => Tags::Always,
+        None => Tags::IfKeyExists,
+    };
+    let mut choice = choice.with_tags(tags);
+    choice.keeps_examples = true;
+    Redactors::load(&choice).await
 }

@@ -5,15 +5,18 @@
 //! time, so that a long stream is never in memory as JSON.
 
 use anyhow::{Context, Result, bail, ensure};
-use serde_json::{Value, json};
+use serde_json::json;
 
+use super::accounts;
+use super::changes::Changes;
 use super::fragments::Fragments;
 use super::joined_text::JoinedText;
 use super::log::{MAX_EVENTS, too_much};
 use super::long_array;
 use super::response::Answer;
 use crate::canonical::Json;
-use crate::recording::traffic::event::{Event, Payload, StoredEvent};
+use crate::recording::traffic::event::{Data, Event, Payload, StoredEvent};
+use crate::recording::traffic::json::rewrite_strings;
 use crate::recording::traffic::{Events, Field, Key, View, at_mut};
 use crate::redact::{Redactor, V0_ALGORITHM};
 use crate::storage::pack::Direction;
@@ -24,22 +27,24 @@ const BATCH_LENGTH: usize = 256;
 /// The member under which the redactor is shown a text that came in fragments.
 const JOINED: &str = "joined";
 
-/// Adds the answer's events, cleaned, to `events`.
+/// Adds the answer's events, cleaned, to `events`, and returns where that changed the reply.
 pub async fn clean(
     answer: &Answer<'_>,
     view: &View,
     redactor: &Redactor,
     events: &mut Events,
-) -> Result<()> {
+) -> Result<Changes> {
+    let mut changes = Changes::default();
     let mut fragments = gather_fragments(answer, view)?;
     for texts in batches(fragments.texts(), |text| text.whole().len()) {
-        clean_texts(texts, view, redactor).await?;
+        clean_texts(texts, view, redactor, &mut changes).await?;
     }
 
     let mut cleaner = Cleaner {
         view,
         redactor,
         fragments,
+        changes,
         counts: spared_counts(view, redactor)?,
     };
     let mut output = Output {
@@ -56,7 +61,7 @@ pub async fn clean(
         cleaner.clean_batch(batch, &mut output).await?;
     }
     output.end_array();
-    Ok(())
+    Ok(cleaner.changes)
 }
 
 fn gather_fragments(answer: &Answer, view: &View) -> Result<Fragments> {
@@ -70,17 +75,34 @@ fn gather_fragments(answer: &Answer, view: &View) -> Result<Fragments> {
     Ok(fragments)
 }
 
-async fn clean_texts(texts: Vec<&mut JoinedText>, view: &View, redactor: &Redactor) -> Result<()> {
+async fn clean_texts(
+    texts: Vec<&mut JoinedText>,
+    view: &View,
+    redactor: &Redactor,
+    changes: &mut Changes,
+) -> Result<()> {
     // Canonical JSON would escape all that is not ASCII, and so double or treble a long text.
-    let document = |text: &&mut JoinedText| match view.scrubbed(text.whole()) {
-        Some(scrubbed) => json!({ JOINED: scrubbed }),
-        None => json!({ JOINED: text.whole() }),
+    let document = |text: &&mut JoinedText| {
+        let scrubbed = view.scrubbed(text.whole());
+        let whole = scrubbed.as_deref().unwrap_or(text.whole());
+        if redactor.remembers() {
+            text.in_its_place(whole.into()).to_value()
+        } else {
+            json!({ JOINED: whole })
+        }
     };
-    let list = Value::from_iter(texts.iter().map(document)).to_string();
+    let list = serde_json::Value::from_iter(texts.iter().map(document)).to_string();
     let masked = mask(list, texts.len(), redactor).await?;
 
-    for (text, masked) in texts.into_iter().zip(masked) {
-        let cleaned = masked.get(JOINED).and_then(Json::as_str);
+    for (index, (text, item)) in texts.into_iter().zip(&masked.items).enumerate() {
+        let is_masked = masked
+            .originals
+            .get(index)
+            .is_some_and(|original| original != item);
+        if is_masked || view.without_credentials(text.whole()).is_some() {
+            changes.note(text.place());
+        }
+        let cleaned = JoinedText::taken_from_its_place(item.get(JOINED).unwrap_or(item));
         text.replace_with(cleaned.context("the redactor lost a text")?.into());
     }
     Ok(())
@@ -95,14 +117,26 @@ fn spared_counts(view: &View, redactor: &Redactor) -> Result<Vec<Field>> {
     Field::parse_all(&view.declared.counts)
 }
 
+#[derive(Default)]
+struct MaskedList {
+    items: Vec<Json>,
+    /// The items as they were given. It is empty if none was changed.
+    originals: Vec<Json>,
+}
+
 /// Has the redactor mask a JSON list of `length` items, in which it sees each beside its neighbours.
 /// It takes the list as text, so that the caller can let go of the items first.
-async fn mask(list: String, length: usize, redactor: &Redactor) -> Result<Vec<Json>> {
+async fn mask(list: String, length: usize, redactor: &Redactor) -> Result<MaskedList> {
     if length == 0 {
-        return Ok(Vec::new());
+        return Ok(MaskedList::default());
     }
-    match redactor.mask_text(&list).await? {
-        Json::Array(items) if items.len() == length => Ok(items),
+    let masked = redactor.mask_beside_original(&list).await?;
+    let originals = match masked.original {
+        Some(Json::Array(originals)) => originals,
+        _ => Vec::new(),
+    };
+    match masked.value {
+        Json::Array(items) if items.len() == length => Ok(MaskedList { items, originals }),
         _ => bail!(redactor.error("it was given a list of events and returned something else")),
     }
 }
@@ -133,6 +167,7 @@ struct Cleaner<'a> {
     fragments: Fragments,
     /// The token counts that are spared from masking.
     counts: Vec<Field>,
+    changes: Changes,
 }
 
 /// A value that is put into its place in a document once the redactor has masked the document.
@@ -147,6 +182,8 @@ struct SparedParts {
     /// Fragments of texts that are clean already, which the redactor is not shown.
     fragments: Vec<Spared>,
     counts: Vec<Spared>,
+    /// Whether the event is the status and the headers.
+    is_head: bool,
 }
 
 impl Cleaner<'_> {
@@ -190,10 +227,16 @@ impl Cleaner<'_> {
 
         let list = Json::Array(documents).canonical();
         let mut masked = mask(list, spared.len(), self.redactor).await?;
-        for (document, parts) in masked.iter_mut().zip(spared) {
-            parts.put_back(document);
+        let mut originals = masked.originals.into_iter();
+        for (document, parts) in masked.items.iter_mut().zip(spared) {
+            put_back_counts(parts.counts, document);
+            // What is masked in headers is the same in every reply, and no test's concern.
+            if let Some(original) = originals.next().filter(|_| !parts.is_head) {
+                self.changes.compare(&original, document);
+            }
+            put_back_fragments(parts.fragments, document);
         }
-        Ok(masked)
+        Ok(masked.items)
     }
 
     /// Makes an inbound event's document ready for the redactor.
@@ -215,6 +258,11 @@ impl Cleaner<'_> {
                 *slot = fragment.text.into();
             }
         }
+        spared.is_head = matches!(payload, Payload::Response { .. });
+        if spared.is_head {
+            accounts::mask(document, self.redactor);
+        }
+        self.note_credentials(payload, document);
         self.view.scrub(document);
 
         for field in &self.counts {
@@ -227,22 +275,35 @@ impl Cleaner<'_> {
         }
         spared
     }
+
+    /// Notes where the normaliser is about to take a credential out of the reply.
+    fn note_credentials(&mut self, payload: &Payload, document: &Json) {
+        let hide = |text: &str| self.view.without_credentials(text);
+        if let Some(Data::Json(text) | Data::Text(text)) = payload.data()
+            && hide(text).is_some()
+        {
+            let mut hidden = document.clone();
+            rewrite_strings(&mut hidden, &hide);
+            self.changes.compare(document, &hidden);
+        }
+    }
 }
 
-impl SparedParts {
-    fn put_back(self, masked: &mut Json) {
-        for fragment in self.fragments {
-            // The redactor may have masked whatever stands in that place.
-            if let Some(slot) = at_mut(masked, &fragment.place)
-                && slot.as_str() == Some("")
-            {
-                *slot = fragment.value;
-            }
+fn put_back_fragments(fragments: Vec<Spared>, masked: &mut Json) {
+    for fragment in fragments {
+        // The redactor may have masked whatever stands in that place.
+        if let Some(slot) = at_mut(masked, &fragment.place)
+            && slot.as_str() == Some("")
+        {
+            *slot = fragment.value;
         }
-        for count in self.counts {
-            if let Some(slot) = at_mut(masked, &count.place) {
-                *slot = count.value;
-            }
+    }
+}
+
+fn put_back_counts(counts: Vec<Spared>, masked: &mut Json) {
+    for count in counts {
+        if let Some(slot) = at_mut(masked, &count.place) {
+            *slot = count.value;
         }
     }
 }

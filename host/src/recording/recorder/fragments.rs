@@ -87,9 +87,10 @@ impl Fragments {
     /// Adds the fragments of the next event to their texts.
     pub fn gather(&mut self, payload: &Payload) {
         let document = payload.document();
-        self.finder.find(payload, &document, |id, _, fragment| {
+        self.finder.find(payload, &document, |id, place, fragment| {
             let text = self.texts.entry(id).or_default();
             text.push(&fragment.to_string());
+            text.note_place(place);
         });
     }
 

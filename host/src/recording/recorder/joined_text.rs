@@ -2,6 +2,9 @@
 
 use memchr::memmem;
 
+use crate::canonical::{Json, Object};
+use crate::recording::traffic::Key;
+
 /// How many of the bytes after a marker are looked for in the original, to find where its secret ended.
 const ANCHOR_BYTES: usize = 48;
 /// A marker such as `[REDACTED_EMAIL]` has at least this many characters between its brackets.
@@ -14,6 +17,8 @@ pub struct JoinedText {
     ends: Vec<usize>,
     /// How many fragments [`Self::next_fragment`] has given out.
     given_out: usize,
+    /// Where a fragment is in its event, once there are two.
+    place: Box<[Key]>,
 }
 
 impl JoinedText {
@@ -21,6 +26,38 @@ impl JoinedText {
     pub fn push(&mut self, fragment: &str) {
         self.text.push_str(fragment);
         self.ends.push(self.text.len());
+    }
+
+    /// Notes where the latest fragment was. Most texts have only one and are never cleaned, so they keep no place.
+    pub fn note_place(&mut self, place: &[Key]) {
+        if self.ends.len() == 2 {
+            self.place = place.into();
+        }
+    }
+
+    pub fn place(&self) -> &[Key] {
+        &self.place
+    }
+
+    /// A document that has `whole` under the names that the fragments were under, since a policy may speak of those.
+    pub fn in_its_place(&self, whole: Json) -> Json {
+        let mut document = whole;
+        for key in self.place.iter().rev() {
+            if let Key::Name(name) = key {
+                document = Json::Object(Object::from([(name.clone(), document)]));
+            }
+        }
+        // In a list of its own, it is not taken for a fragment of its neighbours.
+        Json::Array(vec![document])
+    }
+
+    /// Undoes [`Self::in_its_place`]. If the redactor masked something around the text whole, that is its marker.
+    pub fn taken_from_its_place(document: &Json) -> Option<&str> {
+        match document {
+            Json::Array(items) => Self::taken_from_its_place(items.first()?),
+            Json::Object(members) => Self::taken_from_its_place(members.values().next()?),
+            _ => document.as_str(),
+        }
     }
 
     pub fn whole(&self) -> &str {

@@ -1,14 +1,18 @@
 //! Recording: a proxy that adds nothing to the traffic, and beside it a writer of cassettes.
 //!
 //! The `proxy` and its WebSocket `relay` keep a `log` of each call. Once a call has ended, the `writer`
-//! stores its `transcript`, which is the `response` cut into events and made safe by `clean`.
+//! makes its `transcript`, which is the `response` cut into events and made safe by `clean`. It holds the
+//! transcripts until the end, for `hindsight`, and then stores them.
 //! `upstreams` says where each call goes, and `download` passes its response on, with `links` that lead back.
 
+mod accounts;
+mod changes;
 mod clean;
 mod decompress;
 mod download;
 mod draft;
 mod fragments;
+mod hindsight;
 mod joined_text;
 mod links;
 mod log;

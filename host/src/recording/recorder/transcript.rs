@@ -8,6 +8,7 @@ use std::collections::BTreeSet;
 use anyhow::{Result, bail};
 use hyper::Method;
 
+use super::changes::Changes;
 use super::clean::clean;
 use super::log::{Log, Upload};
 use super::response::Answer;
@@ -33,6 +34,10 @@ pub struct Transcript {
     pub request: Json,
     pub fingerprint: Fingerprint,
     pub events: Events,
+    /// Where redaction changed the reply.
+    pub changes: Changes,
+    /// How many secrets the redactor knew before this call.
+    pub known_secrets: usize,
     /// The names of the folders whose markers are in the request or the events.
     pub folders: BTreeSet<String>,
     /// Further members for the cassette.
@@ -54,6 +59,7 @@ pub async fn transcribe(
     redactor: &Redactor,
     counted_headers: &[String],
 ) -> Result<Option<Transcript>> {
+    let known_secrets = redactor.secret_count();
     let mut view = normaliser.view(&log.request).await?;
     let sent = match &log.upload {
         Upload::Whole(sent) => sent.clone(),
@@ -72,7 +78,7 @@ pub async fn transcribe(
         view = normaliser.answered(view, &head.headers);
     }
     let mut events = opening_events(&request, audio, &view, redactor).await?;
-    clean(&answer, &view, redactor, &mut events).await?;
+    let changes = clean(&answer, &view, redactor, &mut events).await?;
     drop(answer);
 
     let mut survey = Survey::default();
@@ -92,6 +98,8 @@ pub async fn transcribe(
         request,
         fingerprint: reduced.fingerprint,
         events,
+        changes,
+        known_secrets,
         folders: survey.folders,
         members,
         failed: survey.failed,

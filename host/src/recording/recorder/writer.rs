@@ -6,6 +6,7 @@ use std::collections::VecDeque;
 use anyhow::{Context, Result};
 use tokio::task::spawn_blocking;
 
+use super::hindsight::Hindsight;
 use super::log::Log;
 use super::proxy::Calls;
 use super::transcript::{Transcript, transcribe};
@@ -35,10 +36,11 @@ pub struct Writer<S> {
     redactor: Redactor,
     /// The request headers that count in a match.
     counted_headers: Vec<String>,
-    call_count: usize,
+    hindsight: Hindsight,
 }
 
 impl<S: Storage> Writer<S> {
+    /// The `redactor` is this recording's own, from [`Redactor::for_recording`].
     pub fn new(
         storage: S,
         normaliser: Normaliser,
@@ -48,9 +50,9 @@ impl<S: Storage> Writer<S> {
         Self {
             storage,
             normaliser,
+            hindsight: Hindsight::new(redactor.clone()),
             redactor,
             counted_headers,
-            call_count: 0,
         }
     }
 
@@ -80,7 +82,7 @@ impl<S: Storage> Writer<S> {
                 transcript = self.transcribe(&log).await;
             }
 
-            let number = self.call_count + 1;
+            let number = self.hindsight.call_count() + 1;
             let Some(transcript) = transcript.map_err(|error| give_up(error, number))? else {
                 continue;
             };
@@ -94,7 +96,7 @@ impl<S: Storage> Writer<S> {
     /// Takes calls that no proxy saw, and then finishes the storage.
     pub async fn run_on(mut self, logs: Vec<Log>) -> Result<S::Finished> {
         for log in logs {
-            let number = self.call_count + 1;
+            let number = self.hindsight.call_count() + 1;
             let transcript = self.transcribe(&log).await;
             if let Some(transcript) = transcript.with_context(|| format!("call {number}"))? {
                 self = self.add(transcript).await?;
@@ -109,16 +111,22 @@ impl<S: Storage> Writer<S> {
 
     /// The writer goes to a thread that may wait for the disk, and comes back.
     async fn add(mut self, transcript: Transcript) -> Result<Self> {
-        self.call_count += 1;
         let add = move || {
-            self.storage.add(transcript)?;
+            if let Some(transcript) = self.hindsight.hold(transcript)? {
+                self.storage.add(transcript)?;
+            }
             Ok(self)
         };
         spawn_blocking(add).await?
     }
 
-    async fn finish(self) -> Result<S::Finished> {
-        spawn_blocking(move || self.storage.finish(&self.normaliser)).await?
+    async fn finish(mut self) -> Result<S::Finished> {
+        let finish = move || {
+            self.hindsight
+                .release(|transcript| self.storage.add(transcript))?;
+            self.storage.finish(&self.normaliser)
+        };
+        spawn_blocking(finish).await?
     }
 }
 

@@ -11,6 +11,7 @@ use crate::canonical::Json;
 use crate::digest::sha256;
 use crate::recording::traffic::Rules;
 use crate::recording::traffic::request::{UNDECODABLE, line};
+use crate::redact::Redactor;
 use crate::storage::pack::first_difference;
 
 /// With how many unplayed cassettes a miss is compared, and with how many played ones.
@@ -110,6 +111,29 @@ impl Ledger {
     /// The last entry that has a request with this digest, played or not.
     pub fn last_equal(&self, digest: &str) -> Option<usize> {
         self.by_digest.get(digest)?.entries.last().copied()
+    }
+
+    /// The request as an entry has it that was masked otherwise. If none fits, it is made as like the nearest as it is.
+    pub fn as_recorded(
+        &self,
+        calls: &[RecordedCall],
+        mut request: Json,
+        redactor: &Redactor,
+    ) -> Json {
+        let played = (0..calls.len()).filter(|&entry| self.is_played[entry]);
+        let mut recorded = self
+            .unplayed()
+            .chain(played)
+            .map(|entry| self.recorded(calls, entry));
+        if let Some(fitting) = recorded.find(|recorded| redactor.fits(recorded, &request)) {
+            return fitting.clone();
+        }
+        if calls.is_empty() {
+            return request;
+        }
+        let nearest = self.nearest(calls, &request);
+        redactor.conform(self.recorded(calls, nearest), &mut request);
+        request
     }
 
     /// Marks the entry that the request gets as played, and returns it. A miss changes nothing.

@@ -44,6 +44,7 @@ pub async fn identify(
     view.former_folders = recording.former_folders.clone();
     let request = Request::read(parts, sent.clone(), counted_headers).await;
     let mut best = reduce(request.document, view, recording, late).await?;
+    allow_for_masking(&mut best, recording, ledger)?;
     if standing(&best) == Standing::Playable {
         return Ok(best);
     }
@@ -51,12 +52,29 @@ pub async fn identify(
     // The request is read again, so that a request which matches at once is never copied.
     let request = Request::read(parts, sent, counted_headers).await;
     for view in best.view.alternatives(&request.document) {
-        let other = reduce(request.document.clone(), view, recording, late).await?;
+        let mut other = reduce(request.document.clone(), view, recording, late).await?;
+        allow_for_masking(&mut other, recording, ledger)?;
         if standing(&other) > standing(&best) {
             best = other;
         }
     }
     Ok(best)
+}
+
+/// Takes a request for a recorded one that differs only in how it was masked, as it does without the key of its tags.
+fn allow_for_masking(
+    request: &mut Identified,
+    recording: &Recording,
+    ledger: &Mutex<Ledger>,
+) -> Result<()> {
+    let ledger = ledger.lock().unwrap();
+    if recording.redactor.remembers() && ledger.standing(&request.digest) != Standing::Playable {
+        let recorded =
+            ledger.as_recorded(&recording.calls, request.json.parse()?, &recording.redactor);
+        request.json = recorded.canonical();
+        request.digest = sha256(&request.json);
+    }
+    Ok(())
 }
 
 async fn reduce(

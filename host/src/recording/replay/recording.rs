@@ -45,7 +45,10 @@ impl Recording {
         let calls = read_calls(&pack, &case, inputs.call_count).with_context(failed)?;
         drop(lock);
 
-        let redactor = calls.cassettes[0].redactor(redactors).await?.clone();
+        let redactor = calls.cassettes[0]
+            .redactor(redactors)
+            .await?
+            .for_recording();
         let cassettes = calls.cassettes.iter();
         let hashes = cassettes.filter_map(|cassette| cassette.member(FormerFolders::MEMBER));
         let former_folders = FormerFolders::of(hashes).into();

@@ -26,7 +26,7 @@ use crate::http::client::LeftEarly;
 use crate::http::listener::{self, Request};
 use crate::process::Egress;
 use crate::recording::traffic::{Arrived, Normaliser, Rules};
-use crate::redact::Redactor;
+use crate::redact::{BuiltIn, Choice, Redactor};
 use crate::session::{Responder, Session, Verdict};
 use crate::text::{printable, warn};
 
@@ -134,6 +134,11 @@ impl Replay {
             return Vec::new();
         }
         self.ledger.lock().unwrap().unplayed().collect()
+    }
+
+    /// What leaves the replay less strict than it could be.
+    pub fn warnings(&self) -> Vec<String> {
+        Vec::from_iter(self.recording.redactor.warning_of_ignored_tags())
     }
 
     /// `None` if the recording has no call.
@@ -283,7 +288,14 @@ impl Replay {
             failures.extend(self.ledger.lock().unwrap().unused(calls));
         }
         if self.settings.overlay == Overlay::RedactedCapture {
-            let strict = Redactor::load(&Default::default()).await?;
+            // A recording is held to the rules of its own time.
+            let is_recent = self.recording.redactor.remembers();
+            let built_in = if is_recent {
+                BuiltIn::Strict
+            } else {
+                BuiltIn::FirstStrict
+            };
+            let strict = Redactor::load(&Choice::named(built_in.name())).await?;
             failures.extend(matrix::unredacted(calls, &strict).await?);
         }
         failures.extend(self.unexpected_egress().await?);
@@ -327,7 +339,7 @@ impl Responder for Replay {
         let verdict = async {
             Ok(Verdict {
                 failures: self.failures().await?,
-                warnings: Vec::new(),
+                warnings: self.warnings(),
             })
         };
         verdict.boxed()

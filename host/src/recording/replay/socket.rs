@@ -184,7 +184,11 @@ impl SocketPlayer<'_> {
         }
 
         let recorded = self.comparable(recorded);
-        let sent = self.comparable(sent);
+        let mut sent = self.comparable(sent);
+        if self.redactor.fits(&recorded, &sent) {
+            return None;
+        }
+        self.redactor.conform(&recorded, &mut sent);
         first_difference(&recorded, &sent).map(|found| found.to_string())
     }
 

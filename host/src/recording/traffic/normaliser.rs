@@ -186,6 +186,11 @@ impl View {
         rewrite_strings(json, &|text| self.scrubbed(text));
     }
 
+    /// The text with a marker in place of each credential, if it has any.
+    pub fn without_credentials(&self, text: &str) -> Option<String> {
+        self.credentials.hide(text)
+    }
+
     /// One text as [`Self::scrub`] leaves it, if that changes it.
     pub fn scrubbed(&self, text: &str) -> Option<String> {
         let without_credentials = self.credentials.hide(text);

@@ -11,7 +11,7 @@ use super::hashes::is_sha256;
 use super::identity::Identity;
 use crate::canonical::{Json, Object};
 use crate::digest::{Fingerprint, sha256};
-use crate::redact::{Redactor, Redactors};
+use crate::redact::{Redactor, Redactors, markers};
 
 impl Fingerprint {
     pub(super) fn from_json(json: Json) -> Result<Self> {
@@ -120,7 +120,26 @@ impl Cassette {
     /// The member that a file has in place of [`Self::REQUEST`] when the request builds on an earlier one.
     pub(crate) const REQUEST_DELTA: &str = "parity_request_delta";
     pub(crate) const TRUNCATED: &str = "truncated";
+    /// The member by which a captured call with personal data is matched when the key of its tags is not at hand.
+    pub(crate) const UNTAGGED: &str = "parity_untagged_fingerprint";
     pub(crate) const WRONG_DIGEST: &str = "its stored request does not have its digest";
+
+    /// The [`Self::UNTAGGED`] member for a redacted request, if that has tags.
+    pub(crate) fn untagged_fingerprint(request: &str) -> Option<Json> {
+        Some(Json::object([
+            ("key_id", markers::key_id_in(request)?.into()),
+            ("digest", sha256(markers::untagged(request)).into()),
+        ]))
+    }
+
+    /// Whether a redacted request is this cassette's but for its tags, which it has from another key or not at all.
+    pub(crate) fn matches_without_key(&self, request: &str) -> bool {
+        let member = |name| self.member(Self::UNTAGGED)?.get(name)?.as_str();
+        let digest = member("digest").unwrap_or(&self.fingerprint.digest);
+        let has_other_key = |id| member("key_id") != Some(id);
+        let mut key_ids = markers::key_ids_in(request);
+        key_ids.any(has_other_key) && sha256(markers::untagged(request)) == digest
+    }
 
     /// Finds the redactor that made this cassette.
     pub(crate) async fn redactor<'a>(&self, among: &'a Redactors) -> Result<&'a Redactor> {

@@ -3,7 +3,7 @@
 //! A Rust test uses this directly, and other languages reach it through `/_parity/play/`.
 
 use std::path::Path;
-use std::sync::Mutex;
+use std::sync::{Mutex, Once};
 
 use anyhow::{Result, bail};
 
@@ -12,7 +12,8 @@ use super::diff::first_difference;
 use super::identity::Identity;
 use super::requests::RequestRestorer;
 use crate::canonical::Json;
-use crate::redact::Redactors;
+use crate::redact::{Redactors, without_key};
+use crate::text::warn;
 
 /// A call that the cassettes do not allow. It displays as the format's own message.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -74,6 +75,7 @@ pub struct Topology {
     /// The index of the next cassette. It is held while a request is fingerprinted, so that calls are judged in order.
     cursor: tokio::sync::Mutex<usize>,
     misses: Mutex<Option<Misses>>,
+    key_warning: Once,
 }
 
 /// Plays the calls of one lane.
@@ -93,6 +95,7 @@ impl Topology {
             redactors: redactors.clone(),
             cursor: 0.into(),
             misses: Mutex::default(),
+            key_warning: Once::new(),
         })
     }
 
@@ -171,6 +174,10 @@ impl Topology {
         let redactor = cassette.redactor(&self.redactors).await?;
         let redacted = redactor.dropped(&request.canonical()).await?;
         if redacted.fingerprint == cassette.fingerprint {
+            return Ok(());
+        }
+        if redactor.remembers() && cassette.matches_without_key(&redacted.json) {
+            self.key_warning.call_once(|| warn(&without_key()));
             return Ok(());
         }
 

@@ -3,33 +3,58 @@
 //! A rule reads a bounded stretch around its trigger, or resumes after all that it has read, so none is worse than
 //! linear. Its edits may overlap those of another rule, and are sorted out afterwards.
 
-mod arguments;
-mod assignment;
+mod commands;
 mod email;
+mod first;
+pub mod long_keys;
+mod pairs;
 mod phone;
+mod positional;
 mod private_key;
-mod scan;
+pub mod scan;
 mod shapes;
 mod url;
 
-use crate::edit::{self, Edit};
+use crate::edit::{self, Edit, Span};
 use crate::policy::Policy;
+pub use pairs::kept_values;
 
 /// No shorter text holds both a trigger and a value.
 const SHORTEST: usize = 5;
 
-/// Adds an edit for each thing that a rule finds in the text.
-pub fn find(policy: &Policy, text: &str, edits: &mut Vec<Edit>) {
-    if text.len() < SHORTEST || is_short_word(text) {
-        return;
+/// Adds an edit for each thing that a rule or a pattern of the policy finds in the text.
+///
+/// `plain` is the text without its gutters. What starts inside one of its `documents` is left to the walk, which knows
+/// the keys, unless a name outside the document gives it away.
+pub fn find(policy: &Policy, text: &str, plain: &str, documents: &[Span], edits: &mut Vec<Edit>) {
+    let is_searched = text.len() >= SHORTEST && !is_short_word(text);
+    if is_searched {
+        find_wherever(policy, text, edits);
     }
+    edits.extend(policy.matches_in(text));
+    edits.retain(|edit| {
+        let document = edit::around(documents, edit.span.start);
+        document.is_none_or(|document| document.start == edit.span.start)
+    });
+    if is_searched && !policy.is_first() {
+        pairs::find(policy, plain, documents, edits);
+    }
+}
+
+/// Applies the rules that take no account of documents.
+fn find_wherever(policy: &Policy, text: &str, edits: &mut Vec<Edit>) {
     email::find(text, edits);
-    phone::find(text, edits);
-    private_key::find(text, edits);
-    shapes::find(text, edits);
-    assignment::find(policy, text, edits);
-    arguments::find(policy, text, edits);
-    let logins = url::find(text, edits);
+    phone::find(policy, text, edits);
+    private_key::find(policy, text, edits);
+    shapes::find(policy, text, edits);
+    if policy.is_first() {
+        first::find(policy, text, edits);
+    } else {
+        long_keys::find(text, edits);
+        commands::find(text, edits);
+        positional::find(text, edits);
+    }
+    let logins = url::find(policy, text, edits);
 
     // A URL's login that was read as an address or an assignment would take the host with it.
     edits.retain(|edit| {

@@ -5,8 +5,9 @@
 
 use std::ops::RangeInclusive;
 
-use super::scan::{ends_with_word, is_unspaced, is_word, run_end, tail};
+use super::scan::{ends_with_word, head, is_unspaced, is_word, run_end, tail};
 use crate::edit::{Edit, PHONE, Span};
+use crate::policy::Policy;
 use crate::values::amid_base64;
 
 /// Words that announce a phone number.
@@ -40,17 +41,41 @@ const LONGEST_GAP: usize = 2;
 const EXTENSION_WORDS: [&str; 5] = ["x", " x", " ext. ", " ext ", " ext."];
 const LONGEST_EXTENSION: usize = 7;
 
-pub fn find(text: &str, edits: &mut Vec<Edit>) {
+pub fn find(policy: &Policy, text: &str, edits: &mut Vec<Edit>) {
     let mut from = 0;
     while let Some(first_digit) = next_digit(text.as_bytes(), from) {
         match number(text, first_digit) {
-            Some(span) if !amid_base64(text, &span) => {
+            Some(span)
+                if !amid_base64(text, &span) && (policy.is_first() || !is_data(text, &span)) =>
+            {
                 from = span.end;
                 edits.push(Edit::new(span, PHONE));
             }
             _ => from = run_end(text, first_digit, is_word),
         }
     }
+}
+
+/// Whether digits with only spaces between are more likely a row of numbers, as `256 512 1024` is.
+fn is_data(text: &str, span: &Span) -> bool {
+    let written = &text[span.clone()];
+    let before = &text[..span.start];
+    let is_only_spaced = written.contains(' ') && written.chars().all(|c| c == ' ' || is_digit(c));
+    if !is_only_spaced || has_cue(before) {
+        return false;
+    }
+    let is_in_row = tail(before, CUE_REACH)
+        .trim_end_matches(' ')
+        .ends_with(is_digit)
+        || head(&text[span.end..], CUE_REACH)
+            .trim_start_matches(' ')
+            .starts_with(is_digit);
+    let is_round = |group: &str| {
+        group
+            .parse::<u32>()
+            .is_ok_and(|number| number % 8 == 0 || number % 50 == 0)
+    };
+    is_in_row || written.split(' ').all(is_round)
 }
 
 fn next_digit(bytes: &[u8], from: usize) -> Option<usize> {

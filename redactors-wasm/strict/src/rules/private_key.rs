@@ -2,6 +2,7 @@
 
 use super::scan::{finder, run_end};
 use crate::edit::Edit;
+use crate::policy::Policy;
 use crate::values::is_base64;
 
 const LONGEST_BLOCK: usize = 16 * 1024;
@@ -10,19 +11,19 @@ const SHORTEST_LINE: usize = 32;
 /// A block that was cut short ends where this many bytes pass without a line of base64.
 const LONGEST_GAP: usize = 100;
 
-pub fn find(text: &str, edits: &mut Vec<Edit>) {
+pub fn find(policy: &Policy, text: &str, edits: &mut Vec<Edit>) {
     let mut starts = finder!("-----BEGIN ").find_iter(text.as_bytes()).peekable();
     while let Some(start) = starts.next() {
         let next_start = starts.peek().copied().unwrap_or(text.len());
         let limit = text.floor_char_boundary(next_start.min(start + LONGEST_BLOCK));
-        if let Some(length) = key_length(&text[start..limit]) {
+        if let Some(length) = key_length(policy, &text[start..limit]) {
             edits.push(Edit::secret(start..start + length));
         }
     }
 }
 
 /// The length of the private key that a block starts with, if it is one.
-fn key_length(block: &str) -> Option<usize> {
+fn key_length(policy: &Policy, block: &str) -> Option<usize> {
     let body_start = boundary_end(block, 0);
     if !block[..body_start].contains("PRIVATE KEY") {
         return None;
@@ -31,7 +32,8 @@ fn key_length(block: &str) -> Option<usize> {
     let lines_end = base64_lines_end(block, body_start);
 
     // Source code that only mentions the header closes a quote after it, and has no base64.
-    if lines_end.is_none() && body.starts_with(['"', '\'', '`']) {
+    // To the second algorithm, any block without base64 is only an illustration.
+    if lines_end.is_none() && (body.starts_with(['"', '\'', '`']) || !policy.is_first()) {
         return None;
     }
     match body.find("-----END ") {

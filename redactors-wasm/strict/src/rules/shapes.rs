@@ -4,6 +4,8 @@ use std::ops::RangeInclusive;
 
 use super::scan::{is_word_or_dash, run_end};
 use crate::edit::{Edit, Span};
+use crate::judge;
+use crate::policy::Policy;
 use crate::values::{amid_base64, is_name};
 
 /// The fewest bytes in a row of letters, digits, `_` and `-` that can be such a credential.
@@ -27,7 +29,7 @@ const PREFIXES: &[&str] = &[
 /// What vendors' keys start with, where that ends in a dot and so is not part of the word.
 const DOTTED_PREFIXES: [&str; 3] = ["SG.", "ya29.", "hvs."];
 
-pub fn find(text: &str, edits: &mut Vec<Edit>) {
+pub fn find(policy: &Policy, text: &str, edits: &mut Vec<Edit>) {
     let mut from = 0;
     while let Some(window) = text.as_bytes().get(from..from + SHORTEST) {
         // Reading from the far end skips most of ordinary text.
@@ -43,10 +45,24 @@ pub fn find(text: &str, edits: &mut Vec<Edit>) {
             continue;
         };
         from = span.end;
-        if !amid_base64(text, &span) {
+        if !amid_base64(text, &span) && (policy.is_first() || !is_illustration(&text[span.clone()]))
+        {
             edits.push(Edit::secret(span));
         }
     }
+}
+
+/// Whether what has the shape of a key is a placeholder, or a name such as `sk_X509_NAME_new_null`.
+fn is_illustration(key: &str) -> bool {
+    let has_long_part = key
+        .split(['-', '_', '.'])
+        .any(|part| part.len() >= LONG_PART);
+    // OpenSSL names its stacks as Stripe does its keys.
+    let is_stack =
+        key.starts_with("sk_") && !key.starts_with("sk_live_") && !key.starts_with("sk_test_");
+    let is_name =
+        key.matches('_').count() > 1 && !key.contains('-') && (is_stack || !has_long_part);
+    judge::is_placeholder(key) || (is_name && !judge::is_scrambled(key))
 }
 
 /// The credential that the word from `start` to `end` is, or is part of.

@@ -1,7 +1,10 @@
-//! Finds logins and secret path segments in URLs of any scheme. A query's parameters are left to `assignment`.
+//! Finds logins and secret path segments in URLs of any scheme. A query's parameters are pairs like any other.
 
 use super::scan::{finder, run_end};
 use crate::edit::{Edit, SECRET, Span};
+use crate::judge::{self, Bond, Look};
+use crate::names::Kind;
+use crate::policy::Policy;
 use crate::values::{is_name, is_random, is_stand_in};
 
 /// The segment of a path that follows one of these words is often what grants access.
@@ -14,7 +17,7 @@ const SHORTEST_SECRET: usize = 4;
 const LONGEST_FILE_ENDING: usize = 4;
 
 /// Adds the edits, and returns where the logins are, whether they are masked or not.
-pub fn find(text: &str, edits: &mut Vec<Edit>) -> Vec<Span> {
+pub fn find(policy: &Policy, text: &str, edits: &mut Vec<Edit>) -> Vec<Span> {
     let mut logins = Vec::new();
     let mut separators = finder!("://").find_iter(text.as_bytes()).peekable();
     while let Some(separator) = separators.next() {
@@ -28,13 +31,18 @@ pub fn find(text: &str, edits: &mut Vec<Edit>) -> Vec<Span> {
         let login_end = start + login.len();
         if !login.is_empty() {
             logins.push(start..login_end);
-            if is_secret_login(login) {
+            let is_secret = if policy.is_first() {
+                is_secret_login(login)
+            } else {
+                holds_credential(login)
+            };
+            if is_secret {
                 edits.push(Edit::secret(start..login_end));
             }
         }
 
         let path_end = run_end(text, login_end, is_in_path);
-        find_in_path(&text[login_end..path_end], login_end, edits);
+        find_in_path(policy, &text[login_end..path_end], login_end, edits);
     }
     logins
 }
@@ -78,6 +86,15 @@ fn login_with_unescaped_password<'a>(url: &'a str, authority: &str) -> Option<&'
     Some(login)
 }
 
+/// Whether the second algorithm masks a login. A user's name alone stays, and so does `user:password`.
+fn holds_credential(login: &str) -> bool {
+    let (user, password) = login.split_once(':').unwrap_or((login, ""));
+    let is_key = judge::look(user) >= Look::Password
+        && (password.is_empty() || judge::look(user) == Look::Random);
+    is_key || judge::is_secret("password", Kind::Secret, password, Bond::Literal)
+}
+
+/// Whether the first algorithm masks a login.
 fn is_secret_login(login: &str) -> bool {
     // With an empty password, the user is the key.
     if login.ends_with(':') {
@@ -91,14 +108,19 @@ fn is_secret_login(login: &str) -> bool {
 }
 
 /// Searches a host and its path, which start at `start` in the text.
-fn find_in_path(host_and_path: &str, mut start: usize, edits: &mut Vec<Edit>) {
+fn find_in_path(policy: &Policy, host_and_path: &str, mut start: usize, edits: &mut Vec<Edit>) {
     let mut previous = "";
     let mut in_webhook = false;
     for (index, segment) in host_and_path.split('/').enumerate() {
         let is_host = index == 0;
         // These characters at the end belong to the sentence around the URL.
         let value = segment.trim_end_matches(['.', ':', ']']);
-        if !is_host && is_secret_segment(value, previous, in_webhook) {
+        let is_secret = if policy.is_first() {
+            is_secret_segment(value, previous, in_webhook)
+        } else {
+            grants_access(value, previous, in_webhook)
+        };
+        if !is_host && is_secret {
             edits.push(Edit::secret(start..start + value.len()));
         }
 
@@ -110,6 +132,22 @@ fn find_in_path(host_and_path: &str, mut start: usize, edits: &mut Vec<Edit>) {
     }
 }
 
+/// Whether the second algorithm masks a segment. A random one is a document's id, unless the path says otherwise.
+fn grants_access(value: &str, previous: &str, in_webhook: bool) -> bool {
+    let bot_token = value
+        .strip_prefix("bot")
+        .and_then(|rest| rest.split_once(':'));
+    if let Some((_, token)) = bot_token {
+        return judge::look(token) == Look::Random;
+    }
+    if is_access_word(previous) || previous.ends_with("-password") || previous == "password-reset" {
+        return is_secret_segment(value, "token", false)
+            && (judge::look(value) > Look::Words || value.contains("secret"));
+    }
+    in_webhook && value.len() >= LONG_SEGMENT && judge::look(value) == Look::Random
+}
+
+/// Whether the first algorithm masks a segment.
 fn is_secret_segment(value: &str, previous: &str, in_webhook: bool) -> bool {
     let is_file = value
         .rsplit_once('.')

@@ -42,7 +42,6 @@ fn urls() {
         https://«ana:FAKE@pw»@example.com/
         https://«x-access-token:FAKE-pw»@example.com/a.git
         https://example.com/hook/«FAKE-path-secret»
-        https://example.com/d/«aB3xK9mQ2zL7pR4tV8wY1c»/edit
         https://example.com/a?q=it's&sig=«FAKE-tail»
         https://example.com/a?b=1&api_key=«FAKE»，然后回复
         https://example.com/cb#access_token=«FAKE%26x»&state=1
@@ -94,7 +93,7 @@ fn secrets_in_text() {
         <password>«swordfish»</password>
         const API_KEY: &str = "«abc»";
         headers["Authorization"] = "«Bearer abc»"
-        {'client_secret': '«a b»', 'n': 1}
+        {'client_secret': '«x y»', 'n': 1}
         12  "password": "«a\"b»",
         {"a":1,"api_key":"«FAKE-cu»
         - {name: DB_PASSWORD, value: «hunter2»}
@@ -103,21 +102,37 @@ fn secrets_in_text() {
 }
 
 #[test]
+fn the_first_algorithm_masks_more_on_suspicion() {
+    let first = policy_for(Algorithm::First, "");
+    let lines = r#"https://example.com/d/«aB3xK9mQ2zL7pR4tV8wY1c»/edit
+        {'client_secret': '«a b»'} {"auth":{"user":"«ana»"},"key":"«FAKE»","signature":"«hunter2»"}"#;
+    check_lines(lines, |text| mask_text_with(&first, text));
+    let unmarked = lines.replace(['«', '»'], "");
+    check_lines(&unmarked, |text| mask_text_with(&Policy::default(), text));
+}
+
+#[test]
 fn key_names() {
-    let names = "key passphrase secretkey JWTToken IDToken oauth2Token passWord db.password authentication session_id \
-        Ocp-Demo-Subscription-Key 密码 token accessToken X-Api-Key myAPIKey Set-Cookie signature SECRET_KEY_BASE \
-        user[password] api_key_staging OPENAI_KEY credentials pwd auth jwt card_number";
-    for name in names.split(' ') {
-        for secret in ["FAKE", "FAKE-value", "hunter2"] {
-            assert_eq!(
-                mask(&json!({ name: secret })),
-                json!({ name: "[REDACTED]" })
-            );
-        }
+    let telling = "passphrase secretkey JWTToken IDToken oauth2Token passWord db.password authentication session_id \
+        Ocp-Demo-Subscription-Key 密码 token accessToken X-Api-Key myAPIKey Set-Cookie SECRET_KEY_BASE \
+        user[password] api_key_staging credentials pwd auth jwt card_number";
+    let check = |name: &str, secret: &str| {
         assert_eq!(
-            hashed(&json!({ name: "FAKE", "n": 1 }).to_string()),
+            mask(&json!({ name: secret })),
+            json!({ name: "[REDACTED]" })
+        );
+        assert_eq!(
+            hashed(&json!({ name: secret, "n": 1 }).to_string()),
             r#"{"n":1}"#
         );
+    };
+    for name in telling.split(' ') {
+        for secret in ["FAKE", "FAKE-value", "hunter2"] {
+            check(name, secret);
+        }
+    }
+    for doubtful in ["key", "signature", "OPENAI_KEY"] {
+        check(doubtful, "aB3xK9mQ2zL7pR4tV8wY1c");
     }
 }
 
@@ -132,7 +147,7 @@ fn structures() {
         {"name":"api_key","value":"«FAKE»"}
         {"Value":"«FAKE»","Key":"DB_PASSWORD"}
         {"‹ana@example.com›":1}
-        {"auth":{"type":"basic","user":"«ana»","retry":true},"secrets":["«a»"]}
+        {"auth":{"type":"basic","code":"«a1b2»","retry":true},"secrets":["«a»"]}
         {"cookies":[{"name":"sid","value":"«abc»"}]}
         {"properties":{"password":"«abc»"}}
         {"audio_b64":"write to ‹ana@example.com›"}
@@ -141,7 +156,7 @@ fn structures() {
 }
 
 #[test]
-fn numbers_become_strings_at_every_level() {
+fn the_first_algorithm_makes_strings_of_numbers_at_every_level() {
     let nest = |value: Value| {
         json!([
             value,
@@ -150,9 +165,11 @@ fn numbers_become_strings_at_every_level() {
         ])
     };
     let masked = json!({ "phone": "[REDACTED_PHONE]", "password": "[REDACTED]" });
+    let given = nest(json!({ "phone": 2125550110, "password": 1234 }));
+    let first = policy_for(Algorithm::First, "");
     assert_eq!(
-        mask(&nest(json!({ "phone": 2125550110, "password": 1234 }))),
-        nest(masked)
+        mask_with(&first, &given.to_string()),
+        nest(masked).to_string()
     );
 }
 

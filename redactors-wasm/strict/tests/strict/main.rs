@@ -1,14 +1,36 @@
 //! The redactor, run natively. Keys in a vendor's shape are put together at run time, so that no
 //! secret scanner finds one in the repository.
 
+mod forms;
 mod harmless;
 mod leaks;
 mod policy;
 mod properties;
+mod second;
 
 use parity_sdk::redactor::Mode;
 use parity_sdk::{Value, json, serde_json};
-use redactors_strict::{Policy, redact};
+use redactors_strict::{Algorithm, Policy, Settings, redact};
+
+const BOTH: [Algorithm; 2] = [Algorithm::First, Algorithm::Second];
+
+/// A policy's text under an algorithm, with no key.
+fn policy_for(algorithm: Algorithm, text: &str) -> Policy {
+    Policy::parse(text).unwrap().with(Settings {
+        algorithm,
+        ..Settings::default()
+    })
+}
+
+/// Runs something under each algorithm with no policy, and checks that they agree.
+#[track_caller]
+fn agreed(run: impl Fn(&Policy) -> String) -> String {
+    let [first, second] = BOTH.map(|algorithm| run(&policy_for(algorithm, "")));
+    if first == second {
+        return first;
+    }
+    json!(format!("the first gives {first} and the second {second}")).to_string()
+}
 
 /// Every use also checks that masking again changes neither the value nor its fingerprint.
 #[track_caller]
@@ -26,7 +48,8 @@ fn mask_with(policy: &Policy, json: &str) -> String {
 
 #[track_caller]
 fn mask(value: &Value) -> Value {
-    serde_json::from_str(&mask_with(&Policy::default(), &value.to_string())).unwrap()
+    let json = value.to_string();
+    serde_json::from_str(&agreed(|policy| mask_with(policy, &json))).unwrap()
 }
 
 #[track_caller]
@@ -35,7 +58,12 @@ fn mask_text(text: &str) -> String {
 }
 
 fn hashed(json: &str) -> String {
-    redact(&Policy::default(), Mode::Drop, json).unwrap()
+    agreed(|policy| redact(policy, Mode::Drop, json).unwrap())
+}
+
+#[track_caller]
+fn mask_text_with(policy: &Policy, text: &str) -> String {
+    serde_json::from_str(&mask_with(policy, &json!(text).to_string())).unwrap()
 }
 
 /// Brackets in a test's line, and the marker that is to replace what they enclose.
@@ -95,7 +123,7 @@ fn check_texts(lines: &str) {
 /// Each line is JSON, and is checked as a value, inside a string, and as an event in a stream's text.
 #[track_caller]
 fn check_values(lines: &str) {
-    check_lines(lines, |json| mask_with(&Policy::default(), json));
+    check_lines(lines, |json| agreed(|policy| mask_with(policy, json)));
     check_texts(lines);
     check_lines(lines, |json| {
         mask_text(&format!("data: {json}\n\n"))["data: ".len()..]

@@ -3,8 +3,10 @@
 use super::*;
 
 fn check(policy: &str, lines: &str) {
-    let policy = Policy::parse(policy).unwrap();
-    check_lines(lines, |json| mask_with(&policy, json));
+    for algorithm in BOTH {
+        let policy = policy_for(algorithm, policy);
+        check_lines(lines, |json| mask_with(&policy, json));
+    }
 }
 
 #[test]
@@ -27,7 +29,7 @@ fn a_literal_goes_in_every_spelling_and_place() {
         r#"["x«a\"b/é c»y","«a\"b\/\u00e9 c»","say «a\\\"b/\\u00e9 c»","«a%22b%2f%C3%A9%20c»","«a%22b%2F%C3%A9+c»"]
         {"a«plum»":"«%70lum»","thoughtSignature":"«plum»","b":"«RED» [REDACTED]","c":"[[«1,2»]]"}"#,
     );
-    let policy = Policy::parse("secrets = ['4711']").unwrap();
+    let policy = policy_for(Algorithm::First, "secrets = ['4711']");
     assert_eq!(
         mask_with(&policy, r#"[147110,"[[4711]]"]"#),
         r#"["[REDACTED]","[[\"[REDACTED]\"]]"]"#

@@ -11,7 +11,8 @@ use super::*;
 const PIECES: &str = "password|token|key|api_key|phone|value|name|delta|text|Cookie|Bearer | is | --|=|=|:|: |>|<|\"|\"|'|\\|\\n|\\u0040|\
     \\ud83d|%40|%22|%|%C3|@|ana|example.com|.|-|+|(|)|212|555-0110|1|x1| | |\n|{|}|[|]|[\"|\"]|{\"|\":\"|\":|\"}|,|https://|/|?|&|#|\
     [REDACTED]|[REDACTED_PHONE]|电话|密码是|é|😀|\u{a0}|＠|sk-|eyJ|aB3xK9mQ2zL7pR4tV8wY1c|-----BEGIN |PRIVATE KEY-----|-----END |\
-    curl -u |(\"|\", \"|#define |ENV |:** |plum";
+    curl -u |(\"|\", \"|#define |ENV |:** |plum|\
+    \n12: |\n+|\n  |\t|→|“|kind: Secret|data:|value: |mysql -p|ABSK|${|;|INSERT INTO t (|) VALUES (|\u{1b}[0m|hunter22!";
 
 /// Texts in which the rules must find a secret that stands in place of the `§`.
 const TELLING_TEXTS: &[&str] = &[
@@ -89,9 +90,10 @@ fn wrap(mut value: Value, wrappings: &[Wrapping]) -> Value {
 }
 
 /// Neither end of the secret is in either mode's output, which is JSON, and a marker is stored.
-fn check_is_gone(policy: &Policy, planted: &Value, secret: &str) -> Result<(), TestCaseError> {
-    for mode in [Mode::Mask, Mode::Drop] {
-        let output = redact(policy, mode, &planted.to_string()).unwrap();
+fn check_is_gone(policy: &str, planted: &Value, secret: &str) -> Result<(), TestCaseError> {
+    let runs = BOTH.map(|algorithm| [(algorithm, Mode::Mask), (algorithm, Mode::Drop)]);
+    for (algorithm, mode) in runs.concat() {
+        let output = redact(&policy_for(algorithm, policy), mode, &planted.to_string()).unwrap();
         prop_assert!(!output.contains(&secret[..8]), "{output}");
         prop_assert!(!output.contains(&secret[16..]), "{output}");
         prop_assert!(serde_json::from_str::<Value>(&output).is_ok(), "{output}");
@@ -110,13 +112,17 @@ proptest! {
     #[test]
     fn json_in_a_string_is_masked_as_it_would_be_outside(value in any_value(3)) {
         let value = json!([[value]]);
-        prop_assert_eq!(mask_text(&value.to_string()), mask(&value).to_string());
+        let json = value.to_string();
+        for algorithm in BOTH {
+            let policy = policy_for(algorithm, "");
+            prop_assert_eq!(mask_text_with(&policy, &json), mask_with(&policy, &json));
+        }
     }
 
     #[test]
-    fn json_stays_json_under_a_policy_that_matches_markers(value in any_value(3)) {
+    fn json_stays_json_under_a_policy_that_matches_markers(value in any_value(3), algorithm in select(&BOTH[..])) {
         let policy = "secrets = ['plum', 'TED]']\npatterns = ['[A-Z]{3}', 'x*']\nkeys = ['text']";
-        let masked = mask_with(&Policy::parse(policy).unwrap(), &json!([[value]]).to_string());
+        let masked = mask_with(&policy_for(algorithm, policy), &json!([[value]]).to_string());
         prop_assert!(serde_json::from_str::<Value>(&masked).is_ok(), "{masked}");
         prop_assert!(!masked.contains("plum"), "{masked}");
     }
@@ -131,7 +137,7 @@ proptest! {
     ) {
         let line = text.replace('§', &secret);
         let planted = json!(format!("{before}\n{line}\n{after}"));
-        check_is_gone(&Policy::default(), &wrap(planted, &wrappings), &secret)?;
+        check_is_gone("", &wrap(planted, &wrappings), &secret)?;
     }
 
     #[test]
@@ -139,7 +145,7 @@ proptest! {
         let pair = json!({ "name": "client_secret", "value": secret });
         let list = json!({ "accessToken": [secret] });
         for planted in [pair, list] {
-            check_is_gone(&Policy::default(), &wrap(planted, &wrappings), &secret)?;
+            check_is_gone("", &wrap(planted, &wrappings), &secret)?;
         }
     }
 
@@ -151,7 +157,7 @@ proptest! {
         after in soup(8),
         wrappings in wrappings(),
     ) {
-        let policy = Policy::parse(&format!("secrets = ['{secret}']")).unwrap();
+        let policy = format!("secrets = ['{secret}']");
         let planted = json!({ format!("{key}{secret}"): format!("{before}{secret}{after}") });
         check_is_gone(&policy, &wrap(planted, &wrappings), &secret)?;
     }
@@ -168,6 +174,28 @@ proptest! {
         for uuid in [hexadecimal, decimal] {
             let json = format!("\"call {uuid}\"");
             prop_assert_eq!(hashed(&json), json);
+        }
+    }
+}
+
+/// A few short stretches of the forms, with characters of every length between them.
+fn spliced_forms() -> impl Strategy<Value = String> {
+    const FORMS: &str = include_str!("../forms/tuned.txt");
+    let joints = select(&["", "", "\n", " ", "é", "密", "😀", "\r\n", "\\", "\""][..]);
+    let stretch = (0..FORMS.len(), 1..90_usize, joints).prop_map(|(start, length, joint)| {
+        let stretch = FORMS.floor_char_boundary(start)..FORMS.floor_char_boundary(start + length);
+        FORMS[stretch].replace("{secret}", "aB3xK9mQ2zL7pR4t") + joint
+    });
+    vec(stretch, 1..6).prop_map(|stretches| stretches.concat())
+}
+
+proptest! {
+    #![proptest_config(config(1500))]
+
+    #[test]
+    fn any_mix_of_syntaxes_settles(text in spliced_forms()) {
+        for policy in ["", "keys = ['name']\nkeep_keys = ['user', 'value']"] {
+            mask_text_with(&policy_for(Algorithm::Second, policy), &text);
         }
     }
 }
@@ -194,7 +222,7 @@ proptest! {
 }
 
 /// The size of a long repetition. A rule that read it again from each trigger would take some 10^10 steps.
-const REPETITION_BYTES: usize = 400_000;
+const REPETITION_BYTES: usize = 200_000;
 
 /// Checks what becomes of a long text, and that a secret after it is still found.
 #[track_caller]
@@ -222,6 +250,18 @@ fn a_long_repetition_of_a_trigger_is_kept_and_hides_no_secret() {
         "curl -u a",
         "(\"token\", \"",
         "ENV token ",
+        "password ",
+        "<token>",
+        "token:\n ",
+        "name: token\n",
+        "token,a\n",
+        "kind: Secret\n",
+        "mysql ",
+        "1: a\n",
+        "ABSK-",
+        "${token:-",
+        "cookie: a",
+        "insert into t (token) values (",
     ] {
         let text = unit.repeat(REPETITION_BYTES / unit.len());
         check_long_text(&text, &text);

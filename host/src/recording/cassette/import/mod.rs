@@ -43,7 +43,7 @@ pub async fn import(
     }
     ensure!(!logs.is_empty(), "{}: it has no calls", failed());
 
-    let redactor = surroundings.redactors.chosen().await?.clone();
+    let redactor = surroundings.redactors.chosen().await?.for_recording();
     let paths = Paths::for_recording(&surroundings.folders);
     let normaliser = surroundings.normaliser(&catalog, &surroundings.volatile, paths)?;
     let contents = Contents::new(&redactor, surroundings.volatile.clone());

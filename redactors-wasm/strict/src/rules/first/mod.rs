@@ -1,8 +1,10 @@
-//! Finds a value that follows a telling name: in a header, a setting, a query, a flag or a sentence.
+//! The first algorithm's rule for a value that follows a telling name: in a header, a setting, a query, a flag, a
+//! sentence, or as one of the `arguments`. It is kept for the recordings that name that algorithm, and never changes.
 //!
 //! It takes three steps. `sign` finds what may join a name to a value, `name` reads backwards from there, and `value`
 //! reads forwards and decides. A value without quotes is the hard case, and is judged in `unquoted`.
 
+mod arguments;
 mod name;
 mod sign;
 mod unquoted;
@@ -26,6 +28,7 @@ pub fn find(policy: &Policy, text: &str, edits: &mut Vec<Edit>) {
         find_after(sign::in_chinese(text), policy, text, edits);
     }
     find_bearer_tokens(text, edits);
+    arguments::find(policy, text, edits);
 }
 
 /// Looks at the assignment around each of these signs, except those that lie in a value which has been read.

@@ -1,9 +1,9 @@
 //! Finds a secret that is an argument: of `curl -u`, or of a function whose first argument names it.
 
-use super::scan::{finder, is_word_or_dash, run_end, tail};
 use crate::edit::{Edit, Span};
 use crate::names::{self, Kind};
 use crate::policy::Policy;
+use crate::rules::scan::{finder, is_word_or_dash, run_end, tail};
 use crate::values::{self, is_stand_in};
 
 /// How many bytes are read of the command before a flag, and of an argument.

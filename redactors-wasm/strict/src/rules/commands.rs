@@ -1,0 +1,306 @@
+//! The second algorithm's rule for passwords that only their place gives away: after a command's short flag, in a login
+//! with no URL around it, or in a line of `.pgpass`.
+
+use std::sync::LazyLock;
+
+use super::pairs::value::{self, after_spaces};
+use super::scan::{Needles, ends_with_word, head, is_word_or_dash, run_end, tail};
+use crate::edit::{EMAIL, Edit, Span};
+use crate::judge::{self, Bond, Look};
+use crate::names::Kind;
+
+/// How many bytes of a command are read.
+const REACH: usize = 400;
+/// The most bytes of a login before its at sign.
+const LONGEST_LOGIN: usize = 160;
+
+/// How a command takes a password after its flag.
+#[derive(Clone, Copy, PartialEq)]
+enum Takes {
+    /// As the next word, or right after the flag.
+    Password,
+    /// Only right after the flag. The next word is something else.
+    Attached,
+    /// As the second half of `user:password`, or of `user%password`.
+    Login,
+    /// As the last of the words that follow.
+    LastWord,
+}
+
+struct Command {
+    /// How its name starts.
+    name: &'static str,
+    flags: &'static [&'static str],
+    takes: Takes,
+}
+
+const fn command(name: &'static str, flags: &'static [&'static str], takes: Takes) -> Command {
+    Command { name, flags, takes }
+}
+
+#[rustfmt::skip]
+const COMMANDS: &[Command] = &[
+    command("mysql", &["-p"], Takes::Attached),
+    command("mariadb", &["-p"], Takes::Attached),
+    command("7z", &["-p"], Takes::Attached),
+    command("unrar", &["-p"], Takes::Attached),
+    command("login ", &["-p"], Takes::Password),
+    command("sshpass", &["-p"], Takes::Password),
+    command("mongo", &["-p"], Takes::Password),
+    command("xfreerdp", &["/p:"], Takes::Attached),
+    command("sudo -S", &["<<<"], Takes::Password),
+    command("twine", &["-p"], Takes::Password),
+    command("cqlsh", &["-p"], Takes::Password),
+    command("cypher-shell", &["-p"], Takes::Password),
+    command("redis-cli", &["-a"], Takes::Password),
+    command("valkey-cli", &["-a"], Takes::Password),
+    command("sqlcmd", &["-P"], Takes::Password),
+    command("mosquitto_", &["-P"], Takes::Password),
+    command("ipmitool", &["-P"], Takes::Password),
+    command("zip ", &["-P"], Takes::Password),
+    command("unzip ", &["-P"], Takes::Password),
+    command("ldap", &["-w"], Takes::Password),
+    command("security ", &["-w"], Takes::Password),
+    command("ssh-keygen", &["-N", "-P"], Takes::Password),
+    command("openssl", &["-k"], Takes::Password),
+    command("curl", &["-u", "--user", "-U", "--proxy-user"], Takes::Login),
+    command("http ", &["-a"], Takes::Login),
+    command("https ", &["-a"], Takes::Login),
+    command("lftp", &["-u"], Takes::Login),
+    command("smbclient", &["-U"], Takes::Login),
+    command("htpasswd", &["-b", "-bc", "-cb", "-nb", "-bB", "-Bb", "-Bbn", "-nbB"], Takes::LastWord),
+    command("net use ", &["use"], Takes::LastWord),
+    command("net user ", &["user"], Takes::LastWord),
+    command("rabbitmqctl", &["add_user", "change_password"], Takes::LastWord),
+];
+/// What reads a password from a pipe.
+const READERS: &[&str] = &[
+    "-stdin",
+    "--with-token",
+    "chpasswd",
+    "sudo -S",
+    "secret ",
+    "kinit",
+];
+
+pub fn find(text: &str, edits: &mut Vec<Edit>) {
+    static NAMES: LazyLock<Needles> = LazyLock::new(|| {
+        let names = COMMANDS.iter().map(|command| command.name);
+        Needles::new(names.chain(["echo ", ":5432:", ":*:"]))
+    });
+
+    // In a list of arguments, `-pPASSWORD` is a string of its own.
+    if let Some(attached) = text.strip_prefix("-p")
+        && is_password(attached, Bond::Near)
+        && !attached.contains(['/', '='])
+    {
+        edits.push(Edit::secret("-p".len()..text.len()));
+    }
+
+    let mut from = 0;
+    while let Some(found) = NAMES.find(text, from) {
+        from = found.end;
+        let name = &text[found.clone()];
+        if name.starts_with(':') {
+            edits.extend(in_pgpass(text, found.end).map(Edit::secret));
+        } else if ends_with_word(&text[..found.start]) {
+            continue;
+        } else if let Some(command) = COMMANDS.iter().find(|command| command.name == name) {
+            edits.extend(in_command(text, command, found.start).map(Edit::secret));
+        } else {
+            edits.extend(in_echo(text, found.end).map(Edit::secret));
+        }
+    }
+
+    let mut passwords = Vec::new();
+    for at in memchr::memchr_iter(b'@', text.as_bytes()) {
+        passwords.extend(in_login(text, at));
+    }
+
+    // A password and the host after it may have been taken for an address.
+    edits.retain(|edit| edit.replacement != EMAIL || !ends_inside(&passwords, &edit.span));
+    edits.extend(passwords.into_iter().map(Edit::secret));
+}
+
+/// Whether one of these sorted passwords ends inside the span.
+fn ends_inside(passwords: &[Span], span: &Span) -> bool {
+    let first = passwords.partition_point(|password| password.end < span.start);
+    passwords
+        .get(first)
+        .is_some_and(|password| password.end < span.end)
+}
+
+fn is_password(value: &str, bond: Bond) -> bool {
+    judge::is_secret("password", Kind::Secret, value, bond)
+}
+
+/// The words of the command that starts at `start`, without their quotes.
+fn words(text: &str, mut start: usize) -> impl Iterator<Item = Span> {
+    let text = head(text, start + REACH);
+    std::iter::from_fn(move || {
+        start = after_spaces(text, start);
+        while let Some(continued) = ["\\\n", "\\\r\n"]
+            .iter()
+            .find(|end| text[start..].starts_with(**end))
+        {
+            start = after_spaces(text, start + continued.len());
+        }
+        if start == text.len() || text[start..].starts_with(['\n', '\r', '|', '&', ';', '>']) {
+            return None;
+        }
+        if let Some(quoted) = value::quoted(text, start) {
+            start = quoted.end;
+            return Some(quoted.inside);
+        }
+        let first = start;
+        start = run_end(text, first, |byte| !byte.is_ascii_whitespace()).max(first + 1);
+        Some(first..start)
+    })
+}
+
+/// The value that a word of a command holds from `start` on, without the quotes or the code that close around it.
+fn value_in(text: &str, word: Span) -> Span {
+    let text = &text[..word.end];
+    match value::quoted(text, word.start) {
+        Some(quoted) => quoted.inside,
+        None if text[word.clone()].contains(' ') => word,
+        None => value::bare(text, word.start),
+    }
+}
+
+fn in_command(text: &str, command: &Command, start: usize) -> Option<Span> {
+    let mut words = words(text, start);
+    let argument = loop {
+        let word = words.next()?;
+        let written = &text[word.clone()];
+        // Where the command's name comes again, the search starts anew.
+        if word.start > start
+            && written.starts_with(command.name.trim_end())
+            && !written.contains(['.', ':', '/'])
+        {
+            return None;
+        }
+        if command.flags.contains(&written) {
+            match command.takes {
+                Takes::Attached => return None,
+                Takes::LastWord => {
+                    break words
+                        .take_while(|word| !text[word.clone()].starts_with('#'))
+                        .filter(|word| !text[word.clone()].starts_with('/'))
+                        .last()?;
+                }
+                Takes::Password | Takes::Login => break words.next()?,
+            }
+        }
+        let is_attached = |flag: &&&str| {
+            written.starts_with(**flag)
+                && (flag.len() == 2
+                    || flag.ends_with(':')
+                    || written[flag.len()..].starts_with('='))
+        };
+        if let Some(flag) = command
+            .flags
+            .iter()
+            .find(is_attached)
+            .filter(|_| command.takes != Takes::LastWord)
+        {
+            let rest = written[flag.len()..].trim_start_matches('=');
+            break word.end - rest.len()..word.end;
+        }
+    };
+
+    let argument = value_in(text, argument);
+    if command.takes == Takes::Login {
+        return password_of_login(text, argument);
+    }
+    // `docker run mysql -p 3306:3306` maps a port.
+    let value = &text[argument.clone()];
+    let is_port = value
+        .bytes()
+        .all(|byte| byte.is_ascii_digit() || b":.".contains(&byte));
+    let is_attached = !text[..argument.start].ends_with([' ', '"', '\'']);
+    let is_unsure =
+        command.takes == Takes::LastWord || (is_attached && command.takes == Takes::Password);
+    let bond = if is_unsure { Bond::Near } else { Bond::Literal };
+    (!is_port && !value.starts_with('-') && is_password(value, bond)).then_some(argument)
+}
+
+/// The password of `user:password`. With no password it is the user, which some APIs take as their key.
+fn password_of_login(text: &str, login: Span) -> Option<Span> {
+    let Some(offset) = text[login.clone()].find([':', '%', ',']) else {
+        let is_key =
+            text[login.end..].starts_with(':') && is_password(&text[login.clone()], Bond::Literal);
+        return is_key.then_some(login);
+    };
+    let user = login.start..login.start + offset;
+    let password = user.end + 1..login.end;
+    if is_password(&text[password.clone()], Bond::Literal)
+        && judge::look(&text[user.clone()]) < Look::Random
+    {
+        return Some(password);
+    }
+    let has_key = judge::look(&text[user]) == Look::Random;
+    has_key.then_some(login)
+}
+
+/// The password in `echo PASSWORD | docker login --password-stdin`.
+fn in_echo(text: &str, start: usize) -> Option<Span> {
+    let word = words(text, start).find(|word| !matches!(&text[word.clone()], "-n" | "-e"))?;
+    let after = head(&text[word.end..], REACH / 2).trim_start_matches(['"', '\'', ' ']);
+    let reader = after.strip_prefix('|')?.lines().next()?;
+    if !READERS.iter().any(|sign| reader.contains(sign)) {
+        return None;
+    }
+    if reader.contains("chpasswd") {
+        return password_of_login(text, word);
+    }
+    is_password(&text[word.clone()], Bond::Literal).then_some(word)
+}
+
+/// The password in `host:5432:database:user:password`, given where the database starts.
+fn in_pgpass(text: &str, start: usize) -> Option<Span> {
+    let line = head(&text[start..], LONGEST_LOGIN)
+        .split(char::is_whitespace)
+        .next()?;
+    let password = line.splitn(3, ':').nth(2)?;
+    let end = start + line.len();
+    is_password(password, Bond::Near).then(|| end - password.len()..end)
+}
+
+/// The password in `user:password@tcp(host)` or `user/password@host`, given where the at sign is.
+fn in_login(text: &str, at_sign: usize) -> Option<Span> {
+    let near = tail(&text[..at_sign], LONGEST_LOGIN);
+    let host = &text[at_sign + 1..];
+    // Only before these is it sure that an earlier at sign is part of the password.
+    let is_socket = host.starts_with("tcp(") || host.starts_with("unix(");
+    let precedes_login = |c| " \t\n\"'`=(".contains(c) || (c == '@' && !is_socket);
+    let login = near
+        .rsplit(precedes_login)
+        .next()
+        .filter(|login| login.contains([':', '/']))?;
+    let has_host = host.starts_with("//")
+        || host
+            .bytes()
+            .next()
+            .is_some_and(|byte| byte.is_ascii_alphabetic() || byte == b'(');
+    if !has_host
+        || login.contains("://")
+        || login.starts_with("mailto:")
+        || host.starts_with("sha256:")
+    {
+        return None;
+    }
+
+    let is_oracle = login.contains('/') && (near.contains("sqlplus ") || near.contains("oracle:"));
+    let (user, password) = if is_oracle {
+        login.split_once('/')?
+    } else {
+        login.split_once(':')?
+    };
+    let is_user = is_oracle
+        || user
+            .bytes()
+            .all(|byte| is_word_or_dash(byte) || byte == b'.');
+    let bond = if is_socket { Bond::Literal } else { Bond::Near };
+    (is_user && is_password(password, bond)).then(|| at_sign - password.len()..at_sign)
+}

@@ -1,0 +1,126 @@
+//! The last resort, for a syntax that no other reader knows: a word that can hardly be anything but a secret, on the
+//! line of a telling name or on the next.
+
+use super::Name;
+use crate::edit::Span;
+use crate::judge::{self, Look};
+use crate::names::{self, Kind};
+use crate::rules::scan::{head, is_word_or_dash, tail};
+
+/// How many bytes are read before a name, and after it.
+const REACH_BEFORE: usize = 80;
+const REACH_AFTER: usize = 200;
+const SHORTEST: usize = 8;
+/// A longer word is data.
+const LONGEST: usize = 128;
+/// The length of a key in hex. Hashes that are seen in text are longer.
+const HEX_KEY: usize = 32;
+/// Words that say that the random word after them is no secret.
+#[rustfmt::skip]
+const OTHER_THINGS: &[&str] = &[
+    "request", "req", "trace", "span", "job", "run", "build", "order", "user", "client", "account", "event", "message",
+    "session", "nonce", "state", "etag", "md", "h", "kid", "jti", "sub", "cursor", "signature", "hash", "challenge",
+];
+
+/// How far the text has been searched, so that a line with many names is read once.
+#[derive(Default)]
+pub struct Searched {
+    for_keys: usize,
+    for_passwords: usize,
+}
+
+pub fn find(name: &mut Name, searched: &mut Searched) {
+    if !matches!(name.kind, Kind::Likely | Kind::Secret) {
+        return;
+    }
+    let text = name.text;
+    let takes_password =
+        name.kind == Kind::Secret || name.written.to_ascii_lowercase().contains("auth");
+    let searched_to = if takes_password {
+        &mut searched.for_passwords
+    } else {
+        &mut searched.for_keys
+    };
+
+    let start = name.span.start - tail(name.before, REACH_BEFORE).len();
+    let near = head(&text[name.span.end..], REACH_AFTER);
+    let two_lines: usize = near.split_inclusive('\n').take(2).map(str::len).sum();
+    let end = name.span.end + two_lines;
+    let next_line = near.find('\n').map_or(end, |offset| name.span.end + offset);
+
+    for word in words(text, start.max(*searched_to).min(end)..end) {
+        let is_on_next_line = word.start > next_line;
+        if is_surely_secret(&text[word.clone()], takes_password)
+            && !has_other_name(name, word.start, is_on_next_line)
+        {
+            name.mask(word);
+        }
+    }
+    *searched_to = end.max(*searched_to);
+}
+
+fn is_in_word(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || b"+/_-.!@#$%^&*".contains(&byte)
+}
+
+/// The whole words that start within a stretch of the text, unless they are too long.
+fn words(text: &str, stretch: Span) -> impl Iterator<Item = Span> {
+    let bytes = text.as_bytes();
+    let starts_word =
+        move |at: &usize| is_in_word(bytes[*at]) && (*at == 0 || !is_in_word(bytes[at - 1]));
+    stretch.filter(starts_word).filter_map(move |start| {
+        let near = bytes[start..].iter().take(LONGEST);
+        let length = near.take_while(|byte| is_in_word(**byte)).count();
+        let mut word = text[start..start + length].trim_end_matches(['.', '*']);
+        if text[start + length..].starts_with('=') {
+            // The next parameter of a query has begun.
+            word = word.rsplit_once('&').map_or(word, |(value, _)| value);
+        }
+        let is_in_url_or_code =
+            word.starts_with(['/', '.', '-']) || text[start + length..].starts_with(['(', ':']);
+        (length < LONGEST && !is_in_url_or_code).then_some(start..start + word.len())
+    })
+}
+
+fn is_surely_secret(word: &str, takes_password: bool) -> bool {
+    let has = |is_wanted: fn(&u8) -> bool| word.as_bytes().iter().any(is_wanted);
+    let has_digit_or_is_long = has(u8::is_ascii_digit) || word.len() >= HEX_KEY;
+    if word.len() < SHORTEST
+        || !has_digit_or_is_long
+        || !has(u8::is_ascii_lowercase)
+        || word.contains('.')
+    {
+        return false;
+    }
+    if !has(u8::is_ascii_uppercase) {
+        return word.len() == HEX_KEY
+            && word.bytes().all(|byte| byte.is_ascii_hexdigit())
+            && judge::is_scrambled(word);
+    }
+    match judge::look(word) {
+        Look::Random => !judge::names_a_thing(word) && !word.contains('_'),
+        Look::Password => takes_password && word.contains(['!', '@', '#', '$', '%', '^', '&', '*']),
+        _ => false,
+    }
+}
+
+/// Whether what stands before a word says what it is: `request_id=…`, `commit …`, or the key of another setting.
+fn has_other_name(name: &Name, word_start: usize, is_on_next_line: bool) -> bool {
+    let before = tail(&name.text[..word_start], names::LONGEST);
+    let before_sign = before.trim_end_matches([' ', '\t', '"', '\'', '`', ':', '=']);
+    let sign = &before[before_sign.len()..];
+    let start = before_sign.trim_end_matches(|c: char| c.is_ascii() && is_word_or_dash(c as u8));
+    let owner = &before_sign[start.len()..];
+
+    let words = names::words(owner);
+    let last_word = words.split_whitespace().next_back().unwrap_or_default();
+    let kind = name.policy.kind(owner);
+    if kind >= Kind::Likely || last_word == "value" {
+        return false;
+    }
+    let is_setting = sign.contains('=') || (sign.contains(':') && (sign != ":" || is_on_next_line));
+    (is_setting && !owner.is_empty())
+        || kind < Kind::Plain
+        || kind == Kind::Descriptive
+        || OTHER_THINGS.contains(&last_word)
+}
