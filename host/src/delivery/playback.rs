@@ -140,8 +140,12 @@ impl Playback {
         };
 
         let mut writes = writes.peekable();
+        let is_done = writes.peek().is_none() && cut.is_none();
+        if !is_done {
+            recipient.left_early.watch(&recipient.client);
+        }
         let player = Player {
-            is_done: writes.peek().is_none() && cut.is_none(),
+            is_done,
             writes,
             cut,
             open_until,
@@ -194,7 +198,7 @@ impl Player {
             Ok(Some(bytes)) => Ok(Some((Frame::data(bytes), self))),
             Ok(None) => Ok(None),
             Err(cut) => {
-                self.is_done = true;
+                self.finish();
                 Err(cut)
             }
         }
@@ -205,7 +209,9 @@ impl Player {
             self.wait_until_written().await?;
             self.wait_until_due(&pieces[0]).await?;
             self.stopwatch.note(&pieces);
-            self.is_done = self.writes.peek().is_none() && self.cut.is_none();
+            if self.writes.peek().is_none() && self.cut.is_none() {
+                self.finish();
+            }
 
             let bytes = joined(&pieces);
             if !bytes.is_empty() {
@@ -223,6 +229,11 @@ impl Player {
         self.wait_until_written().await?;
         self.recipient.wait_for(sleep(silence)).await?;
         Err(broken())
+    }
+
+    fn finish(&mut self) {
+        self.is_done = true;
+        self.recipient.left_early.stop_watching();
     }
 
     async fn wait_until_written(&mut self) -> io::Result<()> {
@@ -250,6 +261,7 @@ impl Drop for Player {
         if !self.is_done && !self.recipient.closing.is_cancelled() {
             self.recipient.left_early.set(true);
         }
+        self.recipient.left_early.stop_watching();
     }
 }
 

@@ -7,24 +7,46 @@
 use std::io::{self, IoSlice};
 use std::pin::Pin;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard, Weak};
 use std::task::{Context, Poll, ready};
 
+use rustix::io::Errno;
+use rustix::net::{RecvFlags, recv};
 use serde::{Serialize, Serializer};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
 
 /// Whether a request's client left before its response was whole. All clones share the answer.
 #[derive(Clone, Debug, Default)]
-pub struct LeftEarly(Arc<AtomicBool>);
+pub struct LeftEarly(Arc<Leaving>);
+
+#[derive(Debug, Default)]
+struct Leaving {
+    has_left: AtomicBool,
+    /// The request's connection, for as long as a part of its response is held back.
+    waiting: Mutex<Weak<Connection>>,
+}
 
 impl LeftEarly {
     pub fn get(&self) -> bool {
-        self.0.load(Ordering::Relaxed)
+        // A retry can arrive before the task of the connection that was given up has run again.
+        let waiting = self.0.waiting.lock().unwrap().upgrade();
+        waiting.is_some_and(|connection| connection.has_hung_up())
+            || self.0.has_left.load(Ordering::Relaxed)
     }
 
     pub fn set(&self, has_left: bool) {
-        self.0.store(has_left, Ordering::Relaxed);
+        self.0.has_left.store(has_left, Ordering::Relaxed);
+    }
+
+    /// From now on, any hang-up of this client counts as leaving, even one that nobody has noticed yet.
+    pub fn watch(&self, client: &Client) {
+        *self.0.waiting.lock().unwrap() = Arc::downgrade(&client.0);
+    }
+
+    /// The client has been given all that it will get, and may hang up.
+    pub fn stop_watching(&self) {
+        *self.0.waiting.lock().unwrap() = Weak::new();
     }
 }
 
@@ -42,6 +64,17 @@ struct Connection {
     socket: Mutex<TcpStream>,
     /// The request that was still being answered when the client hung up.
     unfinished: Mutex<Option<LeftEarly>>,
+}
+
+impl Connection {
+    /// Asks the system, and not the runtime, which may not have heard yet.
+    fn has_hung_up(&self) -> bool {
+        let socket = self.socket.lock().unwrap();
+        match recv(&*socket, &mut [0], RecvFlags::PEEK | RecvFlags::DONTWAIT) {
+            Ok((bytes, _)) => bytes == 0,
+            Err(error) => error == Errno::CONNRESET,
+        }
+    }
 }
 
 impl Client {
@@ -125,5 +158,25 @@ impl AsyncWrite for Client {
 
     fn poll_shutdown(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
         Pin::new(&mut *self.socket()).poll_shutdown(context)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_hang_up_counts_at_once_but_only_while_the_client_is_watched() {
+        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let other_end = std::net::TcpStream::connect(listener.local_addr().unwrap()).unwrap();
+        let client = Client::new(listener.accept().await.unwrap().0);
+        let left_early = LeftEarly::default();
+
+        left_early.watch(&client);
+        assert!(!left_early.get());
+        drop(other_end);
+        assert!(left_early.get());
+        left_early.stop_watching();
+        assert!(!left_early.get());
     }
 }
