@@ -10,6 +10,7 @@ from ._server import ParityError, Server, server_for
 from ._session import Session, printable, printable_lines
 
 SESSION = pytest.StashKey[Session]()
+REPORTS_STRAYS = pytest.StashKey[bool]()
 SERVER = pytest.StashKey[Server]()
 EARLY_SESSION = pytest.StashKey[Session]()
 
@@ -93,8 +94,22 @@ def pytest_runtest_teardown(item: pytest.Item, nextitem: pytest.Item | None) -> 
 
     is_last_test = nextitem is None
     if is_last_test and (server := item.config.stash.get(SERVER, None)) and (misses := server.stray_misses()):
-        first = printable(misses[0])
-        pytest.fail(f"requests that came while no test was running: {len(misses)}; the first: {first}", pytrace=False)
+        item.stash[REPORTS_STRAYS] = True
+        pytest.fail(
+            f"requests that came while no test was running: {len(misses)}; the first: {printable(misses[0])}\n"
+            "Any test of this run may have caused them, as by a fixture's teardown or a thread that it left behind.",
+            pytrace=False,
+        )
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+    """Stray requests are the whole run's failure, so an `xfail` on the last test does not excuse them."""
+    report = yield
+    if item.stash.get(REPORTS_STRAYS, False) and hasattr(report, "wasxfail"):
+        del report.wasxfail
+        report.outcome = "failed"
+    return report
 
 
 def asks_for_parity(item: pytest.Item) -> bool:

@@ -306,3 +306,14 @@ fn an_example_address_stays_and_any_other_is_masked_but_still_counts() {
     with_another_key.env("PARITY_TAG_KEY", "the key of some other team");
     run(&mut with_another_key).exits(0).warns("PARITY_TAG_KEY");
 }
+
+#[test]
+fn a_recording_that_got_no_call_fails_and_leaves_the_cassette() {
+    let project = Project::recorded(&["openai Lima?"]);
+    let before = project.text();
+    for mode in ["missing", "all"] {
+        let ran = project.exec(&["--record", mode], &[]);
+        ran.exits(1).warns("no call came");
+        assert_eq!(project.text(), before);
+    }
+}

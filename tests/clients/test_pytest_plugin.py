@@ -165,6 +165,9 @@ def test_a_request_outside_every_test_fails_the_run(project):
     )
     project.run(*PYTEST).expect(1, "while no test was running: 1")
 
+    project.edit("test_it.py", "def test_", "@pytest.mark.xfail\ndef test_")
+    project.run(*PYTEST).expect(1, "while no test was running: 1")
+
 
 def test_it_uses_the_projects_scripts_and_says_why_one_does_not_load(project):
     project.write("parity.toml", "scenarios = ['scenarios']")

@@ -202,6 +202,14 @@ impl Replies {
                 ));
             }
         }
+        if let Some(failure) = failures.first_mut()
+            && let Some(number) = queue.reply_that_failed_its_retries()
+        {
+            *failure += &format!(
+                "; the fault of reply {number} struck its retries too; to fail once and then answer, \
+                 give one reply both the answer and a fault with `attempts` [1]"
+            );
+        }
         if failures.len() > NAMED {
             let more = failures.len() - NAMED;
             failures.truncate(NAMED);
@@ -212,6 +220,13 @@ impl Replies {
 }
 
 impl Queue {
+    /// The number of a reply whose fault hits every attempt, and whose request was sent again.
+    fn reply_that_failed_its_retries(&self) -> Option<usize> {
+        let mut endless = self.struck.iter().filter(|struck| !struck.is_owed);
+        let retried = endless.find(|struck| struck.taken.attempt > 1)?;
+        Some(retried.taken.number)
+    }
+
     fn take_retry(&mut self, key: &str, wanted: Wanted) -> Option<Taken> {
         let is_retried = |struck: &Struck| {
             struck.taken.key == key

@@ -233,6 +233,10 @@ fn a_reply_that_could_not_be_sent_as_written_is_refused_at_once() {
             json!({ "tools": [{ "name": "t", "raw_input": "{", "input": {} }] }),
             "tools[0].input",
         ),
+        (
+            json!({ "text": "a", "faults": [{ "status": 429, "attempts": [1, 3] }] }),
+            "attempt 3 would never come",
+        ),
         (json!({ "embeddings": [] }), "a list of vectors"),
         (json!({ "embeddings": false }), "a list of vectors"),
         (json!({ "embeddings": [[1], []] }), "at least one number"),
@@ -368,4 +372,16 @@ fn a_gemini_tool_result_loses_its_wrapper_and_nothing_else() {
         assert_eq!(seen(&object), object.to_string());
     }
     session.passes();
+}
+
+#[test]
+fn an_error_and_its_cure_in_two_replies_are_told_how_to_be_one() {
+    let room = Room::new();
+    let server = room.serve(&[]);
+    let session = Session::open(&server);
+    session.reply(json!({ "faults": [{ "status": 500 }] }));
+    session.reply(json!({ "text": "Better." }));
+    assert_eq!(session.ask("Hi").status, 500);
+    assert_eq!(session.ask("Hi").status, 500);
+    session.fails(&["the fault of reply 1 struck its retries too"]);
 }

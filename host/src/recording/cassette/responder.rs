@@ -164,7 +164,7 @@ impl TestCassette {
     }
 
     /// Waits for the recorder, and works out what the file is to hold.
-    async fn finish_recording(&self, recorder: &Recorder) -> Result<Verdict> {
+    async fn finish_recording(&self, recorder: &Recorder) -> Result<()> {
         recorder.proxy.end(true);
         let writing = recorder.writing.lock().unwrap().take();
         let mut contents = writing.context("it was judged twice")?.await??;
@@ -184,16 +184,13 @@ impl TestCassette {
         }
         contents.calls = merge(&earlier.calls, made.collect());
 
-        let mut verdict = Verdict::default();
-        if contents.calls.is_empty() {
-            let doubt = format!(
-                "no call came for {}: the client may not be pointed at parity",
-                self.shown
-            );
-            verdict.warnings.push(doubt);
-        }
+        // An empty cassette would replay happily while its test went on calling the real API.
+        ensure!(
+            !contents.calls.is_empty(),
+            "no call came; make the client after its variables are set, or give this test no cassette"
+        );
         *recorder.finished.lock().unwrap() = Some(contents);
-        Ok(verdict)
+        Ok(())
     }
 
     async fn write(&self) -> Result<Option<String>> {
@@ -337,11 +334,9 @@ impl Responder for TestCassette {
         Box::pin(async move {
             let mut verdict = Verdict::default();
             if let Some(recorder) = &self.recorder {
-                match self.finish_recording(recorder).await {
-                    Ok(finished) => verdict = finished,
-                    Err(error) => verdict
-                        .failures
-                        .push(format!("{} was not recorded: {error:#}", self.shown)),
+                if let Err(error) = self.finish_recording(recorder).await {
+                    let failure = format!("{} was not recorded: {error:#}", self.shown);
+                    verdict.failures.push(failure);
                 }
             } else if let Some(replay) = &self.replay {
                 verdict

@@ -1,6 +1,6 @@
 //! Reads the `faults` and the `pacing` of a turn, which the host applies as it delivers the reply.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 
 use parity_sdk::Value;
@@ -85,6 +85,26 @@ fn attempts(node: &Node) -> Read<Vec<u32>> {
         "the list is empty; to hit every attempt, remove it",
     )?;
     Ok(attempts)
+}
+
+/// An inline reply is asked for again only after a fault, so a fault for a later attempt needs one before it.
+pub fn refuse_unreachable(node: &Node, faults: &[Fault]) -> Read<()> {
+    if faults.iter().any(|fault| fault.attempts.is_empty()) {
+        return Ok(());
+    }
+    let struck: BTreeSet<u32> = faults
+        .iter()
+        .flat_map(|fault| fault.attempts.clone())
+        .collect();
+    for &attempt in &struck {
+        let before = attempt - 1;
+        if before > 0 && !struck.contains(&before) {
+            return node.fail(format!(
+                "attempt {attempt} would never come, since no fault strikes attempt {before}"
+            ));
+        }
+    }
+    Ok(())
 }
 
 pub fn pacing(node: &Node) -> Read<Pacing> {

@@ -40,6 +40,9 @@ pub fn inline_reply(json: &str) -> Read<Scenario> {
     let document = Item::parse_json_object(json)?;
     let table = turn::table(&Node::root(&document), &INLINE_KEYS)?;
     let turn = turn::read(&table)?;
+    if let Some(node) = table.get("faults") {
+        delivery::refuse_unreachable(node, &turn.reply.faults)?;
+    }
 
     // Templates see nothing before the latest prompt, so the reply never asks for `history`.
     Ok(Scenario {

@@ -81,7 +81,7 @@ fn chat_reply(turn: &Table) -> Read<Reply> {
     let always_fails = reply.faults.iter().any(|fault| fault.attempts.is_empty());
     turn.node.ensure(
         !reply.parts.is_empty() || reply.stop.is_some() || always_fails,
-        "the turn says nothing; give it `text`, `thinking`, `tools` or `transcript`",
+        "the turn says nothing; give it `text`, `json`, `tools` or another of a turn's keys",
     )?;
 
     if let Some(node) = turn.get("chunk_chars") {
