@@ -2,16 +2,17 @@
 
 import atexit
 import functools
-import http.client
 import importlib.metadata
 import json
 import os
 import subprocess
 import tempfile
 import uuid
+from http import HTTPStatus
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
+
+from ._connection import Connection
 
 # Where a process that points the SDKs at a session keeps the PARITY_URL that it was started with. A worker
 # that inherits its environment can so tell `parity exec` from its parent's own server.
@@ -28,24 +29,20 @@ class Server:
 
     def __init__(self, url: str) -> None:
         self.url = url
+        self._connection = Connection(url)
         # Sessions that follow each other share this id, and so their URL. A client that outlives one
         # test, or is made at import time, then reaches the session of the next.
         self.shared_id = uuid.uuid4().hex
 
     def call(self, method: str, route: str, body: object = None) -> Any:
         """Calls a route and returns its JSON. It goes past any proxy and any HTTP library that a test mocks."""
-        address = urlsplit(self.url)
-        connection = http.client.HTTPConnection(address.netloc)
-        payload = None if body is None else json.dumps(body, allow_nan=False).encode()
+        payload = b"" if body is None else json.dumps(body, allow_nan=False).encode()
         try:
-            connection.request(method, f"{address.path}/_parity/{route}", payload)
-            response = connection.getresponse()
-            answer = json.load(response)
-        except (OSError, ValueError, http.client.HTTPException) as error:
+            response = self._connection.request(method, f"/_parity/{route}", payload)
+            answer = json.loads(response.body)
+        except (OSError, ValueError) as error:
             raise ParityError(f"no parity server answers at {self.url}: {error}\n{self.log()}".strip()) from None
-        finally:
-            connection.close()
-        if response.status != http.HTTPStatus.OK:
+        if response.status != HTTPStatus.OK:
             raise ParityError(answer["error"]["message"])
         return answer
 
