@@ -9,7 +9,7 @@ class Variables:
 
     def __init__(self, values: Mapping[str, str | None]) -> None:
         self._before = {name: os.environ.get(name) for name in values}
-        assign(values)
+        assign({name: value for name, value in values.items() if value != self._before[name]})
 
     def restore(self) -> None:
         assign(self._before)

@@ -43,7 +43,7 @@ class Session:
         self.url = opened["url"]
         self.env = opened["env"]
         self._route = f"sessions/{opened['id']}"
-        self._last_requests: list[Request] | None = None
+        self._last_journal: list[dict[str, Any]] | None = None
         self._variables = Variables(
             {
                 **dict.fromkeys(opened["unset"]),
@@ -74,10 +74,13 @@ class Session:
     @property
     def requests(self) -> list[Request]:
         """The requests so far, oldest first."""
-        if self._last_requests is not None:
-            return self._last_requests
-        journal = self._server.call("GET", f"{self._route}/requests")
-        return [Request.from_entry(entry) for entry in journal["requests"]]
+        return [Request.from_entry(entry) for entry in self._journal()]
+
+    def _journal(self) -> list[dict[str, Any]]:
+        if self._last_journal is not None:
+            return self._last_journal
+        entries: list[dict[str, Any]] = self._server.call("GET", f"{self._route}/requests")["requests"]
+        return entries
 
     def end(self) -> None:
         """Ends the session. It raises AssertionError if a request missed or a reply was left unused."""
@@ -114,9 +117,9 @@ class Session:
 
     def _close(self, passed: bool = False) -> Verdict:
         """Only if the test has `passed` is its cassette written."""
-        if self._last_requests is not None:
+        if self._last_journal is not None:
             return Verdict(failures=[], warnings=[])
-        self._last_requests = self.requests
+        self._last_journal = self._journal()
         answer = self._server.call("DELETE", self._route, {"passed": passed})
         return Verdict(failures=answer["failures"], warnings=answer.get("warnings", []))
 
