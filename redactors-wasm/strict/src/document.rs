@@ -13,7 +13,7 @@ use crate::names::{self, Kind};
 use crate::object::Object;
 use crate::outline::{Member, Node, Shape};
 use crate::policy::Policy;
-use crate::values;
+use crate::{rules, values};
 
 /// The arrays of a JSON schema that list names. One name there says nothing about the next.
 const NAME_LISTS: &[&str] = &["required", "enum"];
@@ -157,6 +157,8 @@ impl<'a, S: SearchText> Walk<'a, S> {
             edits.push(Edit::new(0..text.len(), PHONE));
         } else if self.is_secret(place, &text) && !names::is_directory(place.name, &text) {
             edits.push(Edit::secret(0..text.len()));
+        } else if !self.policy.is_first() && !matches!(place.kind, Kind::Kept | Kind::Descriptive) {
+            edits.extend(rules::attached_password(&text).map(Edit::secret));
         }
         self.policy.drop_exempt(&text, &mut edits);
         self.policy.settings.mark_personal_data(&text, &mut edits);

@@ -37,6 +37,7 @@ const PAIR_NAMES: [&str; 3] = ["name", "key", "header"];
 #[rustfmt::skip]
 const MORE_PAIR_NAMES: &[&str] = &[
     "name", "key", "header", "ParameterKey", "OptionName", "variable", "field", "selector", "element", "label", "id", "type",
+    "path",
 ];
 /// The keys of the value in such a pair.
 const MORE_PAIR_VALUES: &[&str] = &[
@@ -48,7 +49,7 @@ const MORE_PAIR_VALUES: &[&str] = &[
 ];
 /// The keys of what a tool types, and of the place in a form that it is typed into.
 const TYPED: &str = "text";
-const FORM_FIELDS: &[&str] = &["selector", "element", "field", "label"];
+const FORM_FIELDS: &[&str] = &["selector", "element", "field", "label", "target"];
 /// The keys under which a Kubernetes Secret has its values.
 const MANIFEST_DATA: &[&str] = &["data", "stringData"];
 

@@ -1,20 +1,26 @@
 //! How the second algorithm decides that a value is a secret.
 //!
 //! Three things count: the kind of the value's `name`, how firmly the value is joined to that name, and how the value
-//! itself `look`s. The less one of them says, the more the others must.
+//! itself `look`s. The less one of them says, the more the others must. With no name at all, it must be a
+//! `suspect`.
 
 mod look;
 mod name;
 mod spelling;
 mod stand_in;
+mod suspect;
 
 use crate::edit::is_marker;
 use crate::names::{self, Kind};
 use crate::values::{self, after_scheme};
 pub use look::{Look, look};
 pub use name::{STEMS, is_variable_name, kind};
-pub use spelling::is_scrambled;
+pub use spelling::{has_few_words, is_scrambled};
 pub use stand_in::is_placeholder;
+pub use suspect::{
+    LONGEST_SUSPECT, Suspect, is_in_suspect, is_named_after_a_thing, is_other_thing, is_round_key,
+    suspect,
+};
 
 /// In a text, a shorter value is a flag or a letter of a menu.
 const SHORTEST_IN_TEXT: usize = 2;
@@ -37,6 +43,9 @@ pub fn is_secret(name: &str, kind: Kind, value: &str, bond: Bond) -> bool {
     if kind == Kind::Listed && bond != Bond::Near {
         return !value.is_empty() && !is_marker(value);
     }
+    if kind == Kind::Plain && bond == Bond::Data {
+        return suspect::is_secret_under_plain_key(name, value);
+    }
     if kind < Kind::Doubtful || (bond != Bond::Data && value.len() < SHORTEST_IN_TEXT) {
         return false;
     }
@@ -55,8 +64,14 @@ pub fn is_secret(name: &str, kind: Kind, value: &str, bond: Bond) -> bool {
     let look = look(credential);
     match (kind, bond) {
         _ if look == Look::StandIn => false,
-        (Kind::Doubtful, Bond::Near) if is_one_word(name) => false,
-        (Kind::Doubtful, _) => look == Look::Random && !(is_one_word(name) && names_a_thing(value)),
+        (Kind::Doubtful, _) if suspect(value) == Some(Suspect::Password) => true,
+        // A cluster's messages name a secret so: `secret "db-login-8f7h2k9m4t" not found`.
+        (_, Bond::Near) if name == "secret" && spelling::is_name_with_suffix(value) => false,
+        (_, Bond::Bare) if name == "secrets" && spelling::is_name_with_suffix(value) => false,
+        (Kind::Doubtful, Bond::Near) if is_one_word(name) || spelling::is_prefixed_id(value) => {
+            false
+        }
+        (Kind::Doubtful, _) => look == Look::Random && !(may_look_up(name) && names_a_thing(value)),
         (Kind::Likely, Bond::Near) => look == Look::Random && !spelling::is_address(value),
         (Kind::Likely, Bond::Data) if look < Look::Password => is_opaque(name, value, look),
         (Kind::Likely, _) if look == Look::Words => {
@@ -102,6 +117,14 @@ pub fn names_a_thing(value: &str) -> bool {
         || spelling::is_hash(value)
         || spelling::starts_with_word(value)
         || spelling::is_address(value)
+}
+
+/// Whether a name is as often that of a key in a table or a queue.
+fn may_look_up(name: &str) -> bool {
+    is_one_word(name)
+        || names::words(name)
+            .split(' ')
+            .any(name::is_key_of_either_kind)
 }
 
 fn is_one_word(name: &str) -> bool {

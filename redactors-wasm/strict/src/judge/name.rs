@@ -6,8 +6,9 @@ use crate::names::{self, FILLERS, Kind};
 /// Every name that says anything has one of these in it, in some letter case. A text is searched for them first.
 #[rustfmt::skip]
 pub const STEMS: &[&str] = &[
-    "pass", "pw", "secret", "token", "key", "auth", "cred", "cookie", "sig", "pin", "pat", "jwt", "otp", "sess", "sid",
+    "pass", "pw", "psw", "secret", "tok", "tkn", "key", "auth", "cred", "cookie", "sig", "pin", "pat", "jwt", "otp", "sess", "sid",
     "psk", "bearer", "salt", "pepper", "mnemonic", "code", "cvv", "cvc", "ssn", "card", "login", "identified",
+    "appid", "community", "licen", 
     "connect", "securestring", "bind", "admin", "root", "pdo", "mysqli", "btoa", "b64encode", "hmac", "tochararray",
     "dockerconfigjson", "phone", "tel", "mobile", "fax", "msisdn", "senha", "contraseña", "kennwort", "wachtwoord",
     "пароль", "Пароль", "密码", "密碼", "密钥", "口令", "令牌", "パスワード", "비밀번호", "电话", "手机号", "手机",
@@ -18,13 +19,15 @@ pub const STEMS: &[&str] = &[
 const SECRETS: &[&str] = &[
     "requirepass", "masterauth", "storepass", "keypass", "sshpass", "dbpass", "dbpw", "bindpw", "rootpw", "psk",
     "dockerconfigjson", "presharedkey", "masterkey", "appkey", "licensekey", "accountkey", "kennwort", "wachtwoord",
-    "passe",
+    "passe", "authtok",
 ];
 /// Words that name a credential or something else, as often.
 const LIKELY: &[&str] = &["pass", "pw", "cookie", "jwt", "passkey", "mnemonic"];
-const DOUBTFUL: &[&str] = &["pat", "salt", "pepper", "sid", "session", "hmac"];
+#[rustfmt::skip]
+const DOUBTFUL: &[&str] = &["pat", "salt", "pepper", "sid", "session", "hmac", "tok", "tkn", "appid", "community", "license", "licence"];
 /// The words before `code` that make it a credential.
-const SECRET_CODES: &[&str] = &["auth", "authorization", "recovery", "backup", "access"];
+#[rustfmt::skip]
+const SECRET_CODES: &[&str] = &["auth", "authorization", "recovery", "backup", "access", "activation", "unlock"];
 /// More words before `key` or `token` that make it something else.
 #[rustfmt::skip]
 const OTHER_OWNERS: &[&str] = &[
@@ -51,7 +54,7 @@ pub fn kind(name: &str) -> Kind {
     }
     let words = names::words(name);
     let mut words: Vec<&str> = words.split_whitespace().collect();
-    if words.ends_with(&["card", "number"]) {
+    if words.ends_with(&["card", "number"]) || words == ["secure", "string"] {
         return Kind::Secret;
     }
     while let Some(last) = words.last()
@@ -92,21 +95,77 @@ fn kind_of_words(before: &str, word: &str) -> Kind {
     let singular = word.strip_suffix('s').unwrap_or(word);
     match word {
         "key" | "token" if OTHER_OWNERS.contains(&before) => Kind::Descriptive,
+        "key" if is_key_of_either_kind(before) => Kind::Doubtful,
+        "tokens" if before.is_empty() => Kind::Doubtful,
         "code" | "codes" if SECRET_CODES.contains(&before) => Kind::Likely,
         "phrase" if matches!(before, "seed" | "recovery") => Kind::Secret,
         "id" if before == "secret" => Kind::Doubtful,
         "pass" | "pw" if is_account_word(before) => Kind::Secret,
-        _ if SECRETS.contains(&word) => Kind::Secret,
+        _ if SECRETS.contains(&word) || abbreviates_password(word) => Kind::Secret,
         _ if LIKELY.contains(&word) || singular == "cookie" => Kind::Likely,
         _ if DOUBTFUL.contains(&word) => Kind::Doubtful,
         _ if DESCRIPTIVE.contains(&word) || DESCRIPTIVE.contains(&singular) => Kind::Descriptive,
-        _ => names::kind_of_words(before, word),
+        _ => match names::kind_of_words(before, word) {
+            Kind::Plain => kind_of_ending(word),
+            kind => kind,
+        },
+    }
+}
+
+/// Whether a key of this sort is a credential to some services, and a column or a topic to others.
+pub fn is_key_of_either_kind(sort: &str) -> bool {
+    matches!(sort, "primary" | "secondary" | "routing" | "project")
+}
+
+/// Whether a word is `password` with letters left out, as `pswd`, `pword` and `passw` are.
+fn abbreviates_password(word: &str) -> bool {
+    let mut letters = "password".chars();
+    let is_in_order = word
+        .chars()
+        .all(|wanted| letters.any(|letter| letter == wanted));
+    let has_its_core = ["psw", "pw", "passw"]
+        .iter()
+        .any(|start| word.starts_with(start));
+    is_in_order && has_its_core && word.len() > "pw".len()
+}
+
+/// The kind of words that were run together, as in `smtppass` and `mapskey`.
+fn kind_of_ending(word: &str) -> Kind {
+    const WHOLE_WORDS: &[&str] = &[
+        "bypass",
+        "compass",
+        "surpass",
+        "lowpass",
+        "highpass",
+        "bandpass",
+        "subpass",
+        "multipass",
+        "getpass",
+    ];
+    let ends_in = |endings: &[&str]| endings.iter().any(|ending| word.ends_with(ending));
+    if ends_in(&["pass", "pw", "pwd"]) && !WHOLE_WORDS.contains(&word) {
+        Kind::Likely
+    } else if ends_in(&["key", "community"])
+        && !ends_in(&["pubkey", "publickey", "hostkey", "sitekey", "gpgkey"])
+    {
+        Kind::Doubtful
+    } else {
+        Kind::Plain
     }
 }
 
 fn is_account_word(word: &str) -> bool {
     matches!(
         word,
-        "db" | "user" | "admin" | "root" | "smtp" | "mail" | "ssh" | "ftp" | "auth" | "become"
+        "db" | "user"
+            | "admin"
+            | "root"
+            | "smtp"
+            | "mail"
+            | "ssh"
+            | "ftp"
+            | "auth"
+            | "become"
+            | "default"
     )
 }

@@ -11,6 +11,13 @@ const NUMBERED_WORDS: &[&str] = &[
 /// Words of names that are too short, or have too few vowels, to be told by their spelling.
 #[rustfmt::skip]
 const SHORT_WORDS: &[&str] = &["is", "or", "to", "of", "in", "on", "by", "id", "http", "https", "html", "xml", "ssl", "tls", "str"];
+/// The consonants that words start with, where there are several.
+#[rustfmt::skip]
+const ONSETS: &[&str] = &[
+    "bl", "br", "ch", "chr", "cl", "cr", "dr", "dw", "fl", "fr", "gh", "gl", "gn", "gr", "kl", "kn", "kr", "ph", "phr", "pl",
+    "pr", "ps", "rh", "sc", "sch", "scr", "sh", "shr", "sk", "sl", "sm", "sn", "sp", "spl", "spr", "sq", "st", "str", "sw",
+    "th", "thr", "tr", "tw", "wh", "wr",
+];
 /// No word has more consonants in a row than this.
 const MOST_CONSONANTS: usize = 4;
 const SHORTEST_WORD: usize = 3;
@@ -100,6 +107,12 @@ pub fn is_scrambled(value: &str) -> bool {
     Spelling::of(value).is_scrambled()
 }
 
+/// Whether under half of a value could be words. Names in code that are scrambled otherwise fail this.
+pub fn has_few_words(value: &str) -> bool {
+    let spelling = Spelling::of(value);
+    spelling.is_scrambled() && spelling.letters_in_words * 2 < value.len()
+}
+
 /// Cuts letters and digits into numbers, words and acronyms: `XMLHttp2x` gives `XML`, `Http`, `2` and `x`.
 fn runs(mut rest: &str) -> impl Iterator<Item = &str> {
     std::iter::from_fn(move || {
@@ -139,7 +152,15 @@ fn could_be_word(run: &str) -> bool {
     let vowels = run.matches(is_vowel).count();
     (SHORTEST_WORD..=LONGEST_WORD).contains(&run.len())
         && vowels * 6 >= run.len()
+        && starts_as_words_do(run)
         && run.split(is_vowel).all(|run| run.len() <= MOST_CONSONANTS)
+}
+
+/// Acronyms may start in any way.
+fn starts_as_words_do(run: &str) -> bool {
+    let onset = run.split(is_vowel).next().unwrap_or(run);
+    let is_acronym = !run.contains(char::is_lowercase);
+    is_acronym || onset.len() < 2 || ONSETS.iter().any(|known| known.eq_ignore_ascii_case(onset))
 }
 
 fn is_hex(text: &str) -> bool {
@@ -150,9 +171,10 @@ pub fn is_uuid(value: &str) -> bool {
     value.split('-').map(str::len).eq([8, 4, 4, 4, 12]) && value.split('-').all(is_hex)
 }
 
-/// Whether a value has the form of a SHA-1 or a SHA-256.
+/// Whether a value has the form of a SHA-1 or a SHA-256, or ends in one, as the key of a build's cache does.
 pub fn is_hash(value: &str) -> bool {
-    matches!(value.len(), 40 | 64) && is_hex(value)
+    let last = value.rsplit('-').next().unwrap_or(value);
+    matches!(last.len(), 40 | 64) && is_hex(last)
 }
 
 /// Whether a value is an address on a blockchain, which is public.
@@ -177,4 +199,22 @@ pub fn starts_with_word(value: &str) -> bool {
         return false;
     };
     first.bytes().all(|byte| byte.is_ascii_lowercase()) && could_be_word(first) && first != "key"
+}
+
+/// Whether a value starts as the ids of many APIs do, such as `vlt_…` and `file_…`.
+pub fn is_prefixed_id(value: &str) -> bool {
+    value.split_once('_').is_some_and(|(prefix, rest)| {
+        (2..=6).contains(&prefix.len())
+            && prefix.bytes().all(|byte| byte.is_ascii_lowercase())
+            && !rest.contains('_')
+    })
+}
+
+/// Whether a value is a few words in small letters, and then a suffix that tells it from others of that name.
+pub fn is_name_with_suffix(value: &str) -> bool {
+    let Some((name, _)) = value.rsplit_once('-') else {
+        return false;
+    };
+    let is_in_name = |byte: u8| byte.is_ascii_lowercase() || byte == b'-';
+    name.contains('-') && name.bytes().all(is_in_name) && !value.contains(char::is_uppercase)
 }

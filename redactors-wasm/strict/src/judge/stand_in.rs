@@ -23,6 +23,7 @@ const GAPS: &[&str] = &[":/", "=\"", "${", "{{", "$(", "#{", "<%", "[REDACTED", 
 const PLACEHOLDER_WORDS: &[&str] = &[
     "your", "yours", "here", "example", "placeholder", "changeme", "change", "replace", "replaceme", "insert", "todo",
     "tbd", "xxx", "xxxx", "redacted", "hidden", "masked", "filtered", "removed", "sensitive", "yourpassword",
+    "scrubbed",
 ];
 /// More settings and types than `values` knows.
 #[rustfmt::skip]

@@ -73,6 +73,10 @@ const COMMANDS: &[Command] = &[
     command("net user ", &["user"], Takes::LastWord),
     command("rabbitmqctl", &["add_user", "change_password"], Takes::LastWord),
 ];
+/// What precedes a login that is written `user/password`.
+const ORACLE_HINTS: &[&str] = &[
+    "sqlplus ", "oracle", "Oracle", "ORACLE", "expdp ", "impdp ", "rman ", "connect",
+];
 /// What reads a password from a pipe.
 const READERS: &[&str] = &[
     "-stdin",
@@ -88,14 +92,6 @@ pub fn find(text: &str, edits: &mut Vec<Edit>) {
         let names = COMMANDS.iter().map(|command| command.name);
         Needles::new(names.chain(["echo ", ":5432:", ":*:"]))
     });
-
-    // In a list of arguments, `-pPASSWORD` is a string of its own.
-    if let Some(attached) = text.strip_prefix("-p")
-        && is_password(attached, Bond::Near)
-        && !attached.contains(['/', '='])
-    {
-        edits.push(Edit::secret("-p".len()..text.len()));
-    }
 
     let mut from = 0;
     while let Some(found) = NAMES.find(text, from) {
@@ -120,6 +116,13 @@ pub fn find(text: &str, edits: &mut Vec<Edit>) {
     // A password and the host after it may have been taken for an address.
     edits.retain(|edit| edit.replacement != EMAIL || !ends_inside(&passwords, &edit.span));
     edits.extend(passwords.into_iter().map(Edit::secret));
+}
+
+/// The password in `-pPASSWORD`, which is a string of its own in a list of arguments.
+pub fn attached_password(argument: &str) -> Option<Span> {
+    let attached = argument.strip_prefix("-p")?;
+    let is_secret = is_password(attached, Bond::Near) && !attached.contains(['/', '=']);
+    is_secret.then_some("-p".len()..argument.len())
 }
 
 /// Whether one of these sorted passwords ends inside the span.
@@ -291,7 +294,7 @@ fn in_login(text: &str, at_sign: usize) -> Option<Span> {
         return None;
     }
 
-    let is_oracle = login.contains('/') && (near.contains("sqlplus ") || near.contains("oracle:"));
+    let is_oracle = login.contains('/') && ORACLE_HINTS.iter().any(|hint| near.contains(hint));
     let (user, password) = if is_oracle {
         login.split_once('/')?
     } else {

@@ -9,14 +9,15 @@ mod first;
 pub mod long_keys;
 mod pairs;
 mod phone;
-mod positional;
 mod private_key;
 pub mod scan;
 mod shapes;
+mod unnamed;
 mod url;
 
 use crate::edit::{self, Edit, Span};
 use crate::policy::Policy;
+pub use commands::attached_password;
 pub use pairs::kept_values;
 
 /// No shorter text holds both a trigger and a value.
@@ -29,7 +30,7 @@ const SHORTEST: usize = 5;
 pub fn find(policy: &Policy, text: &str, plain: &str, documents: &[Span], edits: &mut Vec<Edit>) {
     let is_searched = text.len() >= SHORTEST && !is_short_word(text);
     if is_searched {
-        find_wherever(policy, text, edits);
+        find_wherever(policy, text, plain, edits);
     }
     edits.extend(policy.matches_in(text));
     edits.retain(|edit| {
@@ -42,7 +43,7 @@ pub fn find(policy: &Policy, text: &str, plain: &str, documents: &[Span], edits:
 }
 
 /// Applies the rules that take no account of documents.
-fn find_wherever(policy: &Policy, text: &str, edits: &mut Vec<Edit>) {
+fn find_wherever(policy: &Policy, text: &str, plain: &str, edits: &mut Vec<Edit>) {
     email::find(text, edits);
     phone::find(policy, text, edits);
     private_key::find(policy, text, edits);
@@ -52,7 +53,7 @@ fn find_wherever(policy: &Policy, text: &str, edits: &mut Vec<Edit>) {
     } else {
         long_keys::find(text, edits);
         commands::find(text, edits);
-        positional::find(text, edits);
+        unnamed::find(plain, edits);
     }
     let logins = url::find(policy, text, edits);
 

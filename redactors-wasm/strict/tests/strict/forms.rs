@@ -142,6 +142,6 @@ fn on_the_tuned_forms_the_second_meets_its_marks_and_the_first_does_not() {
 fn on_the_held_out_forms_the_second_does_better_than_the_first() {
     let [first, second] =
         BOTH.map(|algorithm| score(algorithm, include_str!("../forms/held-out.txt")));
-    assert!(second.leaked.percent() < first.leaked.percent() / 2.0);
+    assert!(second.leaked.percent() < first.leaked.percent() / 5.0);
     assert!(second.changed.percent() < first.changed.percent() / 2.0);
 }

@@ -262,6 +262,11 @@ fn a_long_repetition_of_a_trigger_is_kept_and_hides_no_secret() {
         "${token:-",
         "cookie: a",
         "insert into t (token) values (",
+        "a1=",
+        "a1:",
+        "users: a1: ",
+        " -p a1",
+        "f('a1',",
     ] {
         let text = unit.repeat(REPETITION_BYTES / unit.len());
         check_long_text(&text, &text);

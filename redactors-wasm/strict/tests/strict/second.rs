@@ -146,3 +146,29 @@ fn colours_and_the_context_of_grep_are_seen_through() {
         "a/b.yml:7:- name: DB_PASSWORD\r\na/b.yml-8-  value: [REDACTED]\r\n"
     );
 }
+
+#[test]
+fn a_key_of_deepgrams_is_told_from_a_commit_only_by_the_vendors_name() {
+    let lines = r#"DeepgramClient("«HEX»")
+        Use «HEX» for Deepgram.
+        Use HEX for that.
+        commit HEX adds Deepgram
+        HEX Add Deepgram"#;
+    let hex = "9fe4290d7719d278964c528bfa9b1b3f10505c63";
+    check(&Policy::default(), &lines.replace("HEX", hex));
+}
+
+#[test]
+fn a_suspect_is_masked_without_a_telling_name_unless_it_is_called_an_id() {
+    check(
+        &Policy::default(),
+        r#"MAILER=«aB3xK9mQ2zL7pR4tV8wY»
+        MAILER_FOLDER=aB3xK9mQ2zL7pR4tV8wY
+        new Store('shop', 'shop_rw', '«aB3xK9mQ2zL7pR»')
+        getEntry('shop', 'shop_rw', 'aB3xK9mQ2zL7pR')
+        tool install «aB3xK9mQ2zL7pR4tV8wY1cD5fG6hJ0nS»
+        the trace is aB3xK9mQ2zL7pR4tV8wY1cD5fG6hJ0nS
+        Authorization: Acme «123e4567-e89b-12d3-a456-426614174000»
+        {"responseId": "-pMcaeacKpS3vdIPuPm34Ak", "args": ["-p«aB3xK9mQ2z»"]}"#,
+    );
+}

@@ -3,24 +3,13 @@
 
 use super::Name;
 use crate::edit::Span;
-use crate::judge::{self, Look};
+use crate::judge::{self, LONGEST_SUSPECT, Suspect, is_in_suspect};
 use crate::names::{self, Kind};
 use crate::rules::scan::{head, is_word_or_dash, tail};
 
 /// How many bytes are read before a name, and after it.
 const REACH_BEFORE: usize = 80;
 const REACH_AFTER: usize = 200;
-const SHORTEST: usize = 8;
-/// A longer word is data.
-const LONGEST: usize = 128;
-/// The length of a key in hex. Hashes that are seen in text are longer.
-const HEX_KEY: usize = 32;
-/// Words that say that the random word after them is no secret.
-#[rustfmt::skip]
-const OTHER_THINGS: &[&str] = &[
-    "request", "req", "trace", "span", "job", "run", "build", "order", "user", "client", "account", "event", "message",
-    "session", "nonce", "state", "etag", "md", "h", "kid", "jti", "sub", "cursor", "signature", "hash", "challenge",
-];
 
 /// How far the text has been searched, so that a line with many names is read once.
 #[derive(Default)]
@@ -34,8 +23,11 @@ pub fn find(name: &mut Name, searched: &mut Searched) {
         return;
     }
     let text = name.text;
-    let takes_password =
-        name.kind == Kind::Secret || name.written.to_ascii_lowercase().contains("auth");
+    let written = name.written.to_ascii_lowercase();
+    let is_about_a_login = ["auth", "pass", "pw", "cred", "login"]
+        .iter()
+        .any(|stem| written.contains(stem));
+    let takes_password = name.kind == Kind::Secret || is_about_a_login;
     let searched_to = if takes_password {
         &mut searched.for_passwords
     } else {
@@ -59,18 +51,14 @@ pub fn find(name: &mut Name, searched: &mut Searched) {
     *searched_to = end.max(*searched_to);
 }
 
-fn is_in_word(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || b"+/_-.!@#$%^&*".contains(&byte)
-}
-
 /// The whole words that start within a stretch of the text, unless they are too long.
 fn words(text: &str, stretch: Span) -> impl Iterator<Item = Span> {
     let bytes = text.as_bytes();
     let starts_word =
-        move |at: &usize| is_in_word(bytes[*at]) && (*at == 0 || !is_in_word(bytes[at - 1]));
+        move |at: &usize| is_in_suspect(bytes[*at]) && (*at == 0 || !is_in_suspect(bytes[at - 1]));
     stretch.filter(starts_word).filter_map(move |start| {
-        let near = bytes[start..].iter().take(LONGEST);
-        let length = near.take_while(|byte| is_in_word(**byte)).count();
+        let near = bytes[start..].iter().take(LONGEST_SUSPECT);
+        let length = near.take_while(|byte| is_in_suspect(**byte)).count();
         let mut word = text[start..start + length].trim_end_matches(['.', '*']);
         if text[start + length..].starts_with('=') {
             // The next parameter of a query has begun.
@@ -78,30 +66,12 @@ fn words(text: &str, stretch: Span) -> impl Iterator<Item = Span> {
         }
         let is_in_url_or_code =
             word.starts_with(['/', '.', '-']) || text[start + length..].starts_with(['(', ':']);
-        (length < LONGEST && !is_in_url_or_code).then_some(start..start + word.len())
+        (length < LONGEST_SUSPECT && !is_in_url_or_code).then_some(start..start + word.len())
     })
 }
 
 fn is_surely_secret(word: &str, takes_password: bool) -> bool {
-    let has = |is_wanted: fn(&u8) -> bool| word.as_bytes().iter().any(is_wanted);
-    let has_digit_or_is_long = has(u8::is_ascii_digit) || word.len() >= HEX_KEY;
-    if word.len() < SHORTEST
-        || !has_digit_or_is_long
-        || !has(u8::is_ascii_lowercase)
-        || word.contains('.')
-    {
-        return false;
-    }
-    if !has(u8::is_ascii_uppercase) {
-        return word.len() == HEX_KEY
-            && word.bytes().all(|byte| byte.is_ascii_hexdigit())
-            && judge::is_scrambled(word);
-    }
-    match judge::look(word) {
-        Look::Random => !judge::names_a_thing(word) && !word.contains('_'),
-        Look::Password => takes_password && word.contains(['!', '@', '#', '$', '%', '^', '&', '*']),
-        _ => false,
-    }
+    judge::suspect(word).is_some_and(|why| takes_password || why != Suspect::Password)
 }
 
 /// Whether what stands before a word says what it is: `request_id=…`, `commit …`, or the key of another setting.
@@ -122,5 +92,5 @@ fn has_other_name(name: &Name, word_start: usize, is_on_next_line: bool) -> bool
     (is_setting && !owner.is_empty())
         || kind < Kind::Plain
         || kind == Kind::Descriptive
-        || OTHER_THINGS.contains(&last_word)
+        || judge::is_other_thing(last_word)
 }

@@ -194,6 +194,9 @@ pub fn find_value(name: &mut Name, start: usize, bond: Bond) {
     }
     let mut span = value::bare(text, start);
     name.pass_over(&span);
+    if let Some(credential) = after_own_scheme(name, &span) {
+        return name.mask(credential);
+    }
     if name.is_in_query() {
         let length = text[span.clone()]
             .find(['&', '#'])
@@ -203,6 +206,21 @@ pub fn find_value(name: &mut Name, start: usize, bond: Bond) {
     if !judge_bare(name, span, bond) {
         near::find_in_statement(name, start, 0);
     }
+}
+
+/// The credential in `Authorization: Splunk …`, given the first word. Any vendor may make up a scheme.
+fn after_own_scheme(name: &mut Name, scheme: &Span) -> Option<Span> {
+    let text = name.text;
+    let is_word = text[scheme.clone()]
+        .bytes()
+        .all(|byte| byte.is_ascii_alphabetic() || byte == b'-');
+    let is_header = name.written.to_ascii_lowercase().ends_with("authorization");
+    if !is_header || !is_word || !text[scheme.end..].starts_with(' ') {
+        return None;
+    }
+    let credential = value::bare(text, scheme.end + 1);
+    name.pass_over(&credential);
+    (judge::look(&text[credential.clone()]) >= Look::Password).then_some(credential)
 }
 
 /// Masks a value without quotes if it is a secret, and says whether it is.
@@ -253,8 +271,9 @@ fn judge_number(name: &mut Name, span: Span, bond: Bond) -> bool {
     let is_long_enough = digits.len() >= SHORTEST_NUMBER || name.kind == Kind::Listed;
     // A constant of a program is an error's code or a flag, whatever it is named for.
     let sign = name.sign_before(&span);
-    let is_declared =
-        judge::is_variable_name(name.written) || name.text[span.end..].starts_with([',', ';']);
+    let goes_on = |sign: &&str| name.text[span.end..].starts_with(sign);
+    let is_declared = judge::is_variable_name(name.written)
+        || [",", ";", " + ", " * ", " << "].iter().any(goes_on);
     let is_constant = bond == Bond::Bare
         && is_declared
         && sign.ends_with([' ', '\t'])

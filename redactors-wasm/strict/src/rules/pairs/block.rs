@@ -68,6 +68,8 @@ fn find_in_line(name: &mut Name, start: usize, line: &str, is_text_block: bool) 
     let Some(key) = key_of(line) else {
         if is_text_block && !line.contains(' ') {
             name.judge(start..start + line.len(), Bond::Literal);
+        } else if name.kind == Kind::Doubtful && text[..start].ends_with("- ") {
+            assigned::find_value(name, start, Bond::Bare);
         } else if !line.contains(' ') || value::quoted(text, start).is_some() {
             assigned::find_value(name, start, Bond::Near);
         }

@@ -107,7 +107,7 @@ impl<'a> Name<'a> {
         if self.before.ends_with("checksum/") {
             return Kind::Plain;
         }
-        let is_result_of_test = written == "PASS" && !self.text[self.span.end..].starts_with('=');
+        let is_result_of_test = written == "PASS" && !self.is_followed_by_value();
         if is_result_of_test {
             return Kind::Plain;
         }
@@ -125,6 +125,14 @@ impl<'a> Name<'a> {
             }
         }
         self.kind
+    }
+
+    fn is_followed_by_value(&self) -> bool {
+        let after = head(&self.text[self.span.end..], judge::LONGEST_SUSPECT);
+        let word = after
+            .strip_prefix(' ')
+            .and_then(|rest| rest.split_whitespace().next());
+        after.starts_with('=') || word.and_then(judge::suspect).is_some()
     }
 
     pub fn word_before(&self) -> &'a str {

@@ -110,6 +110,8 @@ fn find_next_argument(name: &mut Name, after_comma: usize) {
     let text = name.text;
     let start = text.len() - text[after_comma..].trim_start().len();
     match value::quoted(text, start) {
+        // The name was a value itself, and the next member has begun.
+        Some(quoted) if text[quoted.end..].starts_with(':') => {}
         Some(quoted) => {
             let is_loose = name.kind == Kind::Listed;
             let credential = values::after_scheme(&text[quoted.inside.clone()]);

@@ -146,7 +146,9 @@ pub fn is_expression(value: &str) -> bool {
         return false;
     }
     // Minified code has short names, and no space after them.
-    if identifier.len() <= 2 && rest.starts_with([',', ';', '}', '?']) {
+    if identifier.len() <= 2
+        && (rest.starts_with([',', ';', '}', '?']) || rest.starts_with('=') && rest.contains('.'))
+    {
         return true;
     }
     let leads_on = [
