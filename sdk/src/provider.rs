@@ -7,18 +7,26 @@
 //! 3. [`Provider::reply`] writes the reply as the API would, in a [`Response`].
 //!
 //! A provider keeps no state. What step 3 needs to know of the request travels in the `context` of
-//! [`Decoded::Turn`], and comes back in the [`Order`]. The rest of this module is helpers for
-//! steps 1 and 3.
+//! [`Decoded::Turn`], and comes back in the [`Order`]. What a later request needs, the host keeps:
+//! see [`recall!`](crate::recall!). The rest of this module is helpers for steps 1 and 3.
 
 mod body;
 mod checksum;
 mod embedding;
+#[cfg(feature = "form")]
+mod form;
 mod gather;
 mod live;
+mod memory;
+pub mod messages;
+mod open_calls;
 mod order;
+mod page;
+mod raw;
 mod request;
 mod response;
 pub mod signature;
+mod skim;
 mod stream;
 
 use std::marker::PhantomData;
@@ -32,10 +40,16 @@ use crate::{Result, from_json, to_json};
 use bindings::exports::parity::provider::wire::{Guest, Parcel};
 pub use body::{Member, TextOr, parse};
 pub use checksum::checksum;
-pub use embedding::embedding;
+pub use embedding::{Vector, embedding};
+#[cfg(feature = "form")]
+pub use form::{Form, Upload};
 pub use gather::Speaker;
+pub use memory::read_remembered;
+pub use open_calls::OpenCalls;
+pub use page::Page;
+pub use raw::merge;
 pub use request::Verdict;
-pub use response::event;
+pub use response::{CREATED, CREATED_AT, event};
 pub use stream::{UNKNOWN_EVENT, alternate, sprinkle};
 
 /// One API's wire format. Register it with [`provider!`](crate::provider!).
@@ -95,7 +109,7 @@ impl<P: Provider> Guest for Export<P> {
 
         let json = to_json(&decoded)?;
         let frames = match decoded {
-            Decoded::Answer { response, .. } => response.frames,
+            Decoded::Answer { response, .. } | Decoded::Socket { response, .. } => response.frames,
             Decoded::Speech { speech, .. } => vec![speech.audio],
             _ => Vec::new(),
         };

@@ -6,7 +6,10 @@
 use std::marker::PhantomData;
 use std::thread::LocalKey;
 
-use crate::model::{self, File, Outcome, Pack, Permission, Reply, Request, Source, When};
+use crate::model::{
+    self, File, McpTool, Outcome, Pack, Permission, Portable, Reply, Request, Source, Thread,
+    UserStep, When,
+};
 use crate::{Checks, Result, from_json, to_json};
 
 type Respond = Box<dyn Fn(&Request) -> Result<Reply>>;
@@ -95,6 +98,37 @@ impl Scenario {
     /// Gives the agent this text as its standard input.
     pub fn stdin(mut self, text: &str) -> Self {
         self.about.setup.stdin = text.into();
+        self
+    }
+
+    /// Adds a step of the user's, and so has the agent driven live. See [`Request::step`].
+    pub fn step(mut self, step: UserStep) -> Self {
+        self.about.steps.push(step);
+        self
+    }
+
+    /// Has the host play this tool of an MCP server.
+    pub fn mcp_tool(mut self, server: &str, name: &str, tool: McpTool) -> Self {
+        let tools = self.about.setup.mcp.entry(server.into()).or_default();
+        tools.insert(name.into(), tool);
+        self
+    }
+
+    /// Skips agents whose profile does not have this optional tool.
+    pub fn uses(mut self, tool: Portable) -> Self {
+        self.about.uses.push(tool);
+        self
+    }
+
+    /// Also answers the requests of this conversation. See [`Request::thread`].
+    pub fn answers(mut self, thread: Thread) -> Self {
+        self.about.threads.push(thread);
+        self
+    }
+
+    /// Fills in [`Outcome::sent`] and [`Outcome::events`].
+    pub fn inspect(mut self) -> Self {
+        self.about.setup.inspect = true;
         self
     }
 

@@ -4,6 +4,8 @@ import json
 import os
 import shutil
 import subprocess
+import sys
+import tempfile
 import urllib.error
 import urllib.request
 from pathlib import Path
@@ -11,6 +13,10 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
+sys.path.append(str(ROOT / "tests/clients"))
+from registry import User, running_registry
+from tutorials import PAGES, Terminal, follow
+
 PARITY = ROOT / "target/debug/parity"
 # One compile cache and one cargo folder serve every test and every run.
 ENV = {"PATH": os.defpath, "XDG_CACHE_HOME": str(ROOT / "target/tmp")}
@@ -25,10 +31,23 @@ def parity(folder, *args, **options):
 def build(folder, kind, name, lang="rust"):
     made = parity(folder, "new", kind, name, "--lang", lang)
     assert made.returncode == 0, made.stderr
-    subprocess.run(["make"], cwd=folder / name, env=BUILD_ENV, check=True)
+    own_tmp = tempfile.mkdtemp(dir=folder)
+    subprocess.run(["make"], cwd=folder / name, env=BUILD_ENV | {"TMPDIR": own_tmp}, check=True)
     if lang == "rust":
         subprocess.run(["make", "test"], cwd=folder / name, env=BUILD_ENV, check=True)
-    return folder / name / f"{name}.wasm"
+    component = folder / name / f"{name}.wasm"
+    assert_holds_no_path_of_this_machine(component, lang)
+    return component
+
+
+def assert_holds_no_path_of_this_machine(component, lang):
+    # The folder that pytest made for this test holds the project and its temporary files.
+    paths = [component.parents[2], ROOT]
+    # Python's runtime is built by its makers, in a home of theirs that may be spelt like this one.
+    if lang != "python":
+        paths += [os.environ.get(name) or Path.home() for name in ("HOME", "CARGO_HOME", "RUSTUP_HOME")]
+    content = component.read_bytes()
+    assert [path for path in paths if f"{path}/".encode() in content] == []
 
 
 class Server:
@@ -103,6 +122,21 @@ def test_scenario(folder, server, lang, name):
     failures = json.loads((folder / "report.json").read_text())["scenarios"][0]["failures"]
     assert [failure["check"] for failure in failures] == ["the final message", "the file note.txt"]
     assert "béta" in failures[1]["actual"]
+
+
+def test_the_tutorials_component_is_pushed_and_added_and_runs_sealed_with_the_registry_stopped(folder):
+    subprocess.run([ROOT / "scripts/registry"], check=True)
+    reader = User(folder / "reader")
+    # HOME stays, since cargo would build every dependency again for another.
+    variables = BUILD_ENV | {
+        "PATH": f"{PARITY.parent}:{os.environ['PATH']}",
+        "XDG_CACHE_HOME": str(reader.home / ".cache"),
+        "DOCKER_CONFIG": str(reader.home),
+    }
+    with running_registry(folder / "registry") as registry:
+        terminal = Terminal(reader.project, variables | {"REGISTRY": registry})
+        follow((PAGES / "component.md").read_text(), terminal)
+    assert "1 of 1 passed" in terminal.run("parity run trail --seal on")
 
 
 def test_provider(folder, server):

@@ -5,7 +5,7 @@ TARGET = wasm32-wasip2
 __NAME__.wasm: Cargo.toml $(shell find src vendor -type f)
 	@test -d "$$(rustc --print sysroot)/lib/rustlib/$(TARGET)" || rustup target add $(TARGET) || \
 		{ echo "install Rust from https://rustup.rs, then run: rustup target add $(TARGET)" >&2; exit 1; }
-	cargo build --release --target $(TARGET) --target-dir "$(CARGO_TARGET_DIR)"
+	sh vendor/build.sh $(TARGET) "$(CARGO_TARGET_DIR)"
 	cp "$(CARGO_TARGET_DIR)/$(TARGET)/release/__CRATE__.wasm" .$@
 	mv .$@ $@
 

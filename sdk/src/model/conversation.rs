@@ -6,7 +6,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::is_default;
+use super::{Thread, is_default};
 
 /// What a scenario is asked to answer.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -16,8 +16,14 @@ pub struct Request {
     pub scenario: String,
     /// [`Scenario::data`](super::Scenario::data), handed back.
     pub data: Value,
-    /// How many times the assistant has spoken in `messages`.
+    /// How many times the assistant has spoken in `messages`. In a case, it counts on after a compaction.
     pub turn: usize,
+    /// Which of the scenario's steps the agent is answering, from 0. `messages` start at that step's prompt.
+    #[serde(skip_serializing_if = "is_default")]
+    pub step: Option<usize>,
+    /// The conversation that the request belongs to, unless that is the main one.
+    #[serde(skip_serializing_if = "is_default")]
+    pub thread: Option<Thread>,
     /// How many times the client has sent these messages, counting from 1.
     pub attempt: u32,
     /// The provider's name.
@@ -64,12 +70,17 @@ impl Request {
 
 /// The result of each tool call in these messages that has one.
 pub(super) fn results_in_call_order(messages: &[Message]) -> Vec<&ToolResult> {
+    let results = result_of_each_call(messages);
+    results.into_iter().flatten().collect()
+}
+
+pub(super) fn result_of_each_call(messages: &[Message]) -> Vec<Option<&ToolResult>> {
     let mut results = Vec::new();
     for (index, message) in messages.iter().enumerate() {
         for call in message.calls() {
             // An id may be used again in a later turn, so the search starts at the tool call.
             let mut later_results = messages[index..].iter().flat_map(Message::results);
-            results.extend(later_results.find(|result| result.id == call.id));
+            results.push(later_results.find(|result| result.id == call.id));
         }
     }
     results
@@ -205,6 +216,10 @@ pub struct Conversation {
     /// `None` if nothing was; see [`Head::whole`](super::Head::whole).
     #[serde(skip_serializing_if = "is_default")]
     pub omitted: Option<usize>,
+    /// A checksum of the system prompt, the tools' names and all messages, omitted ones included. It lets the host
+    /// tell a retry from a new request without asking for the whole conversation. A provider may leave it out.
+    #[serde(skip_serializing_if = "is_default")]
+    pub checksum: Option<String>,
     /// An estimate for the whole request, omitted messages included.
     pub input_tokens: u64,
 }

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::is_default;
+use super::{Overflow, is_default};
 
 /// One way in which a reply goes wrong, and the attempts at which it does.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -37,6 +37,10 @@ pub struct Fault {
     /// For `Stall`: how long before the stream carries on. If absent, it never does.
     #[serde(default, skip_serializing_if = "is_default")]
     pub stall_ms: Option<u64>,
+    /// For `Status`: it is the API's error for a request that is too long. The host makes this fault
+    /// from a reply's [`context_window`](super::Reply::context_window).
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub overflow: Option<Overflow>,
 }
 
 impl Fault {
@@ -52,6 +56,7 @@ impl Fault {
             retry_after: None,
             after_deltas: None,
             stall_ms: None,
+            overflow: None,
         }
     }
 

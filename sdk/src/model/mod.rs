@@ -10,22 +10,26 @@
 mod conversation;
 mod fault;
 mod header;
+mod mcp;
 mod outcome;
 mod pack;
 mod recording;
 mod reply;
 mod speech;
+mod step;
 mod variables;
 mod wire;
 
 pub use conversation::*;
 pub use fault::*;
 pub use header::*;
+pub use mcp::*;
 pub use outcome::*;
 pub use pack::*;
 pub use recording::*;
 pub use reply::*;
 pub use speech::*;
+pub use step::*;
 pub use variables::*;
 pub use wire::*;
 

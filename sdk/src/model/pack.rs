@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Message, is_default};
+use super::{Interrupt, McpServer, McpTransport, Message, Portable, Thread, UserStep, is_default};
 
 /// What a scenario pack is loaded from.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -54,6 +54,15 @@ pub struct Scenario {
     /// Capabilities without which an agent skips the scenario, such as `shell`.
     #[serde(skip_serializing_if = "is_default")]
     pub needs: Vec<String>,
+    /// The [optional](Portable::OPTIONAL) tools that it calls. An agent that lacks one skips the scenario.
+    #[serde(skip_serializing_if = "is_default")]
+    pub uses: Vec<Portable>,
+    /// The conversations that it answers besides the main one. An agent that lacks one skips the scenario.
+    #[serde(skip_serializing_if = "is_default")]
+    pub threads: Vec<Thread>,
+    /// The user's side, for an agent that is driven live. Without steps, the agent is launched with one prompt.
+    #[serde(skip_serializing_if = "is_default")]
+    pub steps: Vec<UserStep>,
     /// How `parity run` prepares the agent and its workspace.
     #[serde(skip_serializing_if = "is_default")]
     pub setup: Setup,
@@ -111,6 +120,27 @@ pub struct Setup {
     /// is skipped as undecided.
     #[serde(skip_serializing_if = "is_default")]
     pub slow_retries: bool,
+    /// The names of layers that the agent's profile offers. An agent that lacks one skips the scenario.
+    #[serde(skip_serializing_if = "is_default")]
+    pub options: Vec<String>,
+    /// The MCP servers that the host plays, by name.
+    #[serde(skip_serializing_if = "is_default")]
+    pub mcp: BTreeMap<String, McpServer>,
+    /// How a live agent reaches those servers.
+    #[serde(skip_serializing_if = "is_default")]
+    pub mcp_transport: McpTransport,
+    /// When an agent that is launched with one prompt is sent SIGINT. Its exit code is then left to the check.
+    #[serde(skip_serializing_if = "is_default")]
+    pub interrupt: Option<Interrupt>,
+    /// The agent must not ask the model. Otherwise it must, at least once.
+    #[serde(skip_serializing_if = "is_default")]
+    pub no_request: bool,
+    /// Asks for [`Outcome::sent`](super::Outcome::sent) and for the agent's events, which cost time to copy.
+    #[serde(skip_serializing_if = "is_default")]
+    pub inspect: bool,
+    /// Paths in the agent's home, in which `*` matches anything, for [`Outcome::home`](super::Outcome::home).
+    #[serde(skip_serializing_if = "is_default")]
+    pub home_files: Vec<String>,
 }
 
 /// A file that a workspace starts with.
@@ -119,6 +149,9 @@ pub struct Setup {
 pub struct File {
     /// The file's content.
     pub text: String,
+    /// The file's content in base64, in place of `text`, if it is binary.
+    #[serde(skip_serializing_if = "is_default")]
+    pub base64: Option<String>,
     /// Whether the file may be run as a program.
     #[serde(skip_serializing_if = "is_default")]
     pub executable: bool,
@@ -147,6 +180,8 @@ pub enum Permission {
     WorkspaceWrite,
     /// The agent may do anything, such as run commands.
     DangerFullAccess,
+    /// The agent asks the user before it runs a command.
+    Ask,
 }
 
 impl Permission {
@@ -156,6 +191,7 @@ impl Permission {
             Self::ReadOnly => "read-only",
             Self::WorkspaceWrite => "workspace-write",
             Self::DangerFullAccess => "danger-full-access",
+            Self::Ask => "ask",
         }
     }
 }

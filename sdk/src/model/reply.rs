@@ -1,7 +1,9 @@
 //! What the model says: a scenario returns a [`Reply`], and a provider encodes it for its API.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::{Fault, Pacing, Utterance, is_default};
 
@@ -40,12 +42,41 @@ pub struct Reply {
     /// Cuts every text and tool input into deltas of at most this many characters.
     #[serde(skip_serializing_if = "is_default")]
     pub chunk_chars: Option<usize>,
-    /// Ways in which the reply goes wrong. The first that hits this attempt applies.
+    /// Ways in which the reply goes wrong. The first that hits this attempt applies, and a
+    /// provider finds only that one here.
     #[serde(skip_serializing_if = "is_default")]
     pub faults: Vec<Fault>,
     /// How fast the reply arrives. If absent, it is sent at once.
     #[serde(skip_serializing_if = "is_default")]
     pub pacing: Option<Pacing>,
+    /// Other legal ways to write its stream, as `--variant` takes them. They replace those of the flag.
+    #[serde(skip_serializing_if = "is_default")]
+    pub variant: Option<String>,
+    /// The most tokens that the model reads. A longer request gets the API's error for that.
+    #[serde(skip_serializing_if = "is_default")]
+    pub context_window: Option<u64>,
+    /// Headers of the response, by name. Each replaces the provider's of that name.
+    #[serde(skip_serializing_if = "is_default")]
+    pub headers: BTreeMap<String, String>,
+    /// What only one API can say, by that API's name, such as `anthropic` or `responses`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub raw: BTreeMap<String, Raw>,
+}
+
+/// Additions to a reply, in one API's own JSON. They are written as for a reply that is not
+/// streamed, and the provider puts them where a stream has them.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Raw {
+    /// Members to merge into the reply's body.
+    #[serde(skip_serializing_if = "is_default")]
+    pub members: Map<String, Value>,
+    /// Whole blocks, which come before those of the reply's `parts`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub blocks: Vec<Value>,
+    /// Members to merge into the block of each of the reply's `parts`, in order.
+    #[serde(skip_serializing_if = "is_default")]
+    pub block_members: Vec<Map<String, Value>>,
 }
 
 impl Reply {
@@ -140,6 +171,25 @@ impl Reply {
         }
     }
 
+    /// Has a request of more tokens than this refused as too long.
+    pub fn with_context_window(self, tokens: u64) -> Self {
+        Self {
+            context_window: Some(tokens),
+            ..self
+        }
+    }
+
+    /// Adds what only the API of this name can say.
+    pub fn with_raw(mut self, api: &str, raw: Raw) -> Self {
+        self.raw.insert(api.into(), raw);
+        self
+    }
+
+    /// Whether it has no content and no reason to stop, and so stands only for an error.
+    pub fn says_nothing(&self) -> bool {
+        self.parts.is_empty() && self.stop.is_none() && self.raw.is_empty()
+    }
+
     /// The reply's tool calls, in order.
     pub fn calls(&self) -> impl Iterator<Item = &Call> {
         self.parts.iter().filter_map(|part| match part {
@@ -193,6 +243,9 @@ pub struct Call {
     /// The client's own name for the tool.
     #[serde(skip_serializing_if = "is_default")]
     pub name: String,
+    /// The group of tools that `name` is in. Only OpenAI's Responses have such groups.
+    #[serde(skip_serializing_if = "is_default")]
+    pub namespace: String,
     /// A tool that the agent's profile translates.
     #[serde(rename = "use", skip_serializing_if = "is_default")]
     pub portable: Option<Portable>,
@@ -258,6 +311,21 @@ impl Call {
         Portable::Shell.call(json!({ "command": command }))
     }
 
+    /// A portable tool call that replaces a text which a file has once.
+    pub fn edit(path: &str, old: &str, new: &str) -> Self {
+        Portable::Edit.call(json!({ "path": path, "old": old, "new": new }))
+    }
+
+    /// A portable call to a tool of one of the scenario's MCP servers.
+    pub fn mcp(server: &str, tool: &str, input: Value) -> Self {
+        Portable::Mcp.call(json!({ "server": server, "tool": tool, "input": input }))
+    }
+
+    /// A portable tool call that gives a task to a sub-agent, and waits for its answer.
+    pub fn subagent(prompt: &str) -> Self {
+        Portable::Subagent.call(json!({ "prompt": prompt }))
+    }
+
     /// Gives the tool call this id in place of a derived one.
     pub fn with_id(self, id: impl Into<String>) -> Self {
         Self {
@@ -267,7 +335,7 @@ impl Call {
     }
 }
 
-/// The tools that every agent has under some name.
+/// The tools that agents have under names of their own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Portable {
@@ -279,11 +347,24 @@ pub enum Portable {
     Search,
     /// Runs `command` in a shell.
     Shell,
+    /// Replaces the lines `old` by `new` in the file at `path`.
+    Edit,
+    /// Calls `tool` of the MCP server `server`, with the object `input`.
+    Mcp,
+    /// Gives `prompt` to a sub-agent.
+    Subagent,
 }
 
 impl Portable {
-    /// Every portable tool.
+    /// The tools that all profiles have, unless they say that they lack one.
     pub const ALL: [Self; 4] = [Self::Read, Self::Write, Self::Search, Self::Shell];
+    /// The tools that a profile may leave out. A scenario lists those that it [uses](super::Scenario::uses).
+    pub const OPTIONAL: &[Self] = &[Self::Edit, Self::Mcp, Self::Subagent];
+
+    /// Every portable tool, the optional ones last.
+    pub fn every() -> impl Iterator<Item = Self> {
+        Self::ALL.into_iter().chain(Self::OPTIONAL.iter().copied())
+    }
 
     /// The tool's name in scripts and profiles.
     pub fn name(self) -> &'static str {
@@ -292,16 +373,22 @@ impl Portable {
             Self::Write => "write",
             Self::Search => "search",
             Self::Shell => "shell",
+            Self::Edit => "edit",
+            Self::Mcp => "mcp",
+            Self::Subagent => "subagent",
         }
     }
 
-    /// The members of the tool's input, all of them strings.
+    /// The strings in the tool's input. Only `Mcp` has another member, which is `input`.
     pub fn arguments(self) -> &'static [&'static str] {
         match self {
             Self::Read => &["path"],
             Self::Write => &["path", "content"],
             Self::Search => &["pattern", "path"],
             Self::Shell => &["command"],
+            Self::Edit => &["path", "old", "new"],
+            Self::Mcp => &["server", "tool"],
+            Self::Subagent => &["prompt"],
         }
     }
 

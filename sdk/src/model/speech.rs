@@ -69,6 +69,9 @@ pub struct Speech {
     /// The format of bare samples. If absent, the audio must say what it is, as a WAV or an MP3
     /// does.
     pub raw: Option<AudioFormat>,
+    /// If present, the audio is one utterance, and this many have come before it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub turn: Option<usize>,
     /// The bytes of an [`Arrival::File`]. They travel beside the JSON.
     #[serde(skip)]
     pub audio: Vec<u8>,
@@ -225,6 +228,9 @@ pub enum Step {
     /// End the utterance that is under way, and then the live stream. Only the answer to a
     /// [`LiveEvent::Message`] can ask for this.
     Finish,
+    /// Decode an empty message, so that the provider can do one more thing about the client's last.
+    /// It is for a socket that [`Decoded::Socket`](super::Decoded::Socket) opened.
+    Continue,
     /// Close the WebSocket.
     Close {
         /// The WebSocket close code, such as 1000.

@@ -14,11 +14,12 @@ use super::is_default;
 #[serde(default)]
 pub struct Variables {
     /// Each variable that holds a base URL, with the path that follows the server's URL in it.
-    /// A name ends in `_BASE_URL`, `_API_BASE`, `_API_URL` or `_ENDPOINT`.
+    /// A name ends in `_BASE_URL`, `_API_BASE`, `_API_URL`, `_ENDPOINT` or `_HOST`, or starts with
+    /// `AWS_ENDPOINT_URL_`.
     #[serde(skip_serializing_if = "is_default")]
     pub base_urls: BTreeMap<String, String>,
     /// The variables without which a client refuses to start. They get the fake key.
-    /// A name ends in `_KEY` or `_TOKEN`.
+    /// A name ends in `_KEY`, `_KEY_ID` or `_TOKEN`.
     #[serde(skip_serializing_if = "is_default")]
     pub keys: Vec<String>,
     /// Other names for the credentials. A client loses what they hold, but needs none of them.
@@ -40,6 +41,7 @@ pub struct Upstream {
     /// The variables that may hold its base URL. The first that the user has set counts.
     pub base_urls: Vec<String>,
     /// Its base URL if none of those is set. Only a built-in provider may introduce one.
+    /// `{region}` stands for the AWS region of the request.
     #[serde(skip_serializing_if = "is_default")]
     pub vendor_url: Option<String>,
     /// The variables that may hold its key, likewise. One that ends in `_TOKEN` is sent as a bearer token.
@@ -51,6 +53,9 @@ pub struct Upstream {
     /// It recognises a request with one of these paths too. `*` is any text.
     #[serde(skip_serializing_if = "is_default")]
     pub paths: Vec<String>,
+    /// Whether it takes AWS's signatures, so that the recorder signs its requests anew.
+    #[serde(skip_serializing_if = "is_default")]
+    pub signed: bool,
 }
 
 impl Upstream {

@@ -37,6 +37,10 @@ pub struct Route {
     /// APIs share.
     #[serde(default, skip_serializing_if = "is_default")]
     pub header: Option<String>,
+    /// Whether it gets only the requests that no ordinary route of any provider claims. It is for a
+    /// format that other vendors serve under any root.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub last_resort: bool,
 }
 
 impl Route {
@@ -46,6 +50,7 @@ impl Route {
             method: method.into(),
             path: path.into(),
             header: None,
+            last_resort: false,
         }
     }
 }
@@ -54,7 +59,7 @@ impl Route {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Head {
-    /// The HTTP method, such as `POST`.
+    /// The HTTP method, such as `POST`, or [`Head::MESSAGE`].
     pub method: String,
     /// The path, without the query.
     pub path: String,
@@ -69,9 +74,16 @@ pub struct Head {
     /// The host's answer to [`Decoded::Recall`]. It is absent until the provider has asked.
     #[serde(skip_serializing_if = "is_default")]
     pub recalled: Option<Recalled>,
+    /// For a WebSocket's handshake and its messages: a number that no other socket of the session has.
+    #[serde(skip_serializing_if = "is_default")]
+    pub socket: Option<u64>,
 }
 
 impl Head {
+    /// The method of a message on a socket that [`Decoded::Socket`] opened. The message is the body,
+    /// and the rest of the head is that of the handshake.
+    pub const MESSAGE: &str = "MESSAGE";
+
     /// The value of the first header of this name, which must be in lower case.
     pub fn header(&self, name: &str) -> Option<&str> {
         lookup(&self.headers, name)
@@ -88,11 +100,20 @@ fn lookup<'a>(pairs: &'a [(String, String)], name: &str) -> Option<&'a str> {
     Some(value)
 }
 
-/// What the host had kept under the key of a [`Decoded::Recall`].
+/// The host's answer to a [`Decoded::Recall`] or a [`Decoded::RecallAll`].
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Recalled {
     /// The value, or `None` if nothing is remembered under the key.
     pub value: Option<String>,
+    /// For `RecallAll`: the values, oldest first.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub values: Vec<String>,
+    /// A number that no other request of the session gets, for the id of what this one creates.
+    #[serde(default)]
+    pub serial: u64,
+    /// The URL by which the client knows its session, for a link to what this request creates.
+    #[serde(default)]
+    pub base_url: String,
 }
 
 /// What a provider makes of a request.
@@ -134,6 +155,19 @@ pub enum Decoded {
     /// The host must have the request decoded again, with what an earlier [`Response::remember`]
     /// stored under this key.
     Recall(String),
+    /// The same, with every value whose key starts with this text.
+    RecallAll(String),
+    /// The request opens a WebSocket, and each message on it is then decoded as a request of its own.
+    /// Each frame that answers one is sent as a text message.
+    Socket {
+        /// The handshake's headers, and the first messages.
+        response: Response,
+        /// It comes back in the [`Order`] for the refusal of a message.
+        context: Value,
+    },
+    /// A route has claimed the request, but the provider does not serve it, for this reason.
+    /// The host takes it as it does a request that no route claims.
+    Unserved(String),
 }
 
 /// An error for a client, before a provider words it in its API's shape.
@@ -150,6 +184,22 @@ pub struct ApiError {
     /// The parameter at fault.
     #[serde(skip_serializing_if = "is_default")]
     pub param: Option<String>,
+    /// The seconds to wait before a retry. The host sends the header; some APIs say it in the body too.
+    #[serde(skip_serializing_if = "is_default")]
+    pub retry_after: Option<u32>,
+    /// Present if the request does not fit the context window. Clients know that error by the API's
+    /// own words, which the provider puts in place of `message`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub overflow: Option<Overflow>,
+}
+
+/// By how much a request is too long for the model.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Overflow {
+    /// The tokens in the request.
+    pub tokens: u64,
+    /// The most that the model reads.
+    pub window: u64,
 }
 
 impl ApiError {
@@ -209,6 +259,9 @@ pub struct Outline {
     /// [`Shaping::error`], as the text that takes the place of the rest of the stream.
     #[serde(skip_serializing_if = "is_default")]
     pub error: Option<String>,
+    /// The same in a binary framing, in place of `error`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub error_bytes: Option<Vec<u8>>,
 }
 
 impl Outline {
@@ -230,6 +283,10 @@ impl Outline {
 /// What an [`Order`] asks a provider to write.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[allow(
+    clippy::large_enum_variant,
+    reason = "the variants are released, and most orders have a reply"
+)]
 pub enum Content {
     /// A scenario's reply. Its `model` and `usage` are filled in.
     Reply(Reply),
@@ -265,11 +322,17 @@ pub struct Response {
     /// A key and a value for the host to keep, for an API that holds state between requests.
     #[serde(skip_serializing_if = "is_default")]
     pub remember: Option<(String, String)>,
+    /// Further keys and values to keep.
+    #[serde(skip_serializing_if = "is_default")]
+    pub remember_too: Vec<(String, String)>,
+    /// The keys whose values the host is to drop.
+    #[serde(skip_serializing_if = "is_default")]
+    pub forget: Vec<String>,
     /// The stream's outline, if the order has [`Order::shaping`]. Without it the host takes each
     /// frame for a delta and the last for the ending, and its only variant is to split the bytes.
     #[serde(skip_serializing_if = "is_default")]
     pub outline: Option<Outline>,
-    /// In a live stream of audio, what the host does next.
+    /// On a WebSocket, what the host does next.
     #[serde(skip_serializing_if = "is_default")]
     pub step: Option<Step>,
     /// The body, an event at a time. It travels beside the JSON.

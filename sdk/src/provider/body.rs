@@ -12,19 +12,20 @@ use serde::de::{Deserializer, Error, SeqAccess, Visitor};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use super::skim;
 use crate::model::ApiError;
-
-/// The length of an escape such as `\ud83d`.
-const ESCAPE_BYTES: usize = 6;
 
 /// Reads a JSON body. The refusal names the member at fault, as in `messages.0.role`.
 ///
 /// Borrow large members as [`Member`], and they are checked but not copied.
 pub fn parse<'a, T: Deserialize<'a>>(body: &'a [u8]) -> Result<T, ApiError> {
     let text = simdutf8::compat::from_utf8(body).map_err(not_json)?;
+    if let Some(request) = skim::read(text) {
+        return Ok(request);
+    }
 
-    // Skipping a string does not check its surrogate pairs, and the real APIs refuse broken ones.
-    if !surrogates_are_plainly_paired(body) {
+    // serde_json does not check the surrogate pairs of a string that it skips, and the real APIs refuse broken ones.
+    if text.contains(r"\ud") || text.contains(r"\uD") {
         serde_json::from_str::<Value>(text).map_err(not_json)?;
     }
 
@@ -57,44 +58,6 @@ fn wrong_shape<'a, T: Deserialize<'a>>(text: &'a str, error: &serde_json::Error)
     ApiError::invalid(format!("{path}: {error}")).at(path)
 }
 
-/// A half of a UTF-16 surrogate pair. The high one comes first.
-#[derive(PartialEq)]
-enum Surrogate {
-    High,
-    Low,
-}
-
-/// The surrogate whose escape starts at this offset, if one does.
-fn surrogate_at(json: &[u8], offset: usize) -> Option<Surrogate> {
-    let [b'\\', b'u', b'd' | b'D', digit, ..] = json.get(offset..)? else {
-        return None;
-    };
-    match digit.to_ascii_lowercase() {
-        b'8' | b'9' | b'a' | b'b' => Some(Surrogate::High),
-        b'c'..=b'f' => Some(Surrogate::Low),
-        _ => None,
-    }
-}
-
-/// A quick check that each surrogate has its other half beside it. A backslash before an escape
-/// may make it plain text, and the answer is then `false`, so that a full parse decides.
-fn surrogates_are_plainly_paired(json: &[u8]) -> bool {
-    let mut escapes = memchr::memmem::find_iter(json, br"\u");
-    escapes.all(|offset| match surrogate_at(json, offset) {
-        Some(Surrogate::High) => {
-            let next = surrogate_at(json, offset + ESCAPE_BYTES);
-            let may_be_text = json[..offset].ends_with(br"\");
-            next == Some(Surrogate::Low) && !may_be_text
-        }
-        Some(Surrogate::Low) => {
-            let start = offset.checked_sub(ESCAPE_BYTES);
-            let previous = start.and_then(|start| surrogate_at(json, start));
-            previous == Some(Surrogate::High)
-        }
-        None => true,
-    })
-}
-
 /// A member of any type, which is neither unescaped nor copied until it is asked for.
 #[derive(Clone, Copy, Default, Deserialize)]
 #[serde(transparent)]
@@ -118,7 +81,9 @@ impl<'a> Member<'a> {
 
     /// The value, or the default if it is absent or of another type.
     pub fn get<T: Deserialize<'a> + Default>(self) -> T {
-        serde_json::from_str(self.json()).unwrap_or_default()
+        let json = self.json();
+        let read = skim::read(json).or_else(|| serde_json::from_str(json).ok());
+        read.unwrap_or_default()
     }
 }
 
@@ -166,6 +131,10 @@ impl<'de, T: Deserialize<'de>> Visitor<'de> for TextOrVisitor<T> {
 
     fn visit_str<E: Error>(self, text: &str) -> Result<Self::Value, E> {
         Ok(TextOr::Text(text.to_owned()))
+    }
+
+    fn visit_string<E: Error>(self, text: String) -> Result<Self::Value, E> {
+        Ok(TextOr::Text(text))
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, list: A) -> Result<Self::Value, A::Error> {

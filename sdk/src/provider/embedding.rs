@@ -1,9 +1,32 @@
 //! Embeddings that need no model, for the inputs to which no scenario gives a vector.
 
+use serde::Serialize;
+
 use super::checksum::hash;
+use crate::model::Embedded;
 
 /// Spreading a word over several places keeps one collision from making two words alike.
 const PLACES_PER_WORD: usize = 4;
+
+/// The numbers of one embedding, which are written as a list.
+#[derive(Serialize)]
+#[serde(untagged)]
+pub enum Vector<'a> {
+    /// A scenario gave them, and they are written exactly so.
+    Given(&'a [f64]),
+    /// They are derived from the input.
+    Derived(Vec<f32>),
+}
+
+impl Embedded {
+    /// The vector that a scenario gave, or else a derived one of so many numbers.
+    pub fn numbers(&self, dimensions: usize) -> Vector<'_> {
+        match &self.vector {
+            Some(given) => Vector::Given(given),
+            None => Vector::Derived(embedding(&self.input, dimensions)),
+        }
+    }
+}
 
 /// A vector of length 1 that depends on nothing but `text`. Texts that share words lie closer
 /// together than texts that do not, which is enough to test retrieval.

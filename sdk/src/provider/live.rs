@@ -1,4 +1,4 @@
-//! Helpers for answering an event of a live stream of audio, which runs over a WebSocket.
+//! Helpers for answering over a WebSocket.
 
 use serde_json::Value;
 

@@ -4,6 +4,12 @@ use serde::Serialize;
 
 use crate::model::{Decoded, Response};
 
+/// When everything was made, in Unix time: the first second of 2026. A clock would give one request
+/// different bytes.
+pub const CREATED: u64 = 1_767_225_600;
+/// The same moment, as RFC 3339 writes it.
+pub const CREATED_AT: &str = "2026-01-01T00:00:00Z";
+
 /// Most events fit in this many bytes, so that their buffer need not grow.
 const USUAL_EVENT_BYTES: usize = 256;
 

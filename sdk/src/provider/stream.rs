@@ -30,7 +30,7 @@ impl Outline {
             deltas,
             ending,
             variants: variants.concat(),
-            error: None,
+            ..Self::default()
         }
     }
 }
@@ -50,11 +50,13 @@ impl Response {
         };
 
         let mut outline = outline();
-        outline.error = shaping.error.as_ref().map(|fault| {
+        if let Some(fault) = &shaping.error {
             let frames_before = outline.frames_before_fault(shaping.after_deltas);
-            let worded = error(fault, frames_before);
-            String::from_utf8_lossy(&worded).into_owned()
-        });
+            match String::from_utf8(error(fault, frames_before)) {
+                Ok(text) => outline.error = Some(text),
+                Err(binary) => outline.error_bytes = Some(binary.into_bytes()),
+            }
+        }
         self.outline = Some(outline);
         self
     }
