@@ -1,28 +1,34 @@
 //! The Anthropic Messages API, also as Vertex serves it.
 //!
-//! On the way in, `routes` says which endpoint a path names, `request` reads the body, `validate`
-//! and `pairing` refuse what the real API would, and `decode` makes the neutral conversation.
-//! On the way out, `encode` writes the scenario's reply with the types in `events`.
+//! `routes` says which endpoint a path names. The SDK's `messages` reads and writes the format, and
+//! this file frames it. `files` and `models` answer by themselves.
 
-mod decode;
-mod encode;
-mod events;
+mod errors;
+mod files;
 mod models;
-mod pairing;
-mod request;
 mod routes;
-mod validate;
 
-use parity_sdk::model::Reply;
+use parity_sdk::model::{Reply, Variant};
+use parity_sdk::provider::messages::{self, Service, Written, WrittenEvent};
 use parity_sdk::provider::{
-    ApiError, Decoded, Description, Fragments, Head, Order, Provider, Recording, Response,
-    Upstream, Variables, checksum, parse,
+    ApiError, CREATED_AT, Decoded, Description, Fragments, Head, Order, Provider, Recording,
+    Response, Upstream, Variables, Verdict, checksum, event,
 };
-use parity_sdk::{Result, Value, json};
+use parity_sdk::{Result, json};
 
-use encode::Context;
-use request::Request;
 use routes::Endpoint;
+
+/// What Vertex calls the first version.
+const VERTEX_VERSION: &str = "vertex-2023-10-16";
+/// Limits that no test reaches, so that a client which obeys them never waits.
+const RATE_LIMITS: [(&str, &str); 6] = [
+    ("anthropic-ratelimit-requests-limit", "10000"),
+    ("anthropic-ratelimit-requests-remaining", "9999"),
+    ("anthropic-ratelimit-requests-reset", CREATED_AT),
+    ("anthropic-ratelimit-tokens-limit", "10000000"),
+    ("anthropic-ratelimit-tokens-remaining", "10000000"),
+    ("anthropic-ratelimit-tokens-reset", CREATED_AT),
+];
 
 /// The provider.
 pub struct Anthropic;
@@ -39,60 +45,92 @@ impl Provider for Anthropic {
     }
 
     fn decode(head: &Head, body: &[u8]) -> Result<Decoded, ApiError> {
-        validate::key(head)?;
-
-        match Endpoint::of(head) {
-            Endpoint::Models { id } => {
-                validate::header_version(head)?;
-                let models = id.map_or_else(models::list, models::one);
-                Ok(own_answer("models", &models, body))
-            }
-            Endpoint::CountTokens { on_vertex } => {
-                let request: Request = parse(body)?;
-                validate::request(head, &request, on_vertex)?;
-                let count = json!({ "input_tokens": request.tokens() });
-                Ok(own_answer("count_tokens", &count, body))
-            }
-            Endpoint::Messages { vertex_model } => {
-                let mut request: Request = parse(body)?;
-                if let Some(model) = vertex_model {
-                    request.model = Some(model.into());
-                }
-                validate::request(head, &request, vertex_model.is_some())?;
-                turn(&request, head.whole)
-            }
+        if let Some(unserved) = head.unserved_if_base_url_is_wrong() {
+            return Ok(unserved);
         }
+        check_key(head)?;
+
+        let mut decoded = decode_endpoint(head, body)?;
+        if let Decoded::Answer { response, .. } = &mut decoded {
+            *response = with_request_id(std::mem::take(response), &checksum(body));
+        }
+        Ok(decoded)
     }
 
     fn reply(order: &Order, reply: &Reply) -> Result<Response> {
-        let response = encode::reply(order, reply)?;
+        let mut response = match messages::reply(order, reply, &order.read_context()?)? {
+            Written::Whole(message) => Response::new(200, "application/json", vec![message]),
+            Written::Stream(events) => stream(order, &events),
+        };
+        for (name, value) in RATE_LIMITS {
+            response = response.with_header(name, value);
+        }
         Ok(with_request_id(response, &order.id))
     }
 
     fn error(order: &Order, error: &ApiError) -> Response {
-        let response = Response::json(error.status, &encode::error_body(order, error));
+        let response = Response::json(error.status, &errors::body(order, error));
         with_request_id(response, &order.id)
     }
 }
 
-/// Hands a valid request for a message to a scenario.
-fn turn(request: &Request, whole: bool) -> Result<Decoded, ApiError> {
-    let Some(max_tokens) = request.max_tokens else {
-        return Err(ApiError::invalid("max_tokens: Field required"));
-    };
-    let context = Context {
-        wants_no_output: max_tokens == 0,
-    };
-    Ok(Decoded::Turn {
-        conversation: decode::conversation(request, whole),
-        context: json!(context),
-    })
+fn check_key(head: &Head) -> Verdict {
+    if head.has_any(&["x-api-key", "authorization"]) {
+        return Ok(());
+    }
+    let message = "x-api-key header is required; any key that is not empty will do";
+    Err(ApiError::new(401, message))
 }
 
-/// An answer for which no scenario is needed. The journal lists the call as `kind`.
-fn own_answer(kind: &str, answer: &Value, request_body: &[u8]) -> Decoded {
-    let response = Response::json(200, answer);
-    with_request_id(response, &checksum(request_body)).answer(kind)
+fn decode_endpoint(head: &Head, body: &[u8]) -> Result<Decoded, ApiError> {
+    let vertex = |model| Service::Platform {
+        version: VERTEX_VERSION,
+        model,
+    };
+    match Endpoint::of(head) {
+        Endpoint::Models { id } => {
+            messages::header_version(head)?;
+            let models = id.map_or_else(models::list, models::one);
+            Ok(Response::json(200, &models).answer("models"))
+        }
+        Endpoint::Files { path } => {
+            messages::header_version(head)?;
+            files::decode(head, path, body)
+        }
+        Endpoint::CountTokens { on_vertex } => {
+            let service = if on_vertex {
+                vertex(None)
+            } else {
+                Service::Anthropic
+            };
+            let count = json!({ "input_tokens": messages::count_tokens(head, body, service)? });
+            Ok(Response::json(200, &count).answer("count_tokens"))
+        }
+        Endpoint::Messages { vertex_model } => {
+            let service = match vertex_model {
+                Some(_) => vertex(vertex_model),
+                None => Service::Anthropic,
+            };
+            let turn = messages::turn(head, body, service)?;
+            Ok(Decoded::Turn {
+                conversation: turn.conversation,
+                context: json!(turn.context),
+            })
+        }
+    }
+}
+
+fn stream(order: &Order, events: &[WrittenEvent]) -> Response {
+    let frame = |event: &WrittenEvent| {
+        let name = event.name.as_bytes();
+        [b"event: ", name, b"\ndata: ", &event.data, b"\n\n"].concat()
+    };
+    let outline = || {
+        let extra_events = [Variant::Pings, Variant::UnknownEvents, Variant::UsageOnly];
+        messages::outline(events, &[&Variant::SSE[..], &extra_events].concat())
+    };
+    let error_frame = |error: &ApiError, _| event(Some("error"), &errors::body(order, error));
+    Response::events(events.iter().map(frame).collect()).outlined(order, outline, error_frame)
 }
 
 fn with_request_id(response: Response, id: &str) -> Response {

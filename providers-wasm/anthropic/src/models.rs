@@ -1,6 +1,7 @@
 //! The answers to `GET /v1/models`. The list is a sample: every name is accepted, here and in
 //! requests.
 
+use parity_sdk::provider::CREATED_AT;
 use parity_sdk::{Value, json};
 
 const LISTED: [&str; 3] = ["claude-opus-5-6", "claude-sonnet-4-6", "claude-haiku-4-5"];
@@ -19,7 +20,7 @@ pub fn one(id: &str) -> Value {
         "type": "model",
         "id": id,
         "display_name": id,
-        "created_at": "2026-01-01T00:00:00Z",
+        "created_at": CREATED_AT,
         "lifecycle": "active",
     })
 }

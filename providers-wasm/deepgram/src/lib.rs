@@ -8,6 +8,7 @@ mod errors;
 mod ids;
 mod live;
 mod options;
+mod paragraphs;
 mod results;
 
 use parity_sdk::model::{Arrival, LiveEvent, Reply, Speech, Transcript};

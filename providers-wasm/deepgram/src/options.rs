@@ -26,6 +26,7 @@ pub struct Options {
     pub punctuate: bool,
     pub diarize: bool,
     pub utterances: bool,
+    pub paragraphs: bool,
     pub multichannel: bool,
     pub channels: u16,
 }
@@ -42,12 +43,20 @@ impl Options {
         let punctuate = flag(head, "punctuate")?;
         let smart_format = flag(head, "smart_format")?;
         let diarize = flag(head, "diarize")?;
+        let paragraphs = flag(head, "paragraphs")?;
+
+        let model = head.parameter("model").unwrap_or("base");
+        if model.starts_with("nova-3") && head.parameter("keywords").is_some() {
+            let message = "Keywords are not supported for Nova-3. Please use `keyterm` instead.";
+            return Err(ApiError::invalid(message).with_code("INVALID_QUERY_PARAMETER"));
+        }
 
         Ok(Self {
-            model: head.parameter("model").unwrap_or("base").into(),
+            model: model.into(),
             interim_results,
             vad_events,
-            punctuate: punctuate || smart_format,
+            punctuate: punctuate || smart_format || paragraphs,
+            paragraphs: paragraphs || smart_format,
             diarize: diarize || head.parameter("diarize_model").is_some(),
             utterances: flag(head, "utterances")?,
             multichannel: flag(head, "multichannel")?,

@@ -6,6 +6,7 @@ use parity_sdk::{Value, json};
 
 use crate::ids::{self, MODEL_UUID};
 use crate::options::Options;
+use crate::paragraphs;
 
 const CREATED: &str = "2026-01-01T00:00:00.000Z";
 const CONFIDENCE: f64 = 0.99;
@@ -14,6 +15,10 @@ const CONFIDENCE: f64 = 0.99;
 pub fn prerecorded(order: &Order, options: &Options, transcript: &Transcript) -> Value {
     // All speech is on the first channel.
     let mut channels = vec![channel(options, &transcript.text(), &transcript.utterances)];
+    if options.paragraphs {
+        let paragraphs = paragraphs::of(options, &transcript.utterances);
+        channels[0]["alternatives"][0]["paragraphs"] = paragraphs;
+    }
     if options.multichannel {
         for _ in 1..transcript.audio.channels {
             channels.push(channel(options, "", &[]));

@@ -5,7 +5,7 @@
 
 use parity_sdk::Value;
 use parity_sdk::model::{Conversation, Part, ToolCall, ToolResult};
-use parity_sdk::provider::Speaker;
+use parity_sdk::provider::{OpenCalls, Speaker};
 use serde_json::Map;
 
 use crate::request::{self, Content, Function, Request};
@@ -18,12 +18,6 @@ struct Entry<'a> {
     content: &'a Content<'a>,
     /// The id of each function call or response in the content, in order.
     ids: Vec<String>,
-}
-
-/// A tool call that has no response yet.
-struct OpenToolCall<'a> {
-    id: String,
-    name: &'a str,
 }
 
 /// Unless `whole` is set, only the contents from the latest prompt on are converted.
@@ -46,48 +40,20 @@ pub fn conversation(request: &Request, model: &str, stream: bool, whole: bool) -
 /// Gives each tool call an id, and each response the id of its tool call.
 fn identify<'a>(contents: &'a [Content<'a>]) -> Vec<Entry<'a>> {
     let mut entries = Vec::with_capacity(contents.len());
-    let mut open = Vec::new();
+    let mut open = OpenCalls::default();
 
     for (index, content) in contents.iter().enumerate() {
         let mut ids = Vec::new();
         for (part_index, part) in content.parts.iter().enumerate() {
             if let Some(call) = &part.function_call {
-                // A tool call without an id is named by its place.
-                let id = match &call.id {
-                    Some(id) if !id.is_empty() => id.clone(),
-                    _ => format!("call_{index}_{part_index}"),
-                };
-                ids.push(id.clone());
-                open.push(OpenToolCall {
-                    id,
-                    name: &call.name,
-                });
-            } else if let Some(response) = &part.function_response
-                && let Some(answered) = take_answered(&mut open, response)
-            {
-                ids.push(answered.id);
+                ids.push(open.open(call.id.as_deref(), &call.name, [index, part_index]));
+            } else if let Some(response) = &part.function_response {
+                ids.extend(open.answer(response.id.as_deref(), &response.name));
             }
         }
         entries.push(Entry { content, ids });
     }
     entries
-}
-
-/// Takes out the tool call that a response answers: the one of its id, or else the first of its
-/// name, or else the first of all.
-fn take_answered<'a>(
-    open: &mut Vec<OpenToolCall<'a>>,
-    response: &Function,
-) -> Option<OpenToolCall<'a>> {
-    if open.is_empty() {
-        return None;
-    }
-    let has_its_id = |call: &OpenToolCall| response.id.as_ref() == Some(&call.id);
-    let has_its_name = |call: &OpenToolCall| response.name == call.name;
-
-    let by_id = open.iter().position(has_its_id);
-    let position = by_id.or_else(|| open.iter().position(has_its_name));
-    Some(open.remove(position.unwrap_or(0)))
 }
 
 fn speaker(entry: &Entry) -> Speaker {

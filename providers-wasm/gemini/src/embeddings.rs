@@ -1,7 +1,7 @@
 //! Reads and answers `embedContent`, `batchEmbedContents` and Vertex's `predict`.
 
 use parity_sdk::model::estimate_tokens;
-use parity_sdk::provider::{ApiError, Decoded, Embedded, Order, Response, embedding, parse};
+use parity_sdk::provider::{ApiError, Decoded, Embedded, Order, Response, parse};
 use parity_sdk::{Result, Value, json, require};
 use serde::{Deserialize, Serialize};
 
@@ -148,10 +148,7 @@ pub fn encode(order: &Order, inputs: &[Embedded]) -> Result<Response> {
     let context: Context = order.read_context()?;
     let mut vectors = Vec::new();
     for (embedded, &dimensions) in inputs.iter().zip(&context.dimensions) {
-        vectors.push(match &embedded.vector {
-            Some(given) => json!({ "values": given }),
-            None => json!({ "values": embedding(&embedded.input, dimensions) }),
-        });
+        vectors.push(json!({ "values": embedded.numbers(dimensions) }));
     }
 
     let body = match context.method {

@@ -1,10 +1,12 @@
 //! From a scenario's reply, or an error, to what the API would send: one response, or a stream of
 //! them as server-sent events or as a JSON array.
 
-use parity_sdk::model::{Outline, Output, Reply, Stop, Variant};
-use parity_sdk::provider::{ApiError, Order, Response, signature};
+use parity_sdk::model::{Outline, Output, Overflow, Raw, Reply, Stop, Variant};
+use parity_sdk::provider::{ApiError, CREATED_AT, Order, Response, merge, signature};
 use parity_sdk::{Result, Value, json};
 use serde::{Deserialize, Serialize};
+
+const AVERAGE_LOG_PROBABILITY: f64 = -0.01;
 
 /// What a reply needs to know of its request.
 #[derive(Serialize, Deserialize)]
@@ -15,14 +17,23 @@ pub struct Context {
     pub sse: bool,
     /// The request came by one of Vertex's paths.
     pub on_vertex: bool,
+    /// How many of the request's tokens are in the cache that it names.
+    pub cached_tokens: u64,
 }
 
 pub fn reply(order: &Order, reply: &Reply) -> Result<Response> {
     let context: Context = order.read_context()?;
-    let mut parts = parts(order, reply, context.signs)?;
+    let raw = reply.raw_for("gemini")?;
+    let mut parts = parts(order, reply, &raw, context.signs)?;
+    let respond = |parts: &[Value], is_last: bool| {
+        let mut response = content_response(order, reply, &context, parts, is_last);
+        if is_last {
+            merge(&mut response, &raw.members);
+        }
+        response
+    };
     if !order.stream {
-        let whole = content_response(order, reply, &parts, true);
-        return Ok(Response::json(200, &whole));
+        return Ok(Response::json(200, &respond(&parts, true)));
     }
 
     if order.wants(Variant::UsageOnly) {
@@ -34,7 +45,7 @@ pub fn reply(order: &Order, reply: &Reply) -> Result<Response> {
     let mut events = Vec::with_capacity(parts.len());
     for (index, part) in parts.chunks(1).enumerate() {
         let is_last = index + 1 == parts.len();
-        events.push(content_response(order, reply, part, is_last));
+        events.push(respond(part, is_last));
     }
 
     if context.sse {
@@ -49,7 +60,13 @@ pub fn reply(order: &Order, reply: &Reply) -> Result<Response> {
 }
 
 /// A `GenerateContentResponse`. Only the last of a reply says why it ended, and counts the output.
-fn content_response(order: &Order, reply: &Reply, parts: &[Value], is_last: bool) -> Value {
+fn content_response(
+    order: &Order,
+    reply: &Reply,
+    context: &Context,
+    parts: &[Value],
+    is_last: bool,
+) -> Value {
     let tokens = reply.usage.unwrap_or_default();
     let mut candidate = json!({
         "content": { "role": "model", "parts": parts },
@@ -58,10 +75,12 @@ fn content_response(order: &Order, reply: &Reply, parts: &[Value], is_last: bool
     let mut usage = json!({
         "promptTokenCount": tokens.input_tokens,
         "totalTokenCount": tokens.input_tokens,
+        "promptTokensDetails": as_text_tokens(tokens.input_tokens),
     });
 
-    if reply.cached_tokens > 0 {
-        usage["cachedContentTokenCount"] = json!(reply.cached_tokens);
+    let cached_tokens = reply.cached_tokens.max(context.cached_tokens);
+    if cached_tokens > 0 {
+        usage["cachedContentTokenCount"] = json!(cached_tokens.min(tokens.input_tokens));
     }
 
     if is_last {
@@ -80,14 +99,30 @@ fn content_response(order: &Order, reply: &Reply, parts: &[Value], is_last: bool
             usage["thoughtsTokenCount"] = json!(reply.reasoning_tokens);
         }
         usage["totalTokenCount"] = json!(tokens.input_tokens.saturating_add(tokens.output_tokens));
+        if context.on_vertex {
+            usage["candidatesTokensDetails"] = as_text_tokens(answer_tokens);
+        }
     }
 
-    json!({
+    let mut response = json!({
         "candidates": [candidate],
         "usageMetadata": usage,
         "modelVersion": reply.model,
         "responseId": order.id,
-    })
+    });
+    if context.on_vertex {
+        response["createTime"] = json!(CREATED_AT);
+        response["usageMetadata"]["trafficType"] = json!("ON_DEMAND");
+        if !order.stream {
+            response["candidates"][0]["avgLogprobs"] = json!(AVERAGE_LOG_PROBABILITY);
+        }
+    }
+    response
+}
+
+/// A count of tokens by modality.
+fn as_text_tokens(count: u64) -> Value {
+    json!([{ "modality": "TEXT", "tokenCount": count }])
 }
 
 fn server_sent_events(events: &[Value], on_vertex: bool) -> Response {
@@ -138,11 +173,12 @@ fn content_bytes(part: &Value) -> usize {
 
 /// The parts of a reply, of which there is at least one. In a stream each delta of a text is a
 /// part, but the arguments of a tool call always come whole.
-fn parts(order: &Order, reply: &Reply, signs: bool) -> Result<Vec<Value>> {
-    let mut parts = Vec::new();
+fn parts(order: &Order, reply: &Reply, raw: &Raw, signs: bool) -> Result<Vec<Value>> {
+    let mut parts = raw.blocks.clone();
     let mut is_first_tool_call = true;
 
     for (index, output) in reply.parts.iter().enumerate() {
+        let start = parts.len();
         match output {
             Output::Text(chunks) => {
                 for text in texts(order, chunks) {
@@ -168,6 +204,9 @@ fn parts(order: &Order, reply: &Reply, signs: bool) -> Result<Vec<Value>> {
                 parts.push(part);
                 is_first_tool_call = false;
             }
+        }
+        if let Some(last) = parts[start..].last_mut() {
+            raw.add_to_block(index, last);
         }
     }
 
@@ -197,9 +236,23 @@ fn finish_reason(stop: Stop) -> &'static str {
 /// An error, as a whole body and within a stream.
 pub fn error_body(error: &ApiError) -> Value {
     let status = error.code.as_deref().unwrap_or(status_name(error.status));
-    json!({
-        "error": { "code": error.status, "message": error.message, "status": status },
-    })
+    let message = match error.overflow {
+        Some(Overflow { tokens, window }) => format!(
+            "The input token count ({tokens}) exceeds the maximum number of tokens allowed ({window})."
+        ),
+        None => error.message.clone(),
+    };
+    let mut body = json!({
+        "error": { "code": error.status, "message": message, "status": status },
+    });
+    // Google's clients look for the wait here, and not in a header.
+    if let Some(seconds) = error.retry_after {
+        body["error"]["details"] = json!([{
+            "@type": "type.googleapis.com/google.rpc.RetryInfo",
+            "retryDelay": format!("{seconds}s"),
+        }]);
+    }
+    body
 }
 
 /// Google's name for an HTTP status.

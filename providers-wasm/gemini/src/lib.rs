@@ -2,12 +2,14 @@
 //!
 //! On the way in, `routes` says which endpoint a path names, `request` reads the body, `validate`
 //! refuses what the real API would, and `decode` makes the neutral conversation. On the way out,
-//! `encode` writes the scenario's reply. `embeddings` does both for its own requests, and `models`
-//! answers without a scenario.
+//! `encode` writes the scenario's reply. `embeddings` does both for its own requests, and `caches`,
+//! `files` and `models` answer without a scenario.
 
+mod caches;
 mod decode;
 mod embeddings;
 mod encode;
+mod files;
 mod models;
 mod request;
 mod routes;
@@ -18,8 +20,9 @@ use parity_sdk::provider::{
     ApiError, Decoded, Description, Embedded, Fragments, Head, Order, Provider, Recording,
     Response, Upstream, Variables, parse,
 };
-use parity_sdk::{Result, Value, json};
+use parity_sdk::{Result, Value, json, recall, require};
 
+use caches::Cache;
 use encode::Context;
 use request::Request;
 use routes::Endpoint;
@@ -39,14 +42,20 @@ impl Provider for Gemini {
     }
 
     fn decode(head: &Head, body: &[u8]) -> Result<Decoded, ApiError> {
-        validate::key(head, routes::is_on_vertex(head))?;
+        let endpoint = Endpoint::of(head);
+        if !(matches!(endpoint, Endpoint::Upload) && files::is_piece(head)) {
+            validate::key(head, routes::is_on_vertex(head))?;
+        }
 
-        match Endpoint::of(head) {
+        match endpoint {
             Endpoint::Generate { model, stream } => turn(head, body, model, stream),
             Endpoint::CountTokens => Ok(own_answer("count_tokens", &count_tokens(body)?)),
             Endpoint::Embed { model } => embeddings::single(model, body),
             Endpoint::EmbedBatch { model } => embeddings::batch(model, body),
             Endpoint::Predict { model } => embeddings::predict(model, body),
+            Endpoint::Caches { id } => caches::decode(head, id, body),
+            Endpoint::Files { id } => files::decode(head, id),
+            Endpoint::Upload => files::upload(head, body),
             Endpoint::ListModels => Ok(own_answer("models", &models::list())),
             Endpoint::Model { id } => Ok(own_answer("models", &models::one(id))),
         }
@@ -67,13 +76,30 @@ impl Provider for Gemini {
 
 /// Checks a request for content, and hands it to a scenario.
 fn turn(head: &Head, body: &[u8], model: &str, stream: bool) -> Result<Decoded, ApiError> {
-    let request: Request = parse(body)?;
+    let mut cache: Option<Cache> = None;
+    let mut request: Request = parse(body)?;
+    validate::shape(&request)?;
+
+    // A cache that is not known may have been made outside the test, and counts as empty.
+    if let Some(name) = &request.cached_content {
+        require!(
+            request.system_instruction.is_none() && request.tools.is_empty(),
+            "CachedContent can not be used with GenerateContent request setting system_instruction, \
+             tools or tool_config."
+        );
+        cache = recall!(head, caches::key(name)).read()?;
+    }
+    let cached_tokens = match &cache {
+        Some(cache) => cache.add_to(&mut request)?,
+        None => 0,
+    };
+
     let context = Context {
         signs: models::signs_tool_calls(model),
         sse: head.parameter("alt") == Some("sse"),
         on_vertex: routes::is_on_vertex(head),
+        cached_tokens,
     };
-    validate::shape(&request)?;
     validate::history(&request.contents, context.signs)?;
 
     Ok(Decoded::Turn {

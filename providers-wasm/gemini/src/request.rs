@@ -21,9 +21,44 @@ pub struct Request<'a> {
     pub system_instruction: Option<Content<'a>>,
     #[serde(deserialize_with = "repeated")]
     pub tools: Vec<Tool<'a>>,
+    #[serde(alias = "tool_config")]
+    pub tool_config: Option<ToolConfig>,
+    #[serde(alias = "generation_config")]
+    pub generation_config: Option<GenerationConfig>,
+    /// The name of a cache, whose contents come before the request's own.
+    #[serde(alias = "cached_content")]
+    pub cached_content: Option<String>,
     /// A whole request to be counted. `countTokens` takes it in place of bare contents.
     #[serde(alias = "generate_content_request")]
     pub generate_content_request: Option<Box<Request<'a>>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", expecting = "an object")]
+pub struct ToolConfig {
+    #[serde(alias = "function_calling_config")]
+    function_calling_config: Option<FunctionCallingConfig>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", expecting = "an object")]
+struct FunctionCallingConfig {
+    #[serde(alias = "allowed_function_names")]
+    allowed_function_names: Option<Vec<String>>,
+}
+
+impl ToolConfig {
+    /// The functions among which the model must choose.
+    pub fn allowed_functions(&self) -> impl Iterator<Item = &String> {
+        let configs = self.function_calling_config.iter();
+        configs.flat_map(|config| config.allowed_function_names.iter().flatten())
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, expecting = "an object")]
+pub struct GenerationConfig {
+    pub temperature: Option<f64>,
 }
 
 /// What other APIs call a message.

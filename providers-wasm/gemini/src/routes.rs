@@ -19,7 +19,7 @@ pub const EMBEDDING: [&str; 2] = [EMBED, EMBED_BATCH];
 
 /// The roots of the Gemini API. The official SDKs add a version to their base URL. Others, such as
 /// Vercel's, take it to be part of the base URL, and so may send none.
-const GEMINI_ROOTS: [&str; 3] = ["/v1", "/v1beta", ""];
+const GEMINI_ROOTS: [&str; 4] = ["/v1", "/v1beta", "/v1alpha", ""];
 /// The roots on Vertex, with a version and without. A client may or may not name a project.
 const VERTEX_ROOTS: [&str; 4] = [
     "/v1/*publishers/google",
@@ -27,6 +27,13 @@ const VERTEX_ROOTS: [&str; 4] = [
     "/projects/*/publishers/google",
     "/publishers/google",
 ];
+
+/// The roots of caches on Vertex.
+const VERTEX_CACHE_ROOTS: [&str; 2] = ["/v1/projects/*", "/v1beta1/projects/*"];
+pub const CACHES: &str = "/cachedContents";
+const FILES: &str = "/files";
+/// What comes before the root in the path of an upload.
+const UPLOAD: &str = "/upload";
 
 pub fn all() -> Vec<Route> {
     let post = |root: &str, action: &str| Route::new("POST", &format!("{root}/models/*:{action}"));
@@ -41,18 +48,41 @@ pub fn all() -> Vec<Route> {
         }
     }
 
-    for path in ["/models", "/models/*"] {
-        let get = |root: &str| Route::new("GET", &format!("{root}{path}"));
-        routes.push(get("/v1beta"));
-        // Other APIs list their models under these roots too, so a header must tell them apart.
-        routes.push(get("/v1").with_header("x-goog-api-key"));
-        routes.push(get("").with_header("x-goog-api-key"));
+    for root in GEMINI_ROOTS {
+        let shared = [
+            ("GET", "/models"),
+            ("GET", "/models/*"),
+            ("GET", FILES),
+            ("GET", "/files/*"),
+            ("DELETE", "/files/*"),
+        ];
+        for (method, path) in shared {
+            let route = Route::new(method, &format!("{root}{path}"));
+            routes.push(match root {
+                // Other APIs have their models and files there too, so a header must tell them apart.
+                "/v1" | "" => route.with_header("x-goog-api-key"),
+                _ => route,
+            });
+        }
+        routes.push(Route::new("POST", &format!("{UPLOAD}{root}{FILES}")));
+    }
+
+    for root in GEMINI_ROOTS.iter().chain(&VERTEX_CACHE_ROOTS) {
+        for (method, path) in [
+            ("POST", ""),
+            ("GET", ""),
+            ("GET", "/*"),
+            ("PATCH", "/*"),
+            ("DELETE", "/*"),
+        ] {
+            routes.push(Route::new(method, &format!("{root}{CACHES}{path}")));
+        }
     }
     routes
 }
 
 pub fn is_on_vertex(head: &Head) -> bool {
-    head.path.contains("publishers/google")
+    head.path.contains("publishers/google") || head.path.contains("/projects/")
 }
 
 /// What a request asks for.
@@ -67,6 +97,12 @@ pub enum Endpoint<'a> {
     EmbedBatch { model: &'a str },
     /// Several embeddings, in Vertex's own format.
     Predict { model: &'a str },
+    /// The list of caches, or one of them.
+    Caches { id: Option<&'a str> },
+    /// The list of files, or one of them.
+    Files { id: Option<&'a str> },
+    /// The start of an upload, or a piece of it.
+    Upload,
     /// The list of models.
     ListModels,
     /// One model of that list, or any other.
@@ -76,6 +112,19 @@ pub enum Endpoint<'a> {
 impl<'a> Endpoint<'a> {
     /// The endpoint of a request that one of the routes has claimed.
     pub fn of(head: &'a Head) -> Self {
+        if head.path.starts_with(UPLOAD) {
+            return Self::Upload;
+        }
+        let below_files = |root: &&str| head.path.strip_prefix(root)?.strip_prefix(FILES);
+        if let Some(rest) = GEMINI_ROOTS.iter().find_map(below_files) {
+            let id = rest.strip_prefix('/');
+            return Self::Files { id };
+        }
+        if let Some((_, rest)) = head.path.split_once(CACHES) {
+            let id = rest.strip_prefix('/');
+            return Self::Caches { id };
+        }
+
         let Some((_, resource)) = head.path.rsplit_once("/models/") else {
             return Self::ListModels;
         };

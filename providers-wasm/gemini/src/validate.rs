@@ -7,7 +7,9 @@ use std::collections::BTreeSet;
 use parity_sdk::provider::{ApiError, Head, Member, Speaker, Verdict, signature};
 use parity_sdk::require;
 
-use crate::request::{Content, Request};
+use crate::request::{Content, Request, ToolConfig};
+
+const MAX_TEMPERATURE: f64 = 2.0;
 
 /// What a client may send as the signature of a tool call that Gemini did not make. Each is
 /// followed by its base64, which is how an SDK that takes the signature as bytes sends it.
@@ -31,7 +33,7 @@ pub fn key(head: &Head, on_vertex: bool) -> Verdict {
     Err(ApiError::new(status, message))
 }
 
-/// Checks the tools, and each content by itself.
+/// Checks the tools, the settings, and each content by itself.
 pub fn shape(request: &Request) -> Verdict {
     require!(
         !request.contents.is_empty(),
@@ -43,6 +45,26 @@ pub fn shape(request: &Request) -> Verdict {
         let name = &function.name;
         let is_new = names.insert(name);
         require!(is_new, "Duplicate function declaration found: {name}");
+    }
+    for name in request
+        .tool_config
+        .iter()
+        .flat_map(ToolConfig::allowed_functions)
+    {
+        // The functions may be declared in a cache that was made outside the test.
+        require!(
+            names.contains(name) || request.cached_content.is_some(),
+            "Function call `{name}` in `allowed_function_names` is not among the function declarations."
+        );
+    }
+
+    if let Some(config) = &request.generation_config
+        && let Some(temperature) = config.temperature
+    {
+        require!(
+            (0.0..=MAX_TEMPERATURE).contains(&temperature),
+            "generation_config.temperature: temperature must be in the range [0.0, {MAX_TEMPERATURE:.1}]."
+        );
     }
 
     for (index, content) in request.contents.iter().enumerate() {

@@ -2,15 +2,19 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use parity_sdk::model::estimate_tokens;
-use parity_sdk::provider::{ApiError, Decoded, Embedded, Order, Response, embedding, parse};
+use parity_sdk::provider::{ApiError, Decoded, Embedded, Order, Response, Vector, parse};
 use parity_sdk::{Result, Value, json, require};
 use serde::{Deserialize, Serialize};
 
 use crate::common::checks;
+use crate::common::vendor::Vendor;
+use crate::routes::Target;
 
 const MAX_INPUTS: usize = 2048;
 const SMALL_MODEL_DIMENSIONS: usize = 1536;
 const LARGE_MODEL_DIMENSIONS: usize = 3072;
+/// No other vendor's model is known to have more.
+const OTHER_MODEL_DIMENSIONS: usize = 8192;
 /// Many more numbers than this, written in decimal, would be over what a provider may return.
 const MAX_FLOATS: usize = MAX_INPUTS * SMALL_MODEL_DIMENSIONS;
 
@@ -49,38 +53,35 @@ struct Input {
 
 /// The answer. It is a type because a `Value` for each number would take many times the memory.
 #[derive(Serialize)]
-struct List {
+struct List<'a> {
     object: &'static str,
-    data: Vec<Entry>,
+    data: Vec<Entry<'a>>,
     model: String,
     usage: Value,
 }
 
 #[derive(Serialize)]
-struct Entry {
+struct Entry<'a> {
     object: &'static str,
     index: usize,
-    embedding: Vector,
+    embedding: Written<'a>,
 }
 
 #[derive(Serialize)]
 #[serde(untagged)]
-enum Vector {
-    Given(Vec<f64>),
-    Derived(Vec<f32>),
+enum Written<'a> {
+    Numbers(Vector<'a>),
     Base64(String),
 }
 
-impl Vector {
-    fn new(embedded: &Embedded, context: &Context) -> Self {
-        let derived = || embedding(&embedded.input, context.dimensions);
-        match (&embedded.vector, context.format) {
-            (Some(given), Format::Float) => Self::Given(given.clone()),
-            (Some(given), Format::Base64) => {
+impl<'a> Written<'a> {
+    fn new(embedded: &'a Embedded, context: &Context) -> Self {
+        match (embedded.numbers(context.dimensions), context.format) {
+            (numbers, Format::Float) => Self::Numbers(numbers),
+            (Vector::Given(given), Format::Base64) => {
                 Self::packed(given.iter().map(|&number| number as f32))
             }
-            (None, Format::Float) => Self::Derived(derived()),
-            (None, Format::Base64) => Self::packed(derived()),
+            (Vector::Derived(derived), Format::Base64) => Self::packed(derived),
         }
     }
 
@@ -90,10 +91,10 @@ impl Vector {
     }
 }
 
-pub fn decode(body: &[u8], deployment: Option<&str>) -> Result<Decoded, ApiError> {
+pub fn decode(body: &[u8], target: &Target) -> Result<Decoded, ApiError> {
     let request: Request = parse(body)?;
-    let model = checks::model(request.model.as_deref(), deployment)?;
-    let dimensions = dimensions(&request, &model)?;
+    let model = checks::model(request.model.as_deref(), target.deployment)?;
+    let dimensions = dimensions(&request, &model, Vendor::of(target, &model))?;
     let inputs = inputs(&request.input)?;
     let format = request.encoding_format.unwrap_or(Format::Float);
     require!(
@@ -123,7 +124,7 @@ pub fn encode(order: &Order, inputs: &[Embedded]) -> Result<Response> {
         data.push(Entry {
             object: "embedding",
             index,
-            embedding: Vector::new(embedded, &context),
+            embedding: Written::new(embedded, &context),
         });
     }
 
@@ -137,13 +138,17 @@ pub fn encode(order: &Order, inputs: &[Embedded]) -> Result<Response> {
 }
 
 /// How many numbers each vector has: all of the model's, unless the client asks for fewer.
-fn dimensions(request: &Request, model: &str) -> Result<usize, ApiError> {
-    let max = if model.contains("large") {
+fn dimensions(request: &Request, model: &str, vendor: Vendor) -> Result<usize, ApiError> {
+    let all = if model.contains("large") {
         LARGE_MODEL_DIMENSIONS
     } else {
         SMALL_MODEL_DIMENSIONS
     };
-    let dimensions = request.dimensions.unwrap_or(max);
+    let max = match vendor {
+        Vendor::OpenAi => all,
+        Vendor::Other => OTHER_MODEL_DIMENSIONS,
+    };
+    let dimensions = request.dimensions.unwrap_or(all);
     require!(
         (1..=max).contains(&dimensions),
         at "dimensions" => "Invalid 'dimensions': expected 1 to {max} for {model}."

@@ -1,34 +1,46 @@
-//! The OpenAI API, also as Azure serves it.
+//! The OpenAI API, also as Azure and other vendors serve it.
 //!
-//! `routes` says which endpoint a path names. `chat`, `responses`, `transcription` and `embeddings`
-//! each decode their requests and encode their answers, and `models` answers by itself. `common`
-//! has what the endpoints share.
+//! `routes` says which endpoint a path names. `chat`, `completions`, `responses`, `realtime`,
+//! `transcription` and `embeddings` each decode their requests and encode their answers. `conversations`,
+//! `files`, `moderations` and `models` answer by themselves. `common` has what the endpoints share.
 
 mod chat;
 mod common;
+mod completions;
+mod conversations;
 mod embeddings;
+mod files;
 mod models;
+mod moderations;
+mod realtime;
 mod responses;
 mod routes;
 mod transcription;
 
+use parity_sdk::Result;
 use parity_sdk::model::{Preset, Reply, Transcript};
 use parity_sdk::provider::{
     ApiError, Decoded, Description, Embedded, Fragments, Head, Order, Provider, Recording,
     Response, Upstream, Variables, Verdict, checksum,
 };
-use parity_sdk::{Result, json};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
-use common::errors;
+use common::{errors, headers};
 use routes::{Endpoint, Target};
 
-/// What a reply needs to know of its request, under the name of the API that decoded it.
-#[derive(Deserialize)]
+/// What an answer needs to know of its request, under the name of the API that decoded it.
+#[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Context {
     Chat(chat::Context),
+    Completions(completions::Context),
     Responses(responses::Context),
+    /// The request is a message on a socket of Responses, and has not been decoded.
+    ResponsesSocket,
+    Realtime(Box<realtime::Context>),
+    /// The request is a message on a socket of Realtime, and has not been decoded.
+    RealtimeSocket,
+    Transcription(transcription::Context),
 }
 
 /// The provider.
@@ -46,79 +58,77 @@ impl Provider for OpenAi {
     }
 
     fn decode(head: &Head, body: &[u8]) -> Result<Decoded, ApiError> {
-        let target = Target::of(head)?;
+        if let Some(unserved) = head.unserved_if_base_url_is_wrong() {
+            return Ok(unserved);
+        }
+        let Some(target) = Target::of(head)? else {
+            return Ok(common::no_such_endpoint());
+        };
         check_key(head)?;
 
-        // An answer for which no scenario is needed. The journal lists the call as `kind`.
-        let own_answer = |kind: &str, response: Response| {
-            Ok(with_request_id(response, &checksum(body)).answer(kind))
-        };
-        match target.endpoint {
-            Endpoint::Chat => chat::decode(head, body, target.deployment),
-            Endpoint::Responses => responses::decode(head, body),
+        let mut decoded = match &target.endpoint {
+            Endpoint::Chat => chat::decode(head, body, &target),
+            Endpoint::Completions => completions::decode(body, &target),
+            Endpoint::Embeddings => embeddings::decode(body, &target),
             Endpoint::Transcriptions => transcription::decode(head, body, target.deployment),
-            Endpoint::InputTokens => match responses::decode(head, body)? {
-                Decoded::Turn { conversation, .. } => {
-                    own_answer("count_tokens", token_count(conversation.input_tokens))
-                }
-                recall => Ok(recall),
-            },
-            Endpoint::Embeddings => embeddings::decode(body, target.deployment),
-            Endpoint::ResponsesSocket => own_answer("upgrade", no_websocket()),
-            Endpoint::ListModels => own_answer("models", models::list()),
-            Endpoint::Model { id } => own_answer("models", models::one(id)),
-            Endpoint::Unknown => {
-                let message = format!("Invalid method for URL ({} {})", head.method, head.path);
-                Err(ApiError::new(405, message))
-            }
+            Endpoint::Moderations => moderations::decode(body),
+            Endpoint::Realtime => realtime::decode(head, body),
+            Endpoint::Responses(path) => responses::decode(head, path, body, &target),
+            Endpoint::Conversations(path) => conversations::decode(head, path, body),
+            Endpoint::Files(path) => files::decode(head, path, body),
+            Endpoint::Models(path) => Ok(models::answer(path)),
+        }?;
+        if let Decoded::Answer { response, .. } = &mut decoded {
+            *response = headers::usual(std::mem::take(response), &checksum(body));
         }
+        Ok(decoded)
     }
 
     fn reply(order: &Order, reply: &Reply) -> Result<Response> {
         let response = match order.read_context()? {
-            Context::Chat(context) => chat::encode(order, reply, &context),
-            Context::Responses(context) => responses::encode(order, reply, &context),
+            Context::Chat(context) => chat::encode(order, reply, &context)?,
+            Context::Completions(context) => completions::encode(order, reply, &context)?,
+            Context::Responses(context) => responses::encode(order, reply, context)?,
+            Context::Realtime(context) => realtime::respond(order, reply, *context)?,
+            _ => return Err("the request was not for a reply".into()),
         };
-        Ok(with_request_id(response, &order.id))
+        Ok(headers::of_a_model(response, &order.id))
     }
 
     fn transcript(order: &Order, transcript: &Transcript) -> Result<Response> {
-        let response = transcription::encode(order, transcript)?;
-        Ok(with_request_id(response, &order.id))
+        let response = match order.read_context()? {
+            Context::Transcription(context) => transcription::encode(order, transcript, &context),
+            Context::Realtime(context) => realtime::transcribed(order, transcript, *context),
+            _ => return Err("the request was not for a transcript".into()),
+        };
+        Ok(headers::of_a_model(response, &order.id))
     }
 
     fn embeddings(order: &Order, inputs: &[Embedded]) -> Result<Response> {
         let response = embeddings::encode(order, inputs)?;
-        Ok(with_request_id(response, &order.id))
+        Ok(headers::of_a_model(response, &order.id))
     }
 
     fn error(order: &Order, error: &ApiError) -> Response {
-        with_request_id(errors::response(error), &order.id)
+        let response = match order.read_context() {
+            Ok(Context::Responses(context)) => responses::error(error, context.is_on_socket()),
+            Ok(Context::ResponsesSocket) => responses::error(error, true),
+            Ok(Context::Realtime(context)) => realtime::error(order, error, Some(&context)),
+            Ok(Context::RealtimeSocket) => realtime::error(order, error, None),
+            _ => errors::response(&errors::in_words_of_chat(error)),
+        };
+        headers::usual(response, &order.id)
     }
 }
 
 fn check_key(head: &Head) -> Verdict {
-    if head.has_any(&["authorization", "api-key"]) {
+    // A browser cannot set headers on a WebSocket, and sends its key as a subprotocol.
+    if head.has_any(&["authorization", "api-key", "sec-websocket-protocol"]) {
         return Ok(());
     }
     let message = "You didn't provide an API key. \
                    Send `Authorization: Bearer KEY` or `api-key: KEY`; any key will do.";
     Err(ApiError::new(401, message))
-}
-
-fn token_count(input_tokens: u64) -> Response {
-    let body = json!({ "object": "response.input_tokens", "input_tokens": input_tokens });
-    Response::json(200, &body)
-}
-
-/// Codex falls back to POST at once on a 426, but retries any other status for seconds.
-fn no_websocket() -> Response {
-    let message = "This mock serves Responses by POST, not over a WebSocket.";
-    errors::response(&ApiError::new(426, message))
-}
-
-fn with_request_id(response: Response, id: &str) -> Response {
-    response.with_header("x-request-id", format!("req_{id}"))
 }
 
 /// The variables that this API's clients read.
@@ -167,6 +177,8 @@ fn variables() -> Variables {
 fn recording() -> Recording {
     let chat_texts = [
         "$.body.choices[*].delta.content",
+        "$.body.choices[*].text",
+        "$.body.choices[*].delta.reasoning",
         "$.body.choices[*].delta.refusal",
         "$.body.choices[*].delta.reasoning_content",
         "$.body.choices[*].delta.tool_calls[*].function.arguments",

@@ -1,10 +1,8 @@
 //! The answers to `GET /v1/models`. The list is a sample: every name is accepted, here and in
 //! requests.
 
-use parity_sdk::provider::Response;
+use parity_sdk::provider::{CREATED, Decoded, Response};
 use parity_sdk::{Value, json};
-
-use crate::common::CREATED;
 
 const LISTED: [&str; 4] = [
     "gpt-6.3-astra",
@@ -13,13 +11,13 @@ const LISTED: [&str; 4] = [
     "text-embedding-3-large",
 ];
 
-pub fn list() -> Response {
-    let list = json!({ "object": "list", "data": LISTED.map(model) });
-    Response::json(200, &list)
-}
-
-pub fn one(id: &str) -> Response {
-    Response::json(200, &model(id))
+/// `path` is the segments below `/models`. Other vendors' models have slashes in their names.
+pub fn answer(path: &[&str]) -> Decoded {
+    let body = match path {
+        [] => json!({ "object": "list", "data": LISTED.map(model) }),
+        _ => model(&path.join("/")),
+    };
+    Response::json(200, &body).answer("models")
 }
 
 fn model(id: &str) -> Value {

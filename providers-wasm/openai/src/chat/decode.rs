@@ -7,12 +7,14 @@ use parity_sdk::provider::{ApiError, Decoded, Head, Speaker, parse};
 use super::encode::Context;
 use super::request::{self, Message, Request, Tool};
 use super::validate;
+use crate::common::vendor::Vendor;
 use crate::common::{checks, content};
+use crate::routes::Target;
 
-pub fn decode(head: &Head, body: &[u8], deployment: Option<&str>) -> Result<Decoded, ApiError> {
+pub fn decode(head: &Head, body: &[u8], target: &Target) -> Result<Decoded, ApiError> {
     let request: Request = parse(body)?;
-    let model = checks::model(request.model.as_deref(), deployment)?;
-    validate::request(&request)?;
+    let model = checks::model(request.model.as_deref(), target.deployment)?;
+    validate::request(&request, Vendor::of(target, &model))?;
 
     // This API has no system prompt apart from its messages.
     let gathered = Conversation::gather(&request.messages, head.whole, String::new, speaker, parts);
@@ -31,7 +33,7 @@ pub fn decode(head: &Head, body: &[u8], deployment: Option<&str>) -> Result<Deco
     };
     Ok(Decoded::Turn {
         conversation,
-        context: json!({ "chat": context }),
+        context: json!(crate::Context::Chat(context)),
     })
 }
 
@@ -64,7 +66,13 @@ fn parts(message: &Message) -> Vec<Part> {
 fn tool_call(call: &request::ToolCall) -> Part {
     let id = call.id.clone();
     if let Some(function) = &call.function {
-        content::function_call(id, function.name.clone(), function.arguments.get())
+        // Mistral takes the arguments as an object too.
+        let arguments = if function.arguments.is_string() {
+            function.arguments.get()
+        } else {
+            function.arguments.json().to_owned()
+        };
+        content::function_call(id, function.name.clone(), arguments)
     } else if let Some(custom) = &call.custom {
         Part::ToolCall(ToolCall {
             id,
@@ -72,6 +80,6 @@ fn tool_call(call: &request::ToolCall) -> Part {
             input: custom.input.get(),
         })
     } else {
-        Part::Other(call.kind.clone())
+        Part::Other(call.kind.clone().unwrap_or_default())
     }
 }

@@ -1,12 +1,15 @@
 //! From a scenario's reply to what the API would send: one completion, or a stream of chunks.
 
-use parity_sdk::model::{Call, Outline, Output, Reply, Stop, Variant};
-use parity_sdk::provider::{ApiError, Order, Response, alternate, event};
-use parity_sdk::{Value, json};
+use parity_sdk::model::{Call, Outline, Output, Reply, Variant};
+use parity_sdk::provider::{ApiError, CREATED, Order, Response, alternate, event, merge};
+use parity_sdk::{Result, Value, json};
 use serde::{Deserialize, Serialize};
+use serde_json::Map;
 
-use crate::common::replies::{Incomplete, fragments, interleaving, is_custom};
-use crate::common::{CREATED, errors};
+use crate::common::errors;
+use crate::common::replies::{
+    OBFUSCATION, chat_usage, finish_reason, fragments, interleaving, is_custom,
+};
 
 /// What a reply needs to know of its request.
 #[derive(Serialize, Deserialize)]
@@ -48,30 +51,41 @@ impl Spelling {
     }
 }
 
-pub fn encode(order: &Order, reply: &Reply, context: &Context) -> Response {
+pub fn encode(order: &Order, reply: &Reply, context: &Context) -> Result<Response> {
+    let raw = reply.raw_members_for("chat")?;
     if order.stream {
-        streamed(order, reply, context)
+        Ok(streamed(order, reply, context, raw))
     } else {
-        whole(order, reply, context)
+        Ok(whole(order, reply, context, &raw))
     }
 }
 
-fn whole(order: &Order, reply: &Reply, context: &Context) -> Response {
+fn whole(order: &Order, reply: &Reply, context: &Context, raw: &Map<String, Value>) -> Response {
     let message = message(order, reply);
     let finish = Some(finish_reason(reply));
     let choices = (0..context.choices).map(|index| choice(index, "message", &message, finish));
 
     let mut body = completion(order, reply, "chat.completion", choices.collect());
-    body["usage"] = usage(reply);
+    body["usage"] = chat_usage(reply);
+    merge(&mut body, raw);
     Response::json(200, &body)
 }
 
-fn streamed(order: &Order, reply: &Reply, context: &Context) -> Response {
+fn streamed(
+    order: &Order,
+    reply: &Reply,
+    context: &Context,
+    mut raw: Map<String, Value>,
+) -> Response {
+    let raw_choices = raw.shift_remove("choices").unwrap_or_default();
+    let raw_usage = raw.shift_remove("usage").unwrap_or_default();
     let chunk = |choices: Vec<Value>, usage: Value| {
         let mut chunk = completion(order, reply, "chat.completion.chunk", choices);
         if context.include_usage {
             chunk["usage"] = usage;
         }
+        chunk["obfuscation"] = json!(OBFUSCATION);
+        merge(&mut chunk, &raw);
         event(None, &chunk)
     };
 
@@ -85,18 +99,40 @@ fn streamed(order: &Order, reply: &Reply, context: &Context) -> Response {
         }
     }
     for index in 0..context.choices {
-        let choice = choice(index, "delta", &json!({}), Some(finish_reason(reply)));
+        let mut choice = choice(index, "delta", &json!({}), Some(finish_reason(reply)));
+        add_to_last_choice(&mut choice, &raw_choices[index]);
         frames.push(chunk(vec![choice], Value::Null));
     }
 
     if context.include_usage {
-        frames.push(chunk(Vec::new(), usage(reply)));
+        let mut usage = chat_usage(reply);
+        if let Value::Object(members) = &raw_usage {
+            merge(&mut usage, members);
+        }
+        frames.push(chunk(Vec::new(), usage));
     }
     frames.push(b"data: [DONE]\n\n".to_vec());
 
     let outline = || outline(reply, &deltas, context.choices);
     let error_frame = |error: &ApiError, _| event(None, &errors::body(error));
     Response::events(frames).outlined(order, outline, error_frame)
+}
+
+/// Adds the raw members of a whole choice to the chunk that ends it, where its message is a delta.
+fn add_to_last_choice(choice: &mut Value, raw: &Value) {
+    let Some(mut members) = raw.as_object().cloned() else {
+        return;
+    };
+    if let Some(mut message) = members.shift_remove("message") {
+        let tool_calls = message.get_mut("tool_calls").and_then(Value::as_array_mut);
+        for (index, call) in tool_calls.into_iter().flatten().enumerate() {
+            if let Value::Object(call) = call {
+                call.insert("index".into(), json!(index));
+            }
+        }
+        members.insert("delta".into(), message);
+    }
+    merge(choice, &members);
 }
 
 fn outline(reply: &Reply, deltas: &[Delta], choices: usize) -> Outline {
@@ -115,6 +151,8 @@ fn completion(order: &Order, reply: &Reply, object: &str, choices: Vec<Value>) -
         "object": object,
         "created": CREATED,
         "model": reply.model,
+        "service_tier": "default",
+        "system_fingerprint": "fp_parity",
         "choices": choices,
     })
 }
@@ -147,6 +185,7 @@ fn has_tool_calls(reply: &Reply) -> bool {
 /// The whole message. All the reply's texts join into one, and so does its reasoning.
 fn message(order: &Order, reply: &Reply) -> Value {
     let mut message = empty_message(reply);
+    message["annotations"] = json!([]);
     for part in &reply.parts {
         if let Some(member) = text_member(reply, part) {
             let so_far = message[member].as_str().unwrap_or_default();
@@ -235,24 +274,4 @@ fn text_member(reply: &Reply, part: &Output) -> Option<&'static str> {
         Output::Thinking(_) => Some("reasoning_content"),
         Output::ToolCall(_) => None,
     }
-}
-
-fn finish_reason(reply: &Reply) -> &'static str {
-    match Incomplete::of(reply) {
-        Some(Incomplete::Length) => "length",
-        Some(Incomplete::ContentFilter) => "content_filter",
-        None if reply.stop_reason() == Stop::ToolUse => "tool_calls",
-        None => "stop",
-    }
-}
-
-fn usage(reply: &Reply) -> Value {
-    let usage = reply.usage.unwrap_or_default();
-    json!({
-        "prompt_tokens": usage.input_tokens,
-        "completion_tokens": usage.output_tokens,
-        "total_tokens": usage.input_tokens.saturating_add(usage.output_tokens),
-        "prompt_tokens_details": { "cached_tokens": reply.cached_tokens },
-        "completion_tokens_details": { "reasoning_tokens": reply.reasoning_tokens },
-    })
 }

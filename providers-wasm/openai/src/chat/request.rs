@@ -4,9 +4,12 @@
 
 use std::borrow::Cow;
 
+use parity_sdk::Value;
 use parity_sdk::model::estimate_tokens;
 use parity_sdk::provider::Member;
 use serde::Deserialize;
+
+use crate::common::strict_schema::NamedSchema;
 
 #[derive(Deserialize)]
 #[serde(expecting = "a JSON object")]
@@ -15,12 +18,21 @@ pub struct Request<'a> {
     #[serde(borrow)]
     pub messages: Vec<Message<'a>>,
     pub tools: Option<Vec<Tool<'a>>>,
+    pub tool_choice: Option<Value>,
+    pub response_format: Option<ResponseFormat<'a>>,
     pub stream: Option<bool>,
     pub stream_options: Option<StreamOptions>,
     /// How many choices the client wants.
     pub n: Option<usize>,
     pub temperature: Option<f64>,
     pub top_p: Option<f64>,
+}
+
+#[derive(Deserialize)]
+#[serde(expecting = "an object")]
+pub struct ResponseFormat<'a> {
+    #[serde(borrow)]
+    pub json_schema: Option<NamedSchema<'a>>,
 }
 
 #[derive(Deserialize)]
@@ -53,8 +65,9 @@ pub struct Message<'a> {
 #[serde(expecting = "a tool call object")]
 pub struct ToolCall<'a> {
     pub id: String,
+    /// Only OpenAI insists on it.
     #[serde(rename = "type")]
-    pub kind: String,
+    pub kind: Option<String>,
     #[serde(borrow)]
     pub function: Option<ToolCallDetails<'a>>,
     pub custom: Option<ToolCallDetails<'a>>,
@@ -75,21 +88,23 @@ pub struct ToolCallDetails<'a> {
 #[derive(Deserialize)]
 #[serde(expecting = "a tool object")]
 pub struct Tool<'a> {
+    /// Only OpenAI insists on it.
     #[serde(rename = "type")]
-    pub kind: String,
+    pub kind: Option<String>,
     #[serde(borrow)]
-    function: Option<Definition<'a>>,
+    pub function: Option<Definition<'a>>,
     custom: Option<Definition<'a>>,
 }
 
 #[derive(Deserialize)]
 #[serde(expecting = "an object")]
-struct Definition<'a> {
+pub struct Definition<'a> {
     name: Option<String>,
     #[serde(borrow, default)]
     description: Member<'a>,
     #[serde(default)]
-    parameters: Member<'a>,
+    pub parameters: Member<'a>,
+    pub strict: Option<bool>,
 }
 
 impl Request<'_> {

@@ -1,40 +1,54 @@
 //! What the real API refuses, which is checked before a request is decoded.
 //!
-//! Unknown members and types pass, so that newer clients work.
+//! Unknown members and types pass, so that newer clients work. Other vendors are held only to the
+//! rules that they share with OpenAI.
 
 use parity_sdk::provider::Verdict;
 use parity_sdk::require;
 
 use super::request::{Message, Request};
 use crate::common::errors::missing;
+use crate::common::strict_schema::{self, Owner};
+use crate::common::vendor::Vendor;
 use crate::common::{checks, content};
 
 const MAX_CHOICES: usize = 128;
 /// The types of content that belong to the Responses API.
 const FOREIGN_PARTS: [&str; 4] = ["input_text", "output_text", "input_image", "input_file"];
 
-pub fn request(request: &Request) -> Verdict {
-    parameters(request)?;
-    tools(request)?;
-
+pub fn request(request: &Request, vendor: Vendor) -> Verdict {
     require!(
         !request.messages.is_empty(),
         at "messages" => "Invalid 'messages': empty array."
     );
+    require!(
+        (1..=MAX_CHOICES).contains(&request.choices()),
+        at "n" => "Invalid 'n': expected 1 to {MAX_CHOICES}."
+    );
+    checks::sampling(request.temperature, request.top_p)?;
+    if vendor.is_openai() {
+        parameters(request)?;
+        tools(request)?;
+    }
+    let is_offered = |name: &str| request.tools().iter().any(|tool| tool.name() == Some(name));
+    checks::tool_choice(request.tool_choice.as_ref(), is_offered)?;
+
     for (index, message) in request.messages.iter().enumerate() {
         role(index, message)?;
-        tool_calls(index, message)?;
-        message_content(index, message)?;
+        if vendor.is_openai() {
+            tool_calls(index, message)?;
+        }
+        message_content(index, message, vendor)?;
     }
     pairing(&request.messages)
 }
 
 fn parameters(request: &Request) -> Verdict {
-    checks::sampling(request.temperature, request.top_p)?;
-    require!(
-        (1..=MAX_CHOICES).contains(&request.choices()),
-        at "n" => "Invalid 'n': expected 1 to {MAX_CHOICES}."
-    );
+    if let Some(format) = &request.response_format
+        && let Some(schema) = &format.json_schema
+    {
+        schema.check("response_format")?;
+    }
     require!(
         request.stream_options.is_none() || request.stream == Some(true),
         at "stream_options" =>
@@ -45,9 +59,18 @@ fn parameters(request: &Request) -> Verdict {
 
 fn tools(request: &Request) -> Verdict {
     for (index, tool) in request.tools().iter().enumerate() {
-        let kind = tool.kind.as_str();
+        let Some(kind) = tool.kind.as_deref() else {
+            return Err(missing(&format!("tools[{index}].type")));
+        };
         if matches!(kind, "function" | "custom") {
             checks::tool_name(tool.name(), || format!("tools[{index}].{kind}.name"))?;
+        }
+        if let Some(function) = &tool.function
+            && function.strict == Some(true)
+        {
+            let owner = Owner::Function(tool.name().unwrap_or_default());
+            let path = || format!("tools[{index}].function.parameters");
+            strict_schema::check(function.parameters, owner, path)?;
         }
     }
     Ok(())
@@ -75,7 +98,12 @@ fn tool_calls(index: usize, message: &Message) -> Verdict {
     );
 
     for (call_index, call) in calls.iter().enumerate() {
-        if call.kind != "function" {
+        let Some(kind) = call.kind.as_deref() else {
+            return Err(missing(&format!(
+                "messages[{index}].tool_calls[{call_index}].type"
+            )));
+        };
+        if kind != "function" {
             continue;
         }
         let path = || format!("messages[{index}].tool_calls[{call_index}].function");
@@ -87,11 +115,12 @@ fn tool_calls(index: usize, message: &Message) -> Verdict {
     Ok(())
 }
 
-fn message_content(index: usize, message: &Message) -> Verdict {
+fn message_content(index: usize, message: &Message, vendor: Vendor) -> Verdict {
     if message.role == "tool" && message.tool_call_id.is_none() {
         return Err(missing(&format!("messages[{index}].tool_call_id")));
     }
-    if message.content.is_absent() && needs_no_content(message) {
+    let is_excused = message.role == "assistant" && !vendor.is_openai();
+    if message.content.is_absent() && (is_excused || needs_no_content(message)) {
         return Ok(());
     }
     let path = || format!("messages[{index}].content");

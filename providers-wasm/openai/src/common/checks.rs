@@ -4,7 +4,7 @@
 //! only a refusal pays for building the path.
 
 use parity_sdk::provider::{ApiError, Member, Verdict, parse};
-use parity_sdk::require;
+use parity_sdk::{Value, require};
 use serde::Deserialize;
 
 use super::content::ContentPart;
@@ -75,6 +75,44 @@ pub fn content(content: Member, foreign: &[&str], param: impl Fn() -> String) ->
         );
         if part.is_text() {
             string(part.text, || member_path("text"))?;
+        }
+        file_type(part.file_data, || member_path("file_data"))?;
+    }
+    Ok(())
+}
+
+/// A file in a message must be a document. Audio has a part of its own, and video has none.
+fn file_type(data: Member, param: impl Fn() -> String) -> Verdict {
+    let is_media = ["\"data:audio/", "\"data:video/"]
+        .iter()
+        .any(|start| data.json().starts_with(start));
+    require!(
+        !is_media,
+        at param() => "Invalid file data: '{}'. Expected a base64-encoded data URL with a valid \
+                       file MIME type, but got that of audio or video.", param()
+    );
+    Ok(())
+}
+
+/// A `tool_choice` may name only tools that the request offers.
+pub fn tool_choice(choice: Option<&Value>, is_offered: impl Fn(&str) -> bool) -> Verdict {
+    let Some(choice) = choice.filter(|choice| choice.is_object()) else {
+        return Ok(());
+    };
+    // Chat Completions has the details under the name of the type, and Responses beside the type.
+    fn details(tool: &Value) -> &Value {
+        let kind = tool["type"].as_str().unwrap_or("function");
+        tool.get(kind).unwrap_or(tool)
+    }
+
+    let allowed = details(choice)["tools"].as_array();
+    for tool in allowed.into_iter().flatten().chain([choice]) {
+        let is_clients = matches!(tool["type"].as_str(), None | Some("function" | "custom"));
+        if let Some(name) = details(tool)["name"].as_str().filter(|_| is_clients) {
+            require!(
+                is_offered(name),
+                at "tool_choice" => "Tool choice '{name}' not found in 'tools' parameter."
+            );
         }
     }
     Ok(())

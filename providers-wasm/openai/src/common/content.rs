@@ -25,6 +25,8 @@ pub struct ContentPart<'a> {
     pub kind: Cow<'a, str>,
     #[serde(default)]
     pub text: Member<'a>,
+    #[serde(default)]
+    pub file_data: Member<'a>,
 }
 
 impl ContentPart<'_> {

@@ -1,8 +1,10 @@
 //! Errors, in the shape that every endpoint gives them.
 
+use parity_sdk::model::Overflow;
 use parity_sdk::provider::{ApiError, Response};
 use parity_sdk::{Value, json};
 
+pub const TOO_LONG: &str = "context_length_exceeded";
 const NO_QUOTA: &str = "insufficient_quota";
 
 /// The refusal of a request that lacks a parameter.
@@ -10,6 +12,20 @@ pub fn missing(param: &str) -> ApiError {
     ApiError::invalid(format!("Missing required parameter: '{param}'."))
         .at(param)
         .with_code("missing_required_parameter")
+}
+
+/// The error, with the words that Chat Completions has for it if it is an overflow.
+pub fn in_words_of_chat(error: &ApiError) -> ApiError {
+    let Some(Overflow { tokens, window }) = error.overflow else {
+        return error.clone();
+    };
+    let message = format!(
+        "This model's maximum context length is {window} tokens. However, your messages resulted \
+         in {tokens} tokens. Please reduce the length of the messages."
+    );
+    ApiError::invalid(message)
+        .at("messages")
+        .with_code(TOO_LONG)
 }
 
 pub fn response(error: &ApiError) -> Response {

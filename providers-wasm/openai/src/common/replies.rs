@@ -1,6 +1,7 @@
 //! What Chat Completions and Responses both ask of a scenario's reply when they write it.
 
 use parity_sdk::model::{Call, Reply, Stop, Variant};
+use parity_sdk::{Value, json};
 
 /// Whether the tool call is for a custom tool, which takes free text, and not for a function.
 pub fn is_custom(call: &Call) -> bool {
@@ -35,6 +36,14 @@ pub enum Incomplete {
 }
 
 impl Incomplete {
+    /// The word for it in Responses and in Realtime.
+    pub fn reason(self) -> &'static str {
+        match self {
+            Self::Length => "max_output_tokens",
+            Self::ContentFilter => "content_filter",
+        }
+    }
+
     /// `None` for a reply that is complete.
     pub fn of(reply: &Reply) -> Option<Self> {
         match reply.stop_reason() {
@@ -44,5 +53,34 @@ impl Incomplete {
             Stop::Refusal => Some(Self::ContentFilter),
             Stop::EndTurn | Stop::ToolUse | Stop::StopSequence | Stop::PauseTurn => None,
         }
+    }
+}
+
+/// The padding with which the API hides the size of a delta.
+pub const OBFUSCATION: &str = "parity";
+
+/// The token counts, as Chat Completions and its forerunner give them.
+pub fn chat_usage(reply: &Reply) -> Value {
+    let usage = reply.usage.unwrap_or_default();
+    json!({
+        "prompt_tokens": usage.input_tokens,
+        "completion_tokens": usage.output_tokens,
+        "total_tokens": usage.input_tokens.saturating_add(usage.output_tokens),
+        "prompt_tokens_details": { "cached_tokens": reply.cached_tokens, "audio_tokens": 0 },
+        "completion_tokens_details": {
+            "reasoning_tokens": reply.reasoning_tokens,
+            "audio_tokens": 0,
+            "accepted_prediction_tokens": 0,
+            "rejected_prediction_tokens": 0,
+        },
+    })
+}
+
+pub fn finish_reason(reply: &Reply) -> &'static str {
+    match Incomplete::of(reply) {
+        Some(Incomplete::Length) => "length",
+        Some(Incomplete::ContentFilter) => "content_filter",
+        None if reply.stop_reason() == Stop::ToolUse => "tool_calls",
+        None => "stop",
     }
 }

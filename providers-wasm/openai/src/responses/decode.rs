@@ -1,29 +1,69 @@
-//! From a request's body, and the stored response that it continues, to the neutral conversation
-//! that a scenario is shown.
+//! From a request's body, and the stored response or conversation that it continues, to the neutral
+//! conversation that a scenario is shown.
 
-use parity_sdk::json;
-use parity_sdk::model::{Conversation, Part, Recalled, ToolCall, estimate_tokens};
+use parity_sdk::model::{Conversation, Part, ToolCall, estimate_tokens};
 use parity_sdk::provider::{ApiError, Decoded, Head, TextOr, parse};
+use parity_sdk::{json, recall};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::encode::Context;
+use super::encode::{Context, Settings};
 use super::request::{Item, Request, Tool};
+use super::stored::{self, Stored};
 use super::validate;
+use crate::common::vendor::Vendor;
 use crate::common::{checks, content};
+use crate::conversations;
+use crate::routes::Target;
 
-pub fn decode(head: &Head, body: &[u8]) -> Result<Decoded, ApiError> {
+/// A request that the API would take.
+pub struct Valid<'a> {
+    pub conversation: Conversation,
+    pub context: Context,
+    /// The items that it continues, as a JSON list.
+    earlier: &'a str,
+    body: &'a [u8],
+}
+
+impl Valid<'_> {
+    /// The JSON of each item so far.
+    pub fn history(&self) -> Result<Vec<String>, ApiError> {
+        history(self.earlier, self.body)
+    }
+}
+
+/// Has a scenario answer the request.
+pub fn as_turn(valid: Valid) -> Result<Decoded, ApiError> {
+    Ok(Decoded::Turn {
+        conversation: valid.conversation,
+        context: json!(crate::Context::Responses(valid.context)),
+    })
+}
+
+/// Checks a request and recalls what it continues. `answer` then says what is to be done about it.
+pub fn decode(
+    head: &Head,
+    body: &[u8],
+    target: &Target,
+    answer: impl FnOnce(Valid) -> Result<Decoded, ApiError>,
+) -> Result<Decoded, ApiError> {
     let mut request: Request = parse(body)?;
     let model = checks::model(request.model.as_deref(), None)?;
-    validate::request(&request)?;
+    validate::request(&request, Vendor::of(target, &model))?;
 
-    // The items of the response that this one continues, as a JSON list.
-    let earlier = match (&request.previous_response_id, &head.recalled) {
-        (None, _) => "[]",
-        (Some(id), None) => return Ok(Decoded::Recall(id.clone())),
-        (Some(id), Some(Recalled { value: None })) => return Err(not_stored(id)),
-        (Some(_), Some(Recalled { value: Some(items) })) => items,
-    };
+    let mut earlier = "[]".to_owned();
+    let mut stored_conversation = None;
+    if let Some(id) = &request.previous_response_id {
+        recall!(head, stored::key(id));
+        let previous = Stored::recalled(head)?.ok_or_else(|| not_stored(id))?;
+        earlier = previous.items.get().to_owned();
+    } else if let Some(id) = request.conversation_id() {
+        let found = recall!(head, conversations::key(id)).read()?;
+        let found: conversations::Conversation =
+            found.ok_or_else(|| conversations::not_found(id))?;
+        earlier = json!(found.items).to_string();
+        stored_conversation = Some(found);
+    }
 
     // An item borrows from its JSON, so the JSON of a bare prompt must outlive the list.
     let prompt_json;
@@ -37,20 +77,30 @@ pub fn decode(head: &Head, body: &[u8]) -> Result<Decoded, ApiError> {
         None => {}
     }
     validate::pairing(&items)?;
+    validate::tool_choice(&request, &items)?;
 
-    let history = if request.is_stored() {
-        Some(history(earlier, body)?)
-    } else {
-        None
-    };
+    let is_background = request.background.unwrap_or_default();
+    let is_stored = request.is_stored() || is_background;
+    let is_kept = is_stored || head.socket.is_some() || stored_conversation.is_some();
     let context = Context {
-        echo: request.echo(),
-        history,
-        encrypts_reasoning: request.includes("reasoning.encrypted_content"),
+        settings: Settings {
+            echo: request.echo(),
+            encrypts_reasoning: request.includes("reasoning.encrypted_content"),
+            is_background,
+            is_on_socket: head.socket.is_some(),
+            stream_id: request.stream_id.clone(),
+        },
+        history: is_kept.then(|| history(&earlier, body)).transpose()?,
+        only_on_socket: head.socket.filter(|_| !is_stored),
+        conversation: stored_conversation,
     };
-    Ok(Decoded::Turn {
-        conversation: conversation(&request, model, items, head.whole),
-        context: json!({ "responses": context }),
+    let mut conversation = conversation(&request, model, items, head.whole);
+    conversation.stream |= head.socket.is_some();
+    answer(Valid {
+        conversation,
+        context,
+        earlier: &earlier,
+        body,
     })
 }
 

@@ -1,11 +1,12 @@
 //! From each part of a scenario's reply to an output item, and the events that stream it.
 
 use parity_sdk::model::Call;
-use parity_sdk::provider::signature;
+use parity_sdk::provider::{merge, signature};
 use parity_sdk::{Value, json};
+use serde_json::Map;
 
 use super::request::{CUSTOM_ITEM_PREFIX, FUNCTION_ITEM_PREFIX};
-use crate::common::replies::{fragments, is_custom};
+use crate::common::replies::{OBFUSCATION, fragments, is_custom};
 
 /// An event of a stream, before it is numbered.
 #[derive(Clone)]
@@ -84,26 +85,29 @@ impl OutputItem {
         }
     }
 
-    /// Reasoning, shown as its summary. If the client asked for it, the item is `encrypted` too.
+    /// Reasoning, shown as its summary, which an empty text leaves out. If the client asked for it, the
+    /// item is `encrypted` too.
     pub fn reasoning(id: &str, chunks: &[String], encrypted: bool) -> Self {
         let item = |summary: Value| json!({ "id": id, "type": "reasoning", "summary": summary });
         let part = |text: &str| json!({ "type": "summary_text", "text": text });
         let text = chunks.concat();
-        let whole_part = part(&text);
 
-        let opened = json!({ "summary_index": 0, "part": part("") });
-        let place = json!({ "summary_index": 0 });
-        let closed = json!({ "summary_index": 0, "part": whole_part });
-        let mut filling = vec![Event::new("reasoning_summary_part.added", opened)];
-        filling.extend(text_events(
-            "reasoning_summary_text",
-            "text",
-            chunks,
-            &place,
-        ));
-        filling.push(Event::new("reasoning_summary_part.done", closed));
-
-        let mut whole = item(json!([whole_part]));
+        let mut whole = item(json!([]));
+        let mut filling = Vec::new();
+        if !text.is_empty() {
+            let opened = json!({ "summary_index": 0, "part": part("") });
+            let place = json!({ "summary_index": 0 });
+            let closed = json!({ "summary_index": 0, "part": part(&text) });
+            filling.push(Event::new("reasoning_summary_part.added", opened));
+            filling.extend(text_events(
+                "reasoning_summary_text",
+                "text",
+                chunks,
+                &place,
+            ));
+            filling.push(Event::new("reasoning_summary_part.done", closed));
+            whole = item(json!([part(&text)]));
+        }
         if encrypted {
             whole["encrypted_content"] = json!(signature::sign(0, &text));
         }
@@ -117,14 +121,18 @@ impl OutputItem {
     pub fn tool_call(call_id: &str, call: &Call) -> Self {
         let spelling = if is_custom(call) { CUSTOM } else { FUNCTION };
         let item = |status: &str, input: &str| {
-            json!({
+            let mut item = json!({
                 "id": format!("{}{call_id}", spelling.id_prefix),
                 "type": spelling.kind,
                 "status": status,
                 "call_id": call_id,
                 "name": call.name,
                 spelling.input: input,
-            })
+            });
+            if !call.namespace.is_empty() {
+                item["namespace"] = call.namespace.as_str().into();
+            }
+            item
         };
 
         let chunks: Vec<String> = fragments(call).into_iter().map(String::from).collect();
@@ -133,6 +141,45 @@ impl OutputItem {
             filling: text_events(spelling.events, spelling.input, &chunks, &json!({})),
             whole: item("completed", &chunks.concat()),
         }
+    }
+
+    /// An item that the scenario wrote. A stream has it whole, as it is added and as it is done.
+    pub fn raw(item: &Value, default_id: String) -> Self {
+        let mut whole = item.clone();
+        if let Value::Object(members) = &mut whole {
+            members.entry("id").or_insert(default_id.into());
+        }
+        Self {
+            start: whole.clone(),
+            filling: Vec::new(),
+            whole,
+        }
+    }
+
+    /// Adds the members that the scenario wrote for this item.
+    pub fn add(&mut self, members: &Map<String, Value>) {
+        merge(&mut self.whole, members);
+        let mut from_the_start = members.clone();
+        from_the_start.retain(|name, _| self.start.get(name).is_none());
+        merge(&mut self.start, &from_the_start);
+
+        // A message's part may have gained annotations, and each has an event before the part is done.
+        let part = &self.whole["content"][0];
+        let Some(done) = self
+            .filling
+            .pop_if(|event| event.kind == "content_part.done")
+        else {
+            return;
+        };
+        let annotations = part["annotations"].as_array().into_iter().flatten();
+        for (index, annotation) in annotations.enumerate() {
+            let added =
+                json!({ "content_index": 0, "annotation_index": index, "annotation": annotation });
+            self.filling
+                .push(Event::new("output_text.annotation.added", added));
+        }
+        let closed = json!({ "content_index": 0, "part": part });
+        self.filling.push(Event::new(done.kind, closed));
     }
 
     /// All the events of the item, which is at `index` in the response's output.
@@ -182,7 +229,10 @@ const CUSTOM: Spelling = Spelling {
 fn text_events(kind: &str, member: &str, chunks: &[String], place: &Value) -> Vec<Event> {
     let mut events = Vec::with_capacity(chunks.len() + 1);
     for chunk in chunks {
-        let members = merged(place.clone(), json!({ "delta": chunk }));
+        let members = merged(
+            place.clone(),
+            json!({ "delta": chunk, "obfuscation": OBFUSCATION }),
+        );
         events.push(Event::new(format!("{kind}.delta"), members));
     }
 

@@ -2,7 +2,7 @@
 //!
 //! It borrows from the body, so long texts are neither unescaped nor copied until they are wanted.
 
-use parity_sdk::provider::{Member, Speaker, TextOr};
+use parity_sdk::provider::{Member, Speaker, TextOr, merge};
 use parity_sdk::{Value, json};
 use serde::Deserialize;
 
@@ -30,9 +30,27 @@ pub struct Request<'a> {
     include: Option<Vec<String>>,
     pub temperature: Option<f64>,
     pub top_p: Option<f64>,
+    /// The id of a stored conversation, or an object that has it.
+    conversation: Option<Value>,
+    /// A stored prompt, which may stand in for the input.
     #[serde(default)]
-    pub conversation: Member<'a>,
-    tool_choice: Option<Value>,
+    pub prompt: Member<'a>,
+    pub background: Option<bool>,
+    /// On a socket, what each event of the response is to be marked with.
+    pub stream_id: Option<String>,
+    /// Whether a model is to answer. A client turns it off to warm a socket up.
+    pub generate: Option<bool>,
+    #[serde(default)]
+    pub text: Member<'a>,
+    #[serde(default)]
+    reasoning: Member<'a>,
+    truncation: Option<String>,
+    user: Option<String>,
+    prompt_cache_key: Option<String>,
+    safety_identifier: Option<String>,
+    max_tool_calls: Option<u64>,
+    top_logprobs: Option<u64>,
+    pub tool_choice: Option<Value>,
     parallel_tool_calls: Option<bool>,
     max_output_tokens: Option<u64>,
     metadata: Option<Value>,
@@ -61,18 +79,26 @@ pub struct Item<'a> {
 /// A tool that the client offers, or a namespace of them.
 #[derive(Deserialize)]
 #[serde(expecting = "a tool object")]
-pub struct Tool {
+pub struct Tool<'a> {
     #[serde(rename = "type")]
     pub kind: String,
     pub name: Option<String>,
+    pub strict: Option<bool>,
+    #[serde(borrow, default)]
+    pub parameters: Member<'a>,
     /// The tools in a namespace.
-    tools: Option<Vec<Tool>>,
+    pub tools: Option<Vec<Tool<'a>>>,
 }
 
 impl Request<'_> {
     /// Whether a later request may continue the response to this one.
     pub fn is_stored(&self) -> bool {
         self.store.unwrap_or(true)
+    }
+
+    pub fn conversation_id(&self) -> Option<&str> {
+        let conversation = self.conversation.as_ref()?;
+        conversation.get("id").unwrap_or(conversation).as_str()
     }
 
     /// Whether the client has asked for this optional piece of output.
@@ -83,7 +109,21 @@ impl Request<'_> {
 
     /// The members that a response repeats from its request, with their defaults filled in.
     pub fn echo(&self) -> Value {
-        json!({
+        let mut text = json!({ "format": { "type": "text" }, "verbosity": "medium" });
+        merge(&mut text, &self.text.get());
+        let mut reasoning = json!({ "effort": null, "summary": null });
+        merge(&mut reasoning, &self.reasoning.get());
+
+        let mut echo = json!({
+            "background": self.background.unwrap_or_default(),
+            "text": text,
+            "reasoning": reasoning,
+            "truncation": self.truncation.as_deref().unwrap_or("disabled"),
+            "user": self.user,
+            "prompt_cache_key": self.prompt_cache_key,
+            "safety_identifier": self.safety_identifier,
+            "max_tool_calls": self.max_tool_calls,
+            "top_logprobs": self.top_logprobs.unwrap_or_default(),
             "instructions": self.instructions.get::<Value>(),
             "tools": self.tools.get::<Vec<Value>>(),
             "tool_choice": self.tool_choice.as_ref().unwrap_or(&json!("auto")),
@@ -94,7 +134,11 @@ impl Request<'_> {
             "top_p": self.top_p.unwrap_or(1.0),
             "max_output_tokens": self.max_output_tokens,
             "metadata": self.metadata.as_ref().unwrap_or(&json!({})),
-        })
+        });
+        if let Some(id) = self.conversation_id() {
+            echo["conversation"] = json!({ "id": id });
+        }
+        echo
     }
 }
 
@@ -155,7 +199,7 @@ impl Item<'_> {
     }
 }
 
-impl Tool {
+impl Tool<'_> {
     /// The tool's name, or those of all the tools in a namespace.
     /// A hosted tool, such as `web_search`, goes by its type.
     pub fn names(self) -> Vec<String> {

@@ -7,8 +7,12 @@ use std::collections::BTreeMap;
 use parity_sdk::provider::{ApiError, Member, Speaker, TextOr, Verdict};
 use parity_sdk::require;
 
+use serde::Deserialize;
+
 use super::request::{Item, Request, Tool};
 use crate::common::errors::missing;
+use crate::common::strict_schema::{self, NamedSchema, Owner};
+use crate::common::vendor::Vendor;
 use crate::common::{checks, content};
 
 /// The types of content that only Chat Completions has, or that only the assistant may send.
@@ -17,25 +21,55 @@ const FOREIGN_TO_INPUT: [&str; 3] = ["text", "image_url", "output_text"];
 const FOREIGN_TO_OUTPUT: [&str; 3] = ["text", "image_url", "input_text"];
 
 /// Checks the request by itself. [`pairing`] follows, once the stored items are known.
-pub fn request(request: &Request) -> Verdict {
+pub fn request(request: &Request, vendor: Vendor) -> Verdict {
     checks::sampling(request.temperature, request.top_p)?;
     require!(
-        request.conversation.is_absent(),
+        request.conversation_id().is_none() || request.previous_response_id.is_none(),
         at "conversation" =>
-        "This mock keeps no conversations: use 'previous_response_id', or send the history."
+        "Mutually exclusive parameters: provide only one of 'previous_response_id' or 'conversation'."
     );
 
     let has_no_input = request.input.as_ref().is_none_or(TextOr::is_empty);
-    if has_no_input && request.previous_response_id.is_none() {
+    let needs_no_input = request.previous_response_id.is_some()
+        || request.conversation_id().is_some()
+        || !request.prompt.is_absent()
+        || request.generate == Some(false);
+    if has_no_input && !needs_no_input {
         return Err(missing("input"));
     }
-    tools(request.tools, "tools")?;
+    if !vendor.is_openai() {
+        return Ok(());
+    }
 
+    tools(request.tools, "tools")?;
+    if let Some(format) = request.text.get::<TextSettings>().format {
+        format.check("text.format.schema")?;
+    }
     let items = request.input.as_ref().map(TextOr::list).unwrap_or_default();
     for (index, item) in items.iter().enumerate() {
         input_item(index, item)?;
     }
     Ok(())
+}
+
+#[derive(Default, Deserialize)]
+struct TextSettings<'a> {
+    #[serde(borrow)]
+    format: Option<NamedSchema<'a>>,
+}
+
+/// Items may offer tools too, so this check needs all of them.
+pub fn tool_choice(request: &Request, items: &[Item]) -> Verdict {
+    // A stored prompt has tools that the mock cannot see.
+    if !request.prompt.is_absent() {
+        return Ok(());
+    }
+    let is_offered = |name: &str| {
+        let lists = items.iter().map(|item| item.tools).chain([request.tools]);
+        let tools = lists.flat_map(Member::get::<Vec<Tool>>);
+        tools.flat_map(Tool::names).any(|offered| offered == name)
+    };
+    checks::tool_choice(request.tool_choice.as_ref(), is_offered)
 }
 
 /// `path` is where the list of tools stands in the request.
@@ -44,9 +78,23 @@ fn tools(list: Member, path: &str) -> Verdict {
         return Ok(());
     }
     let tools: Vec<Tool> = checks::list(list, || path.to_owned())?;
+    each_tool(&tools, path)
+}
+
+fn each_tool(tools: &[Tool], path: &str) -> Verdict {
     for (index, tool) in tools.iter().enumerate() {
+        let name = tool.name.as_deref();
         if matches!(&*tool.kind, "function" | "custom") {
-            checks::tool_name(tool.name.as_deref(), || format!("{path}[{index}].name"))?;
+            checks::tool_name(name, || format!("{path}[{index}].name"))?;
+        }
+        if tool.strict == Some(true) {
+            let owner = Owner::Function(name.unwrap_or_default());
+            strict_schema::check(tool.parameters, owner, || {
+                format!("{path}[{index}].parameters")
+            })?;
+        }
+        if let Some(members) = &tool.tools {
+            each_tool(members, &format!("{path}[{index}].tools"))?;
         }
     }
     Ok(())
@@ -104,6 +152,8 @@ enum ToolCallKind {
     Custom,
     /// A reference does not say which kind it refers to, so an output of either kind answers it.
     Either,
+    /// A search for tools has an output of its own kind, but the API takes a function's too.
+    Search,
 }
 
 impl ToolCallKind {
@@ -112,6 +162,7 @@ impl ToolCallKind {
             "function_call" | "function_call_output" => Some(Self::Function),
             "custom_tool_call" | "custom_tool_call_output" => Some(Self::Custom),
             "item_reference" => Some(Self::Either),
+            "tool_search_call" => Some(Self::Search),
             _ => None,
         }
     }
@@ -121,7 +172,7 @@ impl ToolCallKind {
         match self {
             Self::Function => "function call",
             Self::Custom => "custom tool call",
-            Self::Either => "call",
+            Self::Either | Self::Search => "call",
         }
     }
 }
@@ -148,11 +199,12 @@ pub fn pairing(items: &[Item]) -> Verdict {
             let call = MadeToolCall {
                 index,
                 kind,
-                answered: false,
+                answered: kind == ToolCallKind::Search,
             };
             calls_by_id.insert(id, call);
         } else if let Some(call) = calls_by_id.get_mut(&id)
-            && (call.kind == kind || call.kind == ToolCallKind::Either)
+            && (call.kind == kind
+                || matches!(call.kind, ToolCallKind::Either | ToolCallKind::Search))
         {
             call.answered = true;
         } else {

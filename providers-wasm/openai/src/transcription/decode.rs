@@ -1,11 +1,10 @@
 //! From an uploaded form to a neutral request for a transcript, refusing what the real API would.
 
 use parity_sdk::model::Speech;
-use parity_sdk::provider::{ApiError, Decoded, Head};
+use parity_sdk::provider::{ApiError, Decoded, Form, Head};
 use parity_sdk::{json, require};
 
 use super::encode::Context;
-use super::form::Form;
 use crate::common::checks;
 use crate::common::errors::missing;
 
@@ -23,8 +22,7 @@ const MAX_FILE_BYTES: usize = 25 << 20;
 const NEVER_STREAMS: &str = "whisper-1";
 
 pub fn decode(head: &Head, body: &[u8], deployment: Option<&str>) -> Result<Decoded, ApiError> {
-    let content_type = head.header("content-type").unwrap_or_default();
-    let mut form = Form::parse(content_type, body)?;
+    let mut form = Form::parse(head, body)?;
 
     let model = checks::model(form.get("model"), deployment)?;
     let audio = take_audio(&mut form)?;
@@ -44,12 +42,12 @@ pub fn decode(head: &Head, body: &[u8], deployment: Option<&str>) -> Result<Deco
     };
     Ok(Decoded::Speech {
         speech,
-        context: json!(context),
+        context: json!(crate::Context::Transcription(context)),
     })
 }
 
 fn take_audio(form: &mut Form) -> Result<Vec<u8>, ApiError> {
-    let Some(audio) = form.file.take() else {
+    let Some(audio) = form.file.take().map(|upload| upload.bytes) else {
         return Err(missing("file"));
     };
     if audio.len() > MAX_FILE_BYTES {

@@ -1,9 +1,11 @@
 //! From a transcript to what the API would send: text, subtitles, JSON or a stream of events.
 
-use parity_sdk::model::{Span, Transcript, estimate_tokens, seconds};
-use parity_sdk::provider::{Order, Response, event};
-use parity_sdk::{Result, Value, json};
+use parity_sdk::model::{Outline, Span, Transcript, Variant, estimate_tokens, seconds};
+use parity_sdk::provider::{ApiError, Order, Response, event};
+use parity_sdk::{Value, json};
 use serde::{Deserialize, Serialize};
+
+use crate::common::errors;
 
 const MS_PER_SECOND: u64 = 1000;
 /// How much audio counts as one input token.
@@ -25,21 +27,19 @@ impl Context {
     }
 }
 
-pub fn encode(order: &Order, transcript: &Transcript) -> Result<Response> {
-    let context: Context = order.read_context()?;
+pub fn encode(order: &Order, transcript: &Transcript, context: &Context) -> Response {
     if order.stream {
-        return Ok(streamed(transcript));
+        return streamed(order, transcript);
     }
 
-    let response = match context.format.as_str() {
+    match context.format.as_str() {
         "text" => plain_text(transcript.text() + "\n"),
         "srt" => plain_text(subtitles(transcript, ',')),
         "vtt" => plain_text(format!("WEBVTT\n\n{}", subtitles(transcript, '.'))),
         "json" => Response::json(200, &brief(transcript)),
         "diarized_json" => Response::json(200, &diarized(transcript)),
-        _ => Response::json(200, &verbose(transcript, &context)),
-    };
-    Ok(response)
+        _ => Response::json(200, &verbose(transcript, context)),
+    }
 }
 
 fn plain_text(text: String) -> Response {
@@ -47,12 +47,14 @@ fn plain_text(text: String) -> Response {
 }
 
 /// A delta for each word, and then the whole text.
-fn streamed(transcript: &Transcript) -> Response {
+fn streamed(order: &Order, transcript: &Transcript) -> Response {
     let text = transcript.text();
     let mut frames = Vec::new();
+    let mut sizes = Vec::new();
     for word in text.split_inclusive(' ') {
         let delta = json!({ "type": "transcript.text.delta", "delta": word });
         frames.push(event(None, &delta));
+        sizes.push(Some(word.len()));
     }
 
     let input_tokens = transcript.audio.duration_ms.div_ceil(MS_PER_TOKEN);
@@ -69,7 +71,11 @@ fn streamed(transcript: &Transcript) -> Response {
     });
     frames.push(event(None, &done));
     frames.push(b"data: [DONE]\n\n".to_vec());
-    Response::events(frames)
+
+    let ending = sizes.len();
+    let outline = || Outline::new(sizes, ending, &[&Variant::SSE]);
+    let error_frame = |error: &ApiError, _| event(None, &errors::body(error));
+    Response::events(frames).outlined(order, outline, error_frame)
 }
 
 /// The format `json`, to which the other JSON formats add.
