@@ -1,8 +1,9 @@
 //! Answers a request: picks the turn that is due, and renders its templates.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
-use parity_sdk::model::{Message, Output, Role};
+use parity_sdk::model::{Message, Output, Role, Thread};
 use parity_sdk::{Call, Reply, Request, Result, Value, serde_json};
 
 use crate::program::{Program, Turn};
@@ -19,11 +20,16 @@ pub fn respond(program: &Program, request: &Request) -> Result<Reply> {
         return render_reply(turn, &scope);
     }
 
-    let index = due_turn(request, program.turn_count())?;
-    let mut turn = program.turn(index)?;
+    let repeated = turn_to_repeat(program, request)?;
+    let index = repeated.map_or_else(|| due_turn(program, request), Ok)?;
+    let mut turn = program.turn(request.thread, index)?;
+    if repeated.is_some() {
+        // The request is a new one, so a fault for its first attempts would strike for ever.
+        turn.reply.faults.retain(|fault| fault.attempts.is_empty());
+    }
     let line = turn.line;
     if let Some(utterance) = &mut turn.reply.utterance {
-        utterance.more = index + 1 < program.turn_count();
+        utterance.more = index + 1 < program.turn_count(None);
     }
     let scope = Scope {
         request,
@@ -32,14 +38,55 @@ pub fn respond(program: &Program, request: &Request) -> Result<Reply> {
     render_reply(turn, &scope).map_err(|problem| format!("the turn at line {line}: {problem}"))
 }
 
+/// A sound agent may ask the model to go on after its last turn, which is then said again.
+fn turn_to_repeat(program: &Program, request: &Request) -> Result<Option<usize>> {
+    let mut turns = match request.step {
+        Some(step) => turns_of_step(program, step)?,
+        None => 0..program.turn_count(None),
+    };
+    let is_past_the_end = request.thread.is_none() && request.turn >= turns.len();
+    if is_past_the_end && program.is_sound() {
+        return Ok(turns.next_back());
+    }
+    Ok(None)
+}
+
+fn turns_of_step(program: &Program, step: usize) -> Result<Range<usize>> {
+    let steps = program.steps()?;
+    Ok(steps.get(step).map_or(0..0, |part| part.turns.clone()))
+}
+
+/// The index of the turn that is due, among those of the request's conversation.
+fn due_turn(program: &Program, request: &Request) -> Result<usize> {
+    match (request.thread, request.step) {
+        // An agent may ask more than once for one summary.
+        (Some(Thread::Summary), _) => Ok(0),
+        (None, Some(step)) => due_in_step(program, step, request.turn),
+        (thread, _) => due_in_rotation(request, program.turn_count(thread)),
+    }
+}
+
+fn due_in_step(program: &Program, step: usize, turn: usize) -> Result<usize> {
+    let mut turns = turns_of_step(program, step)?;
+    let count = turns.len();
+    turns.nth(turn).ok_or_else(|| {
+        let number = step + 1;
+        format!("the agent asks for more turns than the {count} that step {number} has")
+    })
+}
+
 /// After the last turn, a new prompt starts the script again.
-fn due_turn(request: &Request, turn_count: usize) -> Result<usize> {
-    let index = request.turn.checked_rem(turn_count).unwrap_or(0);
+fn due_in_rotation(request: &Request, turn_count: usize) -> Result<usize> {
+    let Some(index) = request.turn.checked_rem(turn_count) else {
+        return Err("the script has no turn, so it expects no request".into());
+    };
     let starts_again = index == 0 && request.turn > 0;
     if starts_again && returns_tool_results(request) {
-        let problem = "the request returns tool results after the script's last turn; \
-                       add a [[turn]] to answer them";
-        return Err(problem.into());
+        let table = request.thread.map_or("turn", Thread::name);
+        return Err(format!(
+            "the request returns tool results after the script's last turn; \
+             add a [[{table}]] to answer them"
+        ));
     }
     Ok(index)
 }

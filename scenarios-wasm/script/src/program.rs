@@ -1,8 +1,9 @@
 //! A script that has been read and found sound. `read` makes it; `play` and `judge` use it.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
-use parity_sdk::model::Usage;
+use parity_sdk::model::{McpCall, Thread, Usage};
 use parity_sdk::{Reply, Result, Value, json, serde_json};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -21,9 +22,22 @@ impl<'a> Program<'a> {
     }
 
     /// The data of a script.
-    pub fn encode_script(turns: &[Turn], expect: &Expect) -> Value {
-        let turns: Vec<_> = turns.iter().map(encode).collect();
-        json!({ "turns": turns, "expect": encode(expect) })
+    pub fn encode_script(script: &Script) -> Value {
+        let encode_all = |turns: &[Turn]| Value::from_iter(turns.iter().map(encode));
+        let mut data = json!({
+            "turns": encode_all(&script.turns),
+            "expect": encode(&script.expect),
+        });
+        if script.expect.sound {
+            data["sound"] = true.into();
+        }
+        if !script.steps.is_empty() {
+            data["steps"] = encode(&script.steps).into();
+        }
+        for (thread, turns) in &script.threads {
+            data[thread.name()] = encode_all(turns);
+        }
+        data
     }
 
     /// The data of an inline reply.
@@ -36,21 +50,37 @@ impl<'a> Program<'a> {
         self.data.get("inline").map(decode).transpose()
     }
 
-    pub fn turn_count(&self) -> usize {
-        self.data["turns"].as_array().map_or(0, Vec::len)
+    /// How many turns a thread has, or with `None` the main conversation, through all its steps.
+    pub fn turn_count(&self, thread: Option<Thread>) -> usize {
+        self.encoded_turns(thread).as_array().map_or(0, Vec::len)
     }
 
-    pub fn turn(&self, index: usize) -> Result<Turn> {
-        decode(&self.data["turns"][index])
+    pub fn turn(&self, thread: Option<Thread>, index: usize) -> Result<Turn> {
+        decode(&self.encoded_turns(thread)[index])
     }
 
-    pub fn turns(&self) -> Result<Vec<Turn>> {
-        let indexes = 0..self.turn_count();
-        indexes.map(|index| self.turn(index)).collect()
+    pub fn turns(&self, thread: Option<Thread>) -> Result<Vec<Turn>> {
+        let indexes = 0..self.turn_count(thread);
+        indexes.map(|index| self.turn(thread, index)).collect()
+    }
+
+    fn encoded_turns(&self, thread: Option<Thread>) -> &Value {
+        &self.data[thread.map_or("turns", Thread::name)]
+    }
+
+    pub fn steps(&self) -> Result<Vec<StepPart>> {
+        self.data.get("steps").map_or(Ok(Vec::new()), decode)
+    }
+
+    pub fn is_sound(&self) -> bool {
+        self.data["sound"] == true
     }
 
     pub fn expect(&self) -> Result<Expect> {
-        decode(&self.data["expect"])
+        Ok(Expect {
+            sound: self.is_sound(),
+            ..decode(&self.data["expect"])?
+        })
     }
 }
 
@@ -61,6 +91,25 @@ fn encode(part: &impl Serialize) -> String {
 fn decode<T: DeserializeOwned>(part: &Value) -> Result<T> {
     let json = part.as_str().unwrap_or_default();
     serde_json::from_str(json).map_err(|error| format!("the script is damaged: {error}"))
+}
+
+/// The parts of a script, before they are encoded.
+pub struct Script {
+    /// The turns of the main conversation, through all its steps.
+    pub turns: Vec<Turn>,
+    pub steps: Vec<StepPart>,
+    pub threads: BTreeMap<Thread, Vec<Turn>>,
+    pub expect: Expect,
+}
+
+/// The model's side of a `[[step]]`, and what the step expects. The host has the user's side.
+#[derive(Serialize, Deserialize)]
+pub struct StepPart {
+    /// Which turns of the main conversation are the step's.
+    pub turns: Range<usize>,
+    pub final_message: Vec<Test>,
+    pub stop_reason: Option<String>,
+    pub events: Vec<ExpectedEvent>,
 }
 
 /// One `[[turn]]`, or an inline reply.
@@ -76,12 +125,73 @@ pub struct Turn {
     /// The vector for each text that may be embedded, if the turn gives its vectors so.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub vectors_by_text: BTreeMap<String, Vec<f64>>,
+    /// What each request for the turn must hold.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub expect: Vec<RequestFact>,
+}
+
+impl Turn {
+    pub fn is_spoken(&self) -> bool {
+        self.reply.utterance.is_some()
+    }
+
+    pub fn gives_embeddings(&self) -> bool {
+        self.reply.embeddings.is_some()
+    }
+
+    pub fn is_chat(&self) -> bool {
+        !self.is_spoken() && !self.gives_embeddings()
+    }
+
+    pub fn calls_a_tool(&self) -> bool {
+        self.reply.calls().next().is_some()
+    }
+}
+
+/// One thing that a turn's `expect` asks of a request.
+#[derive(Serialize, Deserialize)]
+pub enum RequestFact {
+    /// Tests of all the request's texts.
+    Text(Vec<Test>),
+    System(Vec<Test>),
+    Tool {
+        name: String,
+        is_offered: bool,
+    },
+    /// The body has this value at the pointer, or has nothing there.
+    Json {
+        pointer: String,
+        /// A list of one value or of none, since an `Option` could not hold null.
+        value: Vec<Value>,
+    },
+    /// The header passes the tests, or with `None` is not sent.
+    Header {
+        name: String,
+        tests: Option<Vec<Test>>,
+    },
+    /// Each retry comes at least this many milliseconds after the answer before it.
+    WaitedMs(u64),
+}
+
+/// One entry of a list of `events`.
+#[derive(Serialize, Deserialize)]
+pub struct ExpectedEvent {
+    /// The values that the event has, by JSON pointer.
+    pub values: BTreeMap<String, Value>,
+    /// Texts that some string in the event contains.
+    pub parts: Vec<String>,
+    /// How many such events there are, anywhere. Without it, one must follow the entry before.
+    pub count: Option<usize>,
 }
 
 /// What `[expect]` asks of a finished run.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Expect {
+    /// Whether the agent need only do what any sound one does, and not follow the script to the letter.
+    /// It is encoded beside the expectations, since a request needs it too.
+    #[serde(skip)]
+    pub sound: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub texts: Vec<ExpectedText>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -105,6 +215,8 @@ pub enum Subject {
     Model,
     /// The workspace's file at this path.
     File(String),
+    /// Each file in the agent's home whose path matches this pattern.
+    HomeFile(String),
     /// The result of the tool call with this index, counting through all turns.
     ToolResult(usize),
 }
@@ -126,6 +238,12 @@ pub enum Fact {
         index: usize,
         is_error: bool,
     },
+    /// The tool call with this index leaves just this text in the file, each time that it runs.
+    Effect {
+        index: usize,
+        path: String,
+        text: String,
+    },
     /// The script answered this many requests.
     Requests(usize),
     /// Each turn was asked for this many times.
@@ -134,4 +252,9 @@ pub enum Fact {
     Streamed(bool),
     Usage(Usage),
     ExitCode(i32),
+    /// No file in the agent's home matches this pattern.
+    AbsentFromHome(String),
+    Events(Vec<ExpectedEvent>),
+    /// Just these calls reached the MCP servers. A null `input` stands for any.
+    McpCalls(Vec<McpCall>),
 }

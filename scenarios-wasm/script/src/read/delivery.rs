@@ -1,10 +1,10 @@
-//! Reads the `faults` and the `pacing` of a turn, which the host applies as it delivers the reply.
+//! Reads the `faults`, the `pacing`, the `variant` and the `headers` of a turn, which the host applies as it delivers the reply.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 
-use parity_sdk::Value;
-use parity_sdk::model::{Fault, FaultKind, MAX_HEADERS, Pacing, header_problem};
+use parity_sdk::model::{Fault, FaultKind, MAX_HEADERS, Pacing, Variant, header_problem};
+use parity_sdk::{Value, serde_json};
 
 use super::values::{MAX_COUNT, count, positive_count};
 use crate::document::{Node, Read};
@@ -44,6 +44,7 @@ pub fn fault(node: &Node) -> Read<Fault> {
         retry_after: table.optional("retry_after", count)?,
         after_deltas: table.optional("after_deltas", count)?,
         stall_ms: table.optional("stall_ms", count)?,
+        overflow: None,
     })
 }
 
@@ -56,7 +57,7 @@ fn fault_kind(node: &Node) -> Read<FaultKind> {
     table.need("kind")?.choice()
 }
 
-fn headers(node: &Node) -> Read<BTreeMap<String, String>> {
+pub fn headers(node: &Node) -> Read<BTreeMap<String, String>> {
     let mut headers = BTreeMap::new();
     for member in node.members()? {
         let value = match member.node.json(Node::plain)? {
@@ -73,7 +74,7 @@ fn headers(node: &Node) -> Read<BTreeMap<String, String>> {
         member.node.ensure(is_new, "this header is listed twice")?;
     }
     if headers.len() > MAX_HEADERS {
-        return node.fail(format!("a fault may have at most {MAX_HEADERS} headers"));
+        return node.fail(format!("there may be at most {MAX_HEADERS} headers"));
     }
     Ok(headers)
 }
@@ -105,6 +106,18 @@ pub fn refuse_unreachable(node: &Node, faults: &[Fault]) -> Read<()> {
         }
     }
     Ok(())
+}
+
+/// Names between commas, as `--variant` takes them. The host reads what follows `split=`.
+pub fn variant(node: &Node) -> Read<String> {
+    let names = node.filled()?.to_lowercase().replace('_', "-");
+    for name in names.split(',').map(str::trim) {
+        let is_split = name.split('=').next() == Some("split");
+        if !is_split && let Err(error) = serde_json::from_value::<Variant>(name.into()) {
+            return node.fail(format!("{error}, or `split`"));
+        }
+    }
+    Ok(names)
 }
 
 pub fn pacing(node: &Node) -> Read<Pacing> {

@@ -1,10 +1,13 @@
 //! Reads `[expect]`. An expectation that would always hold, or never could, is refused.
 
+use parity_sdk::model::McpCall;
+
+use super::events;
+use super::text_tests::{TEST_KEYS, one_or_more, tests, text_or_tests};
 use super::values::{self, count, positive_count, usage, workspace_path};
 use crate::document::{Node, Read, Table};
-use crate::program::{Expect, ExpectedText, Fact, Subject, Test, Turn};
+use crate::program::{Expect, ExpectedText, Fact, Subject, Turn};
 
-const TEST_KEYS: [&str; 3] = ["equals", "contains", "lacks"];
 /// The texts whose keys are a prefix and a test, such as `final_contains`.
 const SUBJECTS_BY_PREFIX: [(&str, Subject); 4] = [
     ("final_", Subject::FinalMessage),
@@ -12,9 +15,14 @@ const SUBJECTS_BY_PREFIX: [(&str, Subject); 4] = [
     ("stderr_", Subject::Stderr),
     ("model_", Subject::Model),
 ];
-const OTHER_KEYS: [&str; 8] = [
+const OTHER_KEYS: [&str; 13] = [
+    "sound",
     "files",
     "absent",
+    "home_files",
+    "home_absent",
+    "events",
+    "mcp_calls",
     "results",
     "requests",
     "attempts",
@@ -26,6 +34,7 @@ const OTHER_KEYS: [&str; 8] = [
 pub fn read(node: &Node, turns: &[Turn]) -> Read<Expect> {
     let table = table(node)?;
     let mut expect = Expect {
+        sound: table.or_default("sound", Node::flag)?,
         texts: Vec::new(),
         facts: facts(&table, turns.len())?,
     };
@@ -37,7 +46,7 @@ pub fn read(node: &Node, turns: &[Turn]) -> Read<Expect> {
         }
     }
 
-    for file in table.or_default("files", |node| values::files(node, file_tests))? {
+    for file in table.or_default("files", |node| values::files(node, text_or_tests))? {
         expect.texts.push(ExpectedText {
             subject: Subject::File(file.path),
             tests: file.value,
@@ -47,6 +56,21 @@ pub fn read(node: &Node, turns: &[Turn]) -> Read<Expect> {
     for node in table.or_default("absent", one_or_more)? {
         let path = absent_path(&node, &expect.texts)?;
         expect.facts.push(Fact::Absent(path));
+    }
+
+    for file in table.or_default("home_files", |node| values::files(node, text_or_tests))? {
+        expect.texts.push(ExpectedText {
+            subject: Subject::HomeFile(file.path),
+            tests: file.value,
+        });
+    }
+    for node in table.or_default("home_absent", one_or_more)? {
+        let pattern = workspace_path(&node, &node.filled()?)?;
+        node.ensure(
+            !pattern.starts_with(['~', '$']),
+            "nothing here is expanded, so it would always hold; start the path inside the home",
+        )?;
+        expect.facts.push(Fact::AbsentFromHome(pattern));
     }
 
     let tool_calls = turns.iter().flat_map(|turn| turn.reply.calls()).count();
@@ -65,51 +89,6 @@ fn table<'a>(node: &Node<'a>) -> Read<Table<'a>> {
     let mut keys: Vec<_> = text_keys.iter().map(String::as_str).collect();
     keys.extend(OTHER_KEYS);
     node.table(&keys)
-}
-
-fn one_or_more<'a>(node: &Node<'a>) -> Read<Vec<Node<'a>>> {
-    let items = node.items();
-    node.ensure(
-        !items.is_empty(),
-        "an empty list checks nothing; fill it in or remove it",
-    )?;
-    Ok(items)
-}
-
-/// The tests of one text, from the keys of `table` that start with `prefix`.
-fn tests(table: &Table, prefix: &str) -> Read<Vec<Test>> {
-    let mut tests = Vec::new();
-    if let Some(node) = table.get(&format!("{prefix}equals")) {
-        tests.push(Test::Equals(node.plain()?));
-    }
-    for node in table.or_default(&format!("{prefix}contains"), one_or_more)? {
-        tests.push(Test::Contains(part_to_look_for(&node)?));
-    }
-    for node in table.or_default(&format!("{prefix}lacks"), one_or_more)? {
-        tests.push(Test::Lacks(part_to_look_for(&node)?));
-    }
-    Ok(tests)
-}
-
-fn part_to_look_for(node: &Node) -> Read<String> {
-    let part = node.plain()?;
-    node.ensure(
-        !part.is_empty(),
-        "every text contains the empty string, so it checks nothing",
-    )?;
-    Ok(part)
-}
-
-fn file_tests(node: &Node) -> Read<Vec<Test>> {
-    if !node.is_table() {
-        return Ok(vec![Test::Equals(node.plain()?)]);
-    }
-    let tests = tests(&node.table(&TEST_KEYS)?, "")?;
-    node.ensure(
-        !tests.is_empty(),
-        "it checks nothing; give `equals`, `contains` or `lacks`",
-    )?;
-    Ok(tests)
 }
 
 fn absent_path(node: &Node, texts: &[ExpectedText]) -> Read<String> {
@@ -133,7 +112,7 @@ fn add_tool_result(
     tool_calls: usize,
     expect: &mut Expect,
 ) -> Read<()> {
-    let table = node.table(&[&["index", "is_error"], &TEST_KEYS[..]].concat())?;
+    let table = node.table(&[&["index", "is_error", "effect"], &TEST_KEYS[..]].concat())?;
     let index = table.optional("index", count)?.unwrap_or(position);
     if index >= tool_calls {
         return table.get("index").unwrap_or(node).fail(format!(
@@ -144,10 +123,12 @@ fn add_tool_result(
 
     let tests = tests(&table, "")?;
     let is_error = table.optional("is_error", Node::flag)?;
+    let effect = table.optional("effect", |node| effect(node, index))?;
     node.ensure(
-        !tests.is_empty() || is_error.is_some(),
-        "it checks nothing; give `equals`, `contains`, `lacks` or `is_error`",
+        !tests.is_empty() || is_error.is_some() || effect.is_some(),
+        "it checks nothing; give `equals`, `contains`, `lacks`, `is_error` or `effect`",
     )?;
+    expect.facts.extend(effect);
 
     // Even without tests, this entry makes a missing result a failure.
     let subject = Subject::ToolResult(index);
@@ -156,6 +137,16 @@ fn add_tool_result(
         expect.facts.push(Fact::IsError { index, is_error });
     }
     Ok(())
+}
+
+fn effect(node: &Node, index: usize) -> Read<Fact> {
+    let table = node.table(&["file", "text"])?;
+    let file = table.need("file")?;
+    Ok(Fact::Effect {
+        index,
+        path: workspace_path(file, &file.filled()?)?,
+        text: table.need("text")?.plain()?,
+    })
 }
 
 fn facts(table: &Table, turn_count: usize) -> Read<Vec<Fact>> {
@@ -175,7 +166,22 @@ fn facts(table: &Table, turn_count: usize) -> Read<Vec<Fact>> {
     if let Some(node) = table.get("exit_code") {
         facts.push(Fact::ExitCode(exit_code(node)?));
     }
+    if let Some(node) = table.get("events") {
+        facts.push(Fact::Events(events::read(node)?));
+    }
+    if let Some(node) = table.get("mcp_calls") {
+        facts.push(Fact::McpCalls(node.each(mcp_call)?));
+    }
     Ok(facts)
+}
+
+fn mcp_call(node: &Node) -> Read<McpCall> {
+    let table = node.table(&["server", "tool", "input"])?;
+    Ok(McpCall {
+        server: table.need("server")?.filled()?,
+        tool: table.need("tool")?.filled()?,
+        input: table.or_default("input", |node| node.json(Node::plain))?,
+    })
 }
 
 fn requests(node: &Node, turn_count: usize) -> Read<usize> {
@@ -185,6 +191,10 @@ fn requests(node: &Node, turn_count: usize) -> Read<usize> {
             "each of the script's turns takes a request, so it is at least {turn_count}"
         ));
     }
+    node.ensure(
+        turn_count > 0 || requests == 0,
+        "the script has no turn to answer a request with",
+    )?;
     Ok(requests)
 }
 

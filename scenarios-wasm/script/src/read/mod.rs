@@ -3,10 +3,17 @@
 //! Whatever can be found wrong without a run is found here. This file reads the top level, and
 //! each section of a script has a file beside it.
 
+mod conversations;
 mod delivery;
 mod embeddings;
+mod events;
 mod expect;
+mod mcp;
+mod raw;
+mod request;
 mod setup;
+mod step;
+mod text_tests;
 mod tokens;
 mod tool_call;
 mod turn;
@@ -15,22 +22,27 @@ mod when;
 
 use std::path::Path;
 
-use parity_sdk::model::{Scenario, Source};
+use parity_sdk::model::{Portable, Scenario, Setup, Source};
 
 use crate::document::{Item, Lines, Node, Read, Table};
-use crate::program::{Expect, Fact, Program, Turn};
+use crate::program::{Expect, Fact, Program, Script, Subject, Turn};
 use crate::wording::quoted;
+use conversations::Conversations;
 
 const MAX_NAME_CHARS: usize = 100;
-const SCRIPT_KEYS: [&str; 9] = [
+const SCRIPT_KEYS: [&str; 13] = [
     "name",
     "description",
     "category",
     "parity_refs",
     "needs",
     "when",
+    "context_window",
     "setup",
     "turn",
+    "step",
+    "subagent",
+    "summary",
     "expect",
 ];
 /// What an inline reply has besides a turn's keys. The host reads `times`, and takes it out.
@@ -48,7 +60,7 @@ pub fn inline_reply(json: &str) -> Read<Scenario> {
     Ok(Scenario {
         name: "inline".into(),
         when: table.or_default("when", when::of_inline_reply)?,
-        embeddings: gives_embeddings(&turn),
+        embeddings: turn.gives_embeddings(),
         data: Program::encode_inline(&turn),
         ..Scenario::default()
     })
@@ -59,85 +71,91 @@ pub fn script(source: &Source) -> Read<Scenario> {
     let script = Node::root(&document).table(&SCRIPT_KEYS)?;
 
     let mut setup = script.or_default("setup", setup::read)?;
-    let turns = turns(&script, &Lines::new(&source.text))?;
-    let expect = script.or_default("expect", |node| expect::read(node, &turns))?;
-    // A client of `serve` need not answer a tool call. Expectations are for `run`, where an agent must.
-    if script.has("expect") {
-        refuse_tool_call_in_last_turn(&script, &turns)?;
-    }
-
-    let expects_failure = |fact: &Fact| matches!(fact, Fact::ExitCode(1..));
-    if expect.facts.iter().any(expects_failure) {
-        setup.any_exit = true;
-    }
+    let found = conversations::read(&script, &Lines::new(&source.text))?;
+    let expect = script.or_default("expect", |node| expect::read(node, &found.turns))?;
+    complete_setup(&mut setup, &found, &expect);
+    refuse_what_cannot_pass(&script, &setup, &found)?;
 
     Ok(Scenario {
-        needs: needs(&script, &turns, &expect)?,
+        needs: needs(&script, &found, &expect)?,
         name: name(&script, &source.path)?,
         category: script.or_default("category", Node::plain)?,
         // A description is prose about the script, and so may well speak of its templates.
         description: script.or_default("description", Node::verbatim)?.into(),
         parity_refs: script.list("parity_refs", Node::filled)?,
         when: script.optional("when", when::of_script)?,
-        embeddings: turns.iter().any(gives_embeddings),
+        embeddings: found.turns.iter().any(Turn::gives_embeddings),
+        uses: portable_tools(&found, Portable::OPTIONAL),
+        threads: found.threads.keys().copied().collect(),
+        steps: found.steps,
         setup,
-        data: Program::encode_script(&turns, &expect),
+        data: Program::encode_script(&Script {
+            turns: found.turns,
+            steps: found.step_parts,
+            threads: found.threads,
+            expect,
+        }),
         ..Scenario::default()
     })
 }
 
-/// Reads the turns, of which there is at least one.
-fn turns(script: &Table, lines: &Lines) -> Read<Vec<Turn>> {
+/// Adds to the set-up what the expectations need of the host.
+fn complete_setup(setup: &mut Setup, found: &Conversations, expect: &Expect) {
+    setup.inspect = found.all_turns().any(|turn| !turn.expect.is_empty())
+        || found.step_parts.iter().any(|step| !step.events.is_empty());
+    if expect.sound {
+        setup.any_exit = true;
+        setup.slow_retries = true;
+    }
+    for fact in &expect.facts {
+        match fact {
+            Fact::ExitCode(1..) => setup.any_exit = true,
+            Fact::Requests(0) => setup.no_request = true,
+            Fact::Events(_) => setup.inspect = true,
+            Fact::AbsentFromHome(pattern) => setup.home_files.push(pattern.clone()),
+            _ => {}
+        }
+    }
+    for text in &expect.texts {
+        if let Subject::HomeFile(pattern) = &text.subject {
+            setup.home_files.push(pattern.clone());
+        }
+    }
+}
+
+fn refuse_what_cannot_pass(script: &Table, setup: &Setup, found: &Conversations) -> Read<()> {
+    let advice = if found.steps.is_empty() {
+        "a script needs at least one [[turn]]"
+    } else {
+        "a script with steps needs at least one [[step.turn]]"
+    };
+    // Under `serve`, a script may be there for its MCP servers alone.
+    script.node.ensure(
+        !found.turns.is_empty() || setup.no_request || !setup.mcp.is_empty(),
+        advice,
+    )?;
+    if !found.steps.is_empty() {
+        return script.or_default("setup", setup::refuse_beside_steps);
+    }
+
+    // A client of `serve` need not answer a tool call. Expectations are for `run`, where an agent must.
+    let must_answer = script.has("expect") && setup.interrupt.is_none();
     let nodes = script.get("turn").map(Node::items).unwrap_or_default();
-    if nodes.is_empty() {
-        return script.node.fail("a script needs at least one [[turn]]");
+    match nodes.last() {
+        Some(last) if must_answer && found.turns.last().is_some_and(Turn::calls_a_tool) => last.fail(
+            "the last turn calls a tool, so no run can pass; add a [[turn]] to answer the results",
+        ),
+        _ => Ok(()),
     }
-
-    let mut turns = Vec::new();
-    for node in &nodes {
-        let mut turn = turn::read(&turn::table(node, &[])?)?;
-        turn.line = lines.number_at(node.offset());
-        turns.push(turn);
-    }
-
-    for (node, turn) in nodes.iter().zip(&turns) {
-        node.ensure(
-            is_spoken(turn) == is_spoken(&turns[0]),
-            "either every turn of a script has a `transcript`, or none has",
-        )?;
-        node.ensure(
-            !gives_embeddings(turn) || turns.len() == 1,
-            "a turn with `embeddings` answers every request for them, so it is its script's only turn; \
-             move it to a script of its own",
-        )?;
-    }
-    Ok(turns)
-}
-
-fn is_spoken(turn: &Turn) -> bool {
-    turn.reply.utterance.is_some()
-}
-
-fn gives_embeddings(turn: &Turn) -> bool {
-    turn.reply.embeddings.is_some()
-}
-
-fn refuse_tool_call_in_last_turn(script: &Table, turns: &[Turn]) -> Read<()> {
-    let last = turns.len() - 1;
-    let nodes = script.need("turn")?.items();
-    nodes[last].ensure(
-        turns[last].reply.calls().next().is_none(),
-        "the last turn calls a tool, so no run can pass; add a [[turn]] to answer the results",
-    )
 }
 
 /// The capabilities that the script lists, and those that its turns and expectations imply.
-fn needs(script: &Table, turns: &[Turn], expect: &Expect) -> Read<Vec<String>> {
+fn needs(script: &Table, found: &Conversations, expect: &Expect) -> Read<Vec<String>> {
     let mut needs = script.list("needs", Node::filled)?;
-    if turns.iter().any(is_spoken) {
+    if found.turns.iter().any(Turn::is_spoken) {
         needs.push("speech".into());
     }
-    if turns.iter().any(gives_embeddings) {
+    if found.turns.iter().any(Turn::gives_embeddings) {
         needs.push("embeddings".into());
     }
     let is_usage = |fact: &Fact| matches!(fact, Fact::Usage(_));
@@ -145,14 +163,25 @@ fn needs(script: &Table, turns: &[Turn], expect: &Expect) -> Read<Vec<String>> {
         needs.push("usage".into());
     }
 
-    let tool_calls = turns.iter().flat_map(|turn| turn.reply.calls());
-    for tool in tool_calls.filter_map(|call| call.portable) {
+    for tool in portable_tools(found, &Portable::ALL) {
         let need = tool.name().to_owned();
         if !needs.contains(&need) {
             needs.push(need);
         }
     }
     Ok(needs)
+}
+
+/// Those of these tools that the script calls, in the order of their first calls.
+fn portable_tools(found: &Conversations, among: &[Portable]) -> Vec<Portable> {
+    let calls = found.all_turns().flat_map(|turn| turn.reply.calls());
+    let mut tools = Vec::new();
+    for tool in calls.filter_map(|call| call.portable) {
+        if among.contains(&tool) && !tools.contains(&tool) {
+            tools.push(tool);
+        }
+    }
+    tools
 }
 
 /// The scenario's name, which is the file's unless the script gives one.

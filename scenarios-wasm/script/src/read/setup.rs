@@ -2,13 +2,15 @@
 
 use std::collections::BTreeMap;
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use parity_sdk::model::{File, Message, Setup};
 
-use super::values;
+use super::{mcp, step, values};
 use crate::document::{Node, Read};
 use crate::template;
 
-const KEYS: [&str; 8] = [
+const KEYS: [&str; 12] = [
     "permission",
     "prompt",
     "files",
@@ -17,12 +19,19 @@ const KEYS: [&str; 8] = [
     "resume",
     "any_exit",
     "slow_retries",
+    "options",
+    "mcp",
+    "mcp_transport",
+    "interrupt",
 ];
 /// What the host replaces in a file that has `expand = true`.
 const WORKSPACE_TAG: &str = "{{workspace}}";
 
 pub fn read(node: &Node) -> Read<Setup> {
     let table = node.table(&KEYS)?;
+    if let Some(node) = table.get("mcp_transport") {
+        node.ensure(table.has("mcp"), "there is no server in `setup.mcp` for it")?;
+    }
     Ok(Setup {
         permission: table.or_default("permission", Node::choice)?,
         prompt: table.or_default("prompt", Node::plain)?,
@@ -32,7 +41,23 @@ pub fn read(node: &Node) -> Read<Setup> {
         resume: table.list("resume", message)?,
         any_exit: table.or_default("any_exit", Node::flag)?,
         slow_retries: table.or_default("slow_retries", Node::flag)?,
+        options: table.list("options", Node::filled)?,
+        mcp: table.or_default("mcp", mcp::servers)?,
+        mcp_transport: table.or_default("mcp_transport", Node::choice)?,
+        interrupt: table.optional("interrupt", step::interrupt)?,
+        ..Setup::default()
     })
+}
+
+/// Refuses the keys that only a launch with one prompt has.
+pub fn refuse_beside_steps(node: &Node) -> Read<()> {
+    let table = node.table(&KEYS)?;
+    for key in ["prompt", "only_tools", "stdin", "resume", "interrupt"] {
+        if let Some(node) = table.get(key) {
+            return node.fail("this is for a launch with one prompt, and the script has steps");
+        }
+    }
+    Ok(())
 }
 
 fn tool_names(node: &Node) -> Read<Vec<String>> {
@@ -56,7 +81,10 @@ fn file(node: &Node) -> Read<File> {
     if !node.is_table() {
         return node.plain().map(File::from);
     }
-    let table = node.table(&["text", "executable", "expand"])?;
+    let table = node.table(&["text", "base64", "executable", "expand"])?;
+    if table.has("base64") {
+        return binary_file(node);
+    }
     // With `expand` either way, the script has said what is to become of the workspace's tag.
     let text = if table.has("expand") {
         plain_but_for_the_workspace(table.need("text")?)?
@@ -65,8 +93,24 @@ fn file(node: &Node) -> Read<File> {
     };
     Ok(File {
         text,
+        base64: None,
         executable: table.or_default("executable", Node::flag)?,
         expand: table.or_default("expand", Node::flag)?,
+    })
+}
+
+fn binary_file(node: &Node) -> Read<File> {
+    let table = node.table(&["base64", "executable"])?;
+    let encoded = table.need("base64")?;
+    // The `base64` command breaks its lines.
+    let base64: String = encoded.plain()?.split_whitespace().collect();
+    if let Err(error) = BASE64_STANDARD.decode(&base64) {
+        return encoded.fail(format!("this is not base64: {error}"));
+    }
+    Ok(File {
+        base64: Some(base64),
+        executable: table.or_default("executable", Node::flag)?,
+        ..File::default()
     })
 }
 

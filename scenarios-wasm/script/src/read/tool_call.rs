@@ -9,7 +9,7 @@ use parity_sdk::{Call, Value};
 use crate::document::{Node, Read};
 
 /// The keys of either kind of tool call.
-const KEYS: [&str; 10] = [
+const KEYS: [&str; 16] = [
     "use",
     "name",
     "id",
@@ -20,6 +20,12 @@ const KEYS: [&str; 10] = [
     "content",
     "pattern",
     "command",
+    "old",
+    "new",
+    "server",
+    "tool",
+    "prompt",
+    "namespace",
 ];
 
 pub fn read_all(node: &Node) -> Read<Vec<Call>> {
@@ -51,17 +57,31 @@ fn read(node: &Node) -> Read<Call> {
 }
 
 fn portable(node: &Node, tool: Portable) -> Read<Call> {
-    let table = node.table(&[&["use", "id"], tool.arguments()].concat())?;
+    let mut keys = [&["use", "id"], tool.arguments()].concat();
+    if tool == Portable::Mcp {
+        keys.push("input");
+    }
+    let table = node.table(&keys)?;
     let mut input = Map::new();
     for &argument in tool.arguments() {
         let template = table.need(argument)?.template()?;
         input.insert(argument.into(), template.into());
     }
+    if let Some(node) = table.get("old") {
+        node.ensure(
+            input["old"] != "",
+            "an empty text is at every place in a file; give whole lines",
+        )?;
+    }
+    if let Some(node) = table.get("input") {
+        node.ensure(node.is_table(), "expected a table")?;
+        input.insert("input".into(), node.json(Node::template)?);
+    }
     Ok(tool.call(Value::Object(input)))
 }
 
 fn named(node: &Node) -> Read<Call> {
-    let table = node.table(&["name", "id", "input", "fragments"])?;
+    let table = node.table(&["name", "namespace", "id", "input", "fragments"])?;
     let fragments = table.list("fragments", Node::plain)?;
     let input = table.or_default("input", |node| input(node, &fragments))?;
     if let Some(node) = table.get("fragments") {
@@ -70,6 +90,7 @@ fn named(node: &Node) -> Read<Call> {
 
     Ok(Call {
         name: table.need("name")?.filled_template()?,
+        namespace: table.or_default("namespace", Node::filled)?,
         input,
         chunks: fragments,
         ..Call::default()

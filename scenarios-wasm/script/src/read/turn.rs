@@ -6,11 +6,11 @@ use parity_sdk::Reply;
 use parity_sdk::model::{Output, Utterance};
 
 use super::values::{count, positive_count};
-use super::{delivery, embeddings, tokens, tool_call};
+use super::{delivery, embeddings, raw, tokens, tool_call};
 use crate::document::{Node, Read, Table};
 use crate::program::Turn;
 
-const CHAT_KEYS: [&str; 11] = [
+const CHAT_KEYS: [&str; 15] = [
     "text",
     "json",
     "refusal",
@@ -22,6 +22,10 @@ const CHAT_KEYS: [&str; 11] = [
     "chunk_chars",
     "pacing",
     "faults",
+    "variant",
+    "context_window",
+    "headers",
+    "raw",
 ];
 /// The keys that each give the reply's text.
 const TEXT_KEYS: [&str; 3] = ["text", "json", "refusal"];
@@ -35,7 +39,7 @@ pub fn table<'a>(node: &Node<'a>, other_keys: &[&str]) -> Read<Table<'a>> {
         return node.table(&[&embeddings::KEYS, other_keys].concat());
     }
     if is_spoken(&table) {
-        return node.table(&[&SPEECH_KEYS[..], &["faults"], other_keys].concat());
+        return node.table(&[&SPEECH_KEYS[..], &["faults", "pacing"], other_keys].concat());
     }
     Ok(table)
 }
@@ -76,11 +80,15 @@ fn chat_reply(turn: &Table) -> Read<Reply> {
         chunk_chars: turn.optional("chunk_chars", positive_count)?,
         faults: turn.list("faults", delivery::fault)?,
         pacing: turn.optional("pacing", delivery::pacing)?,
+        variant: turn.optional("variant", delivery::variant)?,
+        context_window: turn.optional("context_window", positive_count)?,
+        headers: turn.or_default("headers", delivery::headers)?,
+        raw: turn.or_default("raw", raw::read)?,
     };
 
     let always_fails = reply.faults.iter().any(|fault| fault.attempts.is_empty());
     turn.node.ensure(
-        !reply.parts.is_empty() || reply.stop.is_some() || always_fails,
+        !reply.says_nothing() || always_fails || reply.context_window.is_some(),
         "the turn says nothing; give it `text`, `json`, `tools` or another of a turn's keys",
     )?;
 
@@ -151,6 +159,7 @@ fn transcript(turn: &Table) -> Read<Reply> {
     Ok(Reply {
         utterance: Some(utterance),
         faults: turn.list("faults", delivery::fault)?,
+        pacing: turn.optional("pacing", delivery::pacing)?,
         ..Reply::default()
     })
 }

@@ -1,8 +1,9 @@
 //! Reads the kinds of value that several sections of a script have: counts, usage and paths.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path};
 
+use parity_sdk::Value;
 use parity_sdk::model::Usage;
 
 use crate::document::{Member, Node, Read};
@@ -25,6 +26,31 @@ pub fn usage(node: &Node) -> Read<Usage> {
         input_tokens: count(table.need("input_tokens")?)?,
         output_tokens: count(table.need("output_tokens")?)?,
     })
+}
+
+/// The members of a table whose keys are JSON pointers.
+pub fn by_pointer(node: &Node) -> Read<BTreeMap<String, Value>> {
+    let mut values = BTreeMap::new();
+    for member in node.members()? {
+        let pointer = pointer(&member.node, member.plain_name()?)?;
+        values.insert(pointer, member.node.json(Node::plain)?);
+    }
+    node.ensure(!values.is_empty(), "an empty table checks nothing")?;
+    Ok(values)
+}
+
+/// A mistake is placed at `node`.
+pub fn pointer(node: &Node, pointer: &str) -> Read<String> {
+    node.ensure(
+        pointer.starts_with('/'),
+        "this is no JSON pointer; write one such as \"/usage/total\", in quotes",
+    )?;
+    let mut after_tildes = pointer.split('~').skip(1);
+    node.ensure(
+        after_tildes.all(|rest| rest.starts_with(['0', '1'])),
+        "in a JSON pointer, write `~0` for a tilde and `~1` for a slash",
+    )?;
+    Ok(pointer.into())
 }
 
 /// A file's path in the workspace, in one spelling. A mistake is placed at `node`.
