@@ -53,6 +53,10 @@ export interface Reply {
   embeddings?: number[] | number[][] | Record<string, number[]> | true;
   tools?: Record<string, unknown>[];
   faults?: Record<string, unknown>[];
+  /** A request of more tokens than this gets the API's error for a prompt that is too long. */
+  context_window?: number;
+  /** Headers of the response. Each replaces the usual one of that name. */
+  headers?: Record<string, string>;
   /** The conditions that a request must meet to take this reply. */
   when?: {
     prompt_contains?: string;

@@ -2,9 +2,9 @@
 
 import { afterAll, test as base } from "vitest";
 import { withOwnVariables } from "./lib/environment.js";
-import { workerServer } from "./lib/server.js";
+import { NeedsRecording, workerServer } from "./lib/server.js";
 import { Session } from "./lib/session.js";
-import { advice, cassetteOption, serverFlags, warnOfUnowned } from "./lib/vitest-cassettes.js";
+import { advice, cassetteOption, serverFlags, toRecord, warnOfUnowned } from "./lib/vitest-cassettes.js";
 
 await prepare();
 
@@ -22,7 +22,9 @@ export const test = base.extend({
     /** @type {import("./types.js").TestSession["cassette"]} */
     const cassette = async (file, options) => {
       const named = typeof file === "string" ? { file } : file;
-      await session.useCassette(cassetteOption(task, { ...named, ...options }));
+      await session.useCassette(cassetteOption(task, { ...named, ...options })).catch((error) => {
+        throw error instanceof NeedsRecording ? new Error(`${error.message}\n${toRecord(task, "all")}`) : error;
+      });
     };
     await use(Object.assign(session, { cassette }));
   },

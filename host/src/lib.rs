@@ -17,9 +17,12 @@ pub mod cli;
 mod components;
 mod delivery;
 mod digest;
+mod explore;
 mod framing;
 mod http;
+mod jsonrpc;
 mod location;
+mod mcp;
 mod mock;
 // These are the SDK's public types: components use more of them, and the names are the APIs' own.
 #[allow(dead_code, clippy::enum_variant_names)]
@@ -32,6 +35,7 @@ mod report;
 mod runner;
 mod server;
 mod session;
+mod sharing;
 mod storage;
 mod text;
 mod tls;

@@ -17,6 +17,9 @@ const OUTER_URL = "PARITY_OUTER_URL";
 const ANNOUNCEMENT = "MOCK_ANTHROPIC_BASE_URL=";
 const SERVER = Symbol.for("parity-harness.server");
 
+/** The test's cassette cannot be played, and has to be recorded anew. */
+class NeedsRecording extends Error {}
+
 /** A running mock. */
 class Server {
   /**
@@ -54,7 +57,8 @@ class Server {
     });
     const answer = /** @type {any} */ (await json(response));
     if (response.statusCode !== 200) {
-      throw new Error(answer.error.message);
+      const Kind = response.statusCode === 409 ? NeedsRecording : Error;
+      throw new Kind(answer.error.message);
     }
     return answer;
   }
@@ -125,4 +129,4 @@ async function start(flags) {
   return new Server(announcement.slice(ANNOUNCEMENT.length), { isOwn: true, log: () => log.trim() });
 }
 
-module.exports = { OUTER_URL, workerServer };
+module.exports = { NeedsRecording, OUTER_URL, workerServer };

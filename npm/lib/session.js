@@ -107,9 +107,11 @@ class Session {
     if (this.#lastRequests) {
       return { failures: [], warnings: [] };
     }
-    this.#lastRequests = await this.requests();
-    /** @type {{ failures: string[], warnings?: string[] }} */
-    const { failures, warnings = [] } = await this.#server.call("DELETE", this.#route, { passed });
+    this.#lastRequests = [];
+    /** @type {{ failures: string[], warnings?: string[], journal: { requests: any[] } }} */
+    const ended = await this.#server.call("DELETE", this.#route, { passed, journal: true });
+    const { failures, warnings = [], journal } = ended;
+    this.#lastRequests = journal.requests.map(readEntry);
     if (this.#hasSharedId) {
       this.#server.isSharedIdInUse = false;
     }

@@ -53,21 +53,36 @@ function cassetteOption(task, options) {
   return {
     ...options,
     file,
+    test: options.file ? nameOf(task, file) : undefined,
     record: recordMode(),
     redactor: redactor && path.extname(redactor) ? besideTest(redactor) : redactor,
     policy: policy && besideTest(policy),
   };
 }
 
+/**
+ * How a cassette that the test has named knows it from other tests.
+ * @param {RunnerTask} task
+ * @param {string} cassette
+ */
+function nameOf(task, cassette) {
+  const file = path.relative(path.dirname(cassette), task.file.filepath);
+  return printable([file, ...distinctTitlesOf(task)].join(" > "));
+}
+
 /** @param {RunnerTask} task */
 function defaultFile(task) {
+  return path.resolve(folderOf(task.file.filepath), fileName(distinctTitlesOf(task)));
+}
+
+/** @param {RunnerTask} task */
+function distinctTitlesOf(task) {
   const titles = titlesOf(task);
   // Tests may have the same title, as those of `test.each` often do.
   const isNamesake = (/** @type {RunnerTask} */ other) =>
     other.name === task.name && JSON.stringify(titlesOf(other)) === JSON.stringify(titles);
   const earlierNamesakes = testsIn(task.file).filter(isNamesake).indexOf(task);
-  const distinct = earlierNamesakes > 0 ? [...titles, "", String(earlierNamesakes + 1)] : titles;
-  return path.resolve(folderOf(task.file.filepath), fileName(distinct));
+  return earlierNamesakes > 0 ? [...titles, "", String(earlierNamesakes + 1)] : titles;
 }
 
 /**
@@ -92,13 +107,18 @@ function testsIn(task) {
  * @param {RunnerTestCase} task
  */
 function advice(task) {
-  if (!filesInUse.has(task) || recordMode()) {
-    return [];
-  }
+  return filesInUse.has(task) && !recordMode() ? [toRecord(task, "missing")] : [];
+}
+
+/**
+ * @param {RunnerTestCase} task
+ * @param {string} mode
+ */
+function toRecord(task, mode) {
   const quoted = (/** @type {string} */ word) => `'${word.replaceAll("'", "'\\''")}'`;
   const file = path.relative(process.cwd(), task.file.filepath);
   const pattern = `${task.name.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")}$`;
-  return [printable(`to record it: ${RECORD}=missing npx vitest run ${quoted(file)} -t ${quoted(pattern)}`)];
+  return printable(`to record it: ${RECORD}=${mode} npx vitest run ${quoted(file)} -t ${quoted(pattern)}`);
 }
 
 /**
@@ -116,4 +136,4 @@ function warnOfUnowned(file) {
   }
 }
 
-module.exports = { advice, cassetteOption, serverFlags, warnOfUnowned };
+module.exports = { advice, cassetteOption, serverFlags, toRecord, warnOfUnowned };

@@ -1,6 +1,6 @@
 """Speaks just enough HTTP for the server's own routes, over a connection that it keeps.
 
-Every test makes four such calls. With http.client they would cost more than the rest of the test, and a library
+Every test makes several such calls. With http.client they would cost more than the rest of the test, and a library
 that mocks HTTP could intercept them.
 """
 

@@ -61,6 +61,9 @@ def session_options(item: pytest.Item) -> dict[str, Any]:
     if not is_marked(item):
         return {}
     cassette = mark_keys(item)
+    if cassette.get("file"):
+        module = os.path.relpath(item.path, file_of(item).parent)
+        cassette["test"] = printable(f"{module}::{name_of(item)}")
     cassette["file"] = str(file_of(item))
     cassette["record"] = record_mode(item.config)
     if cassette.get("policy"):
@@ -83,18 +86,26 @@ def mark_keys(item: pytest.Item) -> dict[str, Any]:
 def file_of(item: pytest.Item) -> Path:
     if named := mark_keys(item).get("file"):
         return Path(os.path.normpath(item.path.parent / str(named)))
+    return names.default_file(item.path, name_of(item))
+
+
+def name_of(item: pytest.Item) -> str:
     classes = [node.name for node in item.listchain() if isinstance(node, pytest.Class)]
-    return names.default_file(item.path, ".".join([*classes, item.name]))
+    return ".".join([*classes, item.name])
 
 
 def with_advice(failures: str, item: pytest.Item) -> str:
     """Adds the command that records the test to the failures of its replay."""
     if not failures or not is_marked(item) or record_mode(item.config):
         return failures
+    return f"{failures}\n{to_record(item, 'missing')}"
+
+
+def to_record(item: pytest.Item, mode: str) -> str:
     module = os.path.relpath(item.path, item.config.invocation_params.dir)
     test = item.nodeid.partition("::")[2]
-    command = shlex.join(["pytest", f"{FLAG}=missing", f"{module}::{test}"])
-    return f"{failures}\nto record it: {printable(command)}"
+    command = shlex.join(["pytest", f"{FLAG}={mode}", f"{module}::{test}"])
+    return f"to record it: {printable(command)}"
 
 
 @pytest.hookimpl(wrapper=True)

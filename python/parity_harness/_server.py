@@ -24,6 +24,10 @@ class ParityError(Exception):
     """The mock could not be started, or refused what it was asked."""
 
 
+class NeedsRecording(ParityError):
+    """The test's cassette cannot be played, and has to be recorded anew."""
+
+
 class Server:
     """A running mock."""
 
@@ -42,6 +46,8 @@ class Server:
             answer = json.loads(response.body)
         except (OSError, ValueError) as error:
             raise ParityError(f"no parity server answers at {self.url}: {error}\n{self.log()}".strip()) from None
+        if response.status == HTTPStatus.CONFLICT:
+            raise NeedsRecording(answer["error"]["message"])
         if response.status != HTTPStatus.OK:
             raise ParityError(answer["error"]["message"])
         return answer

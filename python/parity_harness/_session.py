@@ -44,6 +44,8 @@ class Session:
         self.env = opened["env"]
         self._route = f"sessions/{opened['id']}"
         self._last_journal: list[dict[str, Any]] | None = None
+        # The id under which the server holds the session's recording, until it hears how the test ended.
+        self._held: str | None = None
         self._variables = Variables(
             {
                 **dict.fromkeys(opened["unset"]),
@@ -108,20 +110,30 @@ class Session:
         finally:
             self._release()
 
-    def _judge(self, passed: bool = False) -> str:
+    def _judge(self, hold: bool = False) -> str:
         """Ends the session on the server, once. Returns its failures, a line each, and warns of its doubts."""
-        verdict = self._close(passed)
+        verdict = self._close(hold)
         for warning in verdict.warnings:
             warnings.warn(printable(warning), ParityWarning, stacklevel=3)
         return "\n".join(printable_lines(failure) for failure in verdict.failures)
 
-    def _close(self, passed: bool = False) -> Verdict:
-        """Only if the test has `passed` is its cassette written."""
+    def _close(self, hold: bool = False) -> Verdict:
+        """Unless the server is to `hold` it for `_settle`, a recording is dropped."""
         if self._last_journal is not None:
             return Verdict(failures=[], warnings=[])
-        self._last_journal = self._journal()
-        answer = self._server.call("DELETE", self._route, {"passed": passed})
+        self._last_journal = []
+        answer = self._server.call("DELETE", self._route, {"hold": hold, "journal": True})
+        self._last_journal = answer["journal"]["requests"]
+        self._held = answer.get("held")
         return Verdict(failures=answer["failures"], warnings=answer.get("warnings", []))
+
+    def _settle(self, passed: bool) -> str:
+        """Has a recording that is held written, if its test has `passed`. Returns what went wrong with that."""
+        if self._held is None:
+            return ""
+        answer = self._server.call("DELETE", f"sessions/{self._held}", {"passed": passed})
+        self._held = None
+        return "\n".join(printable_lines(failure) for failure in answer["failures"])
 
     def _release(self) -> None:
         """Gives the SDKs their own variables back, and the shared id to the next session."""

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from . import _pytest_cassettes as cassettes
-from ._server import ParityError, Server, server_for
+from ._server import NeedsRecording, ParityError, Server, server_for
 from ._session import Session, printable, printable_lines
 
 SESSION = pytest.StashKey[Session]()
@@ -73,7 +73,7 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
             item.add_report_section("call", "parity", f"{verdict}\n\n{session._story()}".strip())
         raise
 
-    if (session := item.stash.get(SESSION, None)) and (failures := session._judge(cassettes.has_passed(item))):
+    if (session := item.stash.get(SESSION, None)) and (failures := session._judge(hold=cassettes.has_passed(item))):
         item.add_report_section("call", "parity", session._story())
         pytest.fail(cassettes.with_advice(failures, item), pytrace=False)
 
@@ -83,14 +83,11 @@ def pytest_runtest_teardown(item: pytest.Item, nextitem: pytest.Item | None) -> 
     """Restores the variables only after the fixtures have ended, so that none of those can reach a real API."""
     try:
         yield
-    finally:
-        if session := item.stash.get(SESSION, None):
-            del item.stash[SESSION]
-            try:
-                # A test that was skipped, or never began, has no verdict that matters.
-                session._close()
-            finally:
-                session._release()
+    except BaseException:
+        finish(item, passed=False)
+        raise
+    if failures := finish(item, passed=cassettes.has_passed(item)):
+        pytest.fail(failures, pytrace=False)
 
     is_last_test = nextitem is None
     if is_last_test and (server := item.config.stash.get(SERVER, None)) and (misses := server.stray_misses()):
@@ -112,6 +109,20 @@ def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestR
     return report
 
 
+def finish(item: pytest.Item, passed: bool) -> str:
+    """Lets go of the test's session, and has its cassette written if it `passed`. Returns what went wrong with that."""
+    session = item.stash.get(SESSION, None)
+    if session is None:
+        return ""
+    del item.stash[SESSION]
+    try:
+        # A test that was skipped, or never began, has no verdict that matters.
+        session._close()
+        return session._settle(passed)
+    finally:
+        session._release()
+
+
 def asks_for_parity(item: pytest.Item) -> bool:
     """A project may have a fixture of its own with the same name, and that one starts nothing."""
     fixtures = getattr(item, "_fixtureinfo", None)
@@ -124,7 +135,10 @@ def session_of(item: pytest.Item) -> Session:
         try:
             item.stash[SESSION] = Session(server_of(item.config), cassettes.session_options(item))
         except ParityError as error:
-            raise pytest.fail.Exception(printable_lines(str(error)), pytrace=False) from None
+            failure = printable_lines(str(error))
+            if isinstance(error, NeedsRecording):
+                failure += f"\n{cassettes.to_record(item, 'all')}"
+            raise pytest.fail.Exception(failure, pytrace=False) from None
     return item.stash[SESSION]
 
 

@@ -27,7 +27,7 @@ use crate::components::catalog::{LiveCatalog, Loader};
 use crate::mock::{Mock, Settings};
 pub use crate::process::SealMode;
 pub use crate::recording::cassette::Record;
-use crate::recording::cassette::TestCassette;
+use crate::recording::cassette::{NeedsRecording, TestCassette};
 use crate::recording::traffic::FAKE_KEY;
 use crate::redact::Choice;
 use crate::server::{Browsers, Server};
@@ -182,7 +182,8 @@ impl CassetteBuilder {
             .matching
             .surroundings(&self.subject.environment, self.record)
             .await?;
-        let cassette = TestCassette::open(&self.file, &surroundings, catalog.clone()).await?;
+        let opened = TestCassette::open(&self.file, &surroundings, catalog.clone()).await;
+        let cassette = opened.map_err(|error| NeedsRecording::advise(error, &to_record("All")))?;
 
         let mock = Mock::new(LiveCatalog::fixed(catalog.clone()), Settings::default());
         let mut server = Server::for_mock(mock, None);
@@ -201,10 +202,16 @@ impl CassetteBuilder {
         if self.record.is_none()
             && let Some(failure) = verdict.failures.last_mut()
         {
-            *failure += &format!(
-                "\nto record it, pass `Record::Missing`, as `Record::from_env` does under {RECORD_VARIABLE}=missing"
-            );
+            *failure += &format!("\n{}", to_record("Missing"));
         }
         Ok(Outcome { ending, verdict })
     }
+}
+
+/// Takes the name of a variant of [`Record`].
+fn to_record(mode: &str) -> String {
+    let value = mode.to_lowercase();
+    format!(
+        "to record it, pass `Record::{mode}`, as `Record::from_env` does under {RECORD_VARIABLE}={value}"
+    )
 }

@@ -1,4 +1,4 @@
-//! What `parity run` and `parity diff` share: the flags that say how cases run, the progress bar, and Ctrl-C.
+//! What `parity run`, `diff` and `explore` share: the flags that say how cases run, the progress bar, and Ctrl-C.
 //!
 //! The running itself is in `api::run`.
 
@@ -15,6 +15,7 @@ use super::signals;
 use crate::api::run::options::Options;
 use crate::api::run::plan::{Masking, Plan};
 use crate::api::run::rerun::RerunCommand;
+use crate::components::catalog::Sources;
 use crate::mock::AllowedTools;
 use crate::process::SealMode;
 use crate::report::{CaseReport, Report};
@@ -23,8 +24,9 @@ use crate::runner::Stress;
 const PROGRESS_TEMPLATE: &str = "{spinner} {pos}/{len} cases, {elapsed} {wide_bar}";
 const PROGRESS_TICK: Duration = Duration::from_millis(120);
 
+/// Which agent runs, and within which bounds.
 #[derive(clap::Args)]
-pub struct CaseFlags {
+pub struct AgentFlags {
     /// A built-in agent or a profile; give several for a matrix
     #[arg(long, value_name = "NAME|FILE", default_value = "reference")]
     agent: Vec<String>,
@@ -40,18 +42,27 @@ pub struct CaseFlags {
     /// How many requests the agent may send in a case
     #[arg(long, value_name = "N", default_value = "100")]
     max_requests: NonZeroUsize,
-    /// Keep each case's folder, and say where it is
-    #[arg(long)]
-    keep: bool,
     /// Whether the agent runs under bubblewrap
     #[arg(long, default_value = "auto")]
     seal: SealMode,
     /// Show this file or folder to the sealed agent, read-only (repeatable)
     #[arg(long, value_name = "PATH")]
     mount: Vec<PathBuf>,
-    /// Without the seal, tools that dropped-in compiled scenarios may have the agent run
+}
+
+#[derive(clap::Args)]
+pub struct CaseFlags {
+    #[command(flatten)]
+    agent: AgentFlags,
+    /// Keep each case's folder, and say where it is
+    #[arg(long)]
+    keep: bool,
+    /// Without the seal, tools that compiled or added scenarios may have the agent run
     #[arg(long, value_name = "NAMES|all")]
     allow_tools: Option<AllowedTools>,
+    /// Run each case this often, and fail one that passes only sometimes as flaky
+    #[arg(long, value_name = "N", default_value = "1", value_parser = clap::value_parser!(u16).range(1..=1000))]
+    repeat: u16,
     /// Rerun each passing case under every variant that is legal for its streams, and require the same outcome
     #[arg(long, conflicts_with = "variant")]
     stress: bool,
@@ -61,20 +72,42 @@ pub struct CaseFlags {
     sources: SourceFlags,
 }
 
-/// The flags that a rerun of one case repeats. Each takes a value.
-const REPEATED: [&str; 11] = [
-    "--seed",
+/// The flags that a rerun of one case repeats, whichever command ran it. Each takes a value.
+const REPEATED: [&str; 8] = [
     "--agent-bin",
     "--timeout",
     "--max-requests",
     "--seal",
     "--mount",
-    "--allow-tools",
-    "--scenarios",
     "--providers",
     "--component-timeout",
     "--component-memory",
 ];
+/// Those of [`CaseFlags`] that it repeats too.
+const CASE_FLAGS: [&str; 4] = ["--repeat", "--seed", "--allow-tools", "--scenarios"];
+
+impl AgentFlags {
+    /// The options of a run in which each case is tried once.
+    pub fn options(&self, sources: Sources) -> Result<Options> {
+        Ok(Options {
+            sources,
+            agents: self.agent.clone(),
+            agent_bin: self.agent_bin.clone(),
+            mounts: self.mount.clone(),
+            parity_bin: Some(std::env::current_exe()?),
+            seal: self.seal,
+            allowed_tools: AllowedTools::default(),
+            jobs: self.jobs.map(NonZeroUsize::get),
+            timeout: self.timeout,
+            max_requests: self.max_requests.get(),
+            keep: false,
+            repeat: 1,
+            stress: None,
+            seed: 0,
+            rerun: rerun_command(&[]),
+        })
+    }
+}
 
 impl CaseFlags {
     pub fn options(&self) -> Result<Options> {
@@ -84,33 +117,26 @@ impl CaseFlags {
             None => None,
         };
         Ok(Options {
-            sources: self.sources.sources(),
-            agents: self.agent.clone(),
-            agent_bin: self.agent_bin.clone(),
-            mounts: self.mount.clone(),
-            parity_bin: Some(std::env::current_exe()?),
-            seal: self.seal,
             allowed_tools: self.allow_tools.clone().unwrap_or_default(),
-            jobs: self.jobs.map(NonZeroUsize::get),
-            timeout: self.timeout,
-            max_requests: self.max_requests.get(),
             keep: self.keep,
+            repeat: self.repeat.into(),
             stress,
             seed: self.variants.seed,
-            rerun: rerun_command(),
+            rerun: rerun_command(&CASE_FLAGS),
+            ..self.agent.options(self.sources.sources()?)?
         })
     }
 }
 
 /// The program and the flags of this command line that a rerun repeats, spelt as they were typed.
-fn rerun_command() -> RerunCommand {
+fn rerun_command(also_repeated: &[&str]) -> RerunCommand {
     let mut words = std::env::args_os().map(|word| word.to_string_lossy().into_owned());
     let program = words.next().unwrap_or_default();
 
     let mut flags = Vec::new();
     while let Some(word) = words.next() {
         let flag = word.split('=').next().unwrap_or_default();
-        if !REPEATED.contains(&flag) {
+        if !REPEATED.contains(&flag) && !also_repeated.contains(&flag) {
             continue;
         }
         let value_follows = flag == word;
@@ -128,6 +154,20 @@ pub async fn run_with_progress(
     masking: Masking,
     show: impl Fn(&CaseReport) -> std::io::Result<()>,
 ) -> Result<Option<Report>> {
+    let progress = start(&plan)?;
+    let on_case = |case: &CaseReport| {
+        // If stdout is broken, printing the summary will say so.
+        let _ = progress.suspend(|| show(case));
+        progress.inc(1);
+    };
+    let ended = plan.run(masking, on_case).await;
+    progress.finish_and_clear();
+
+    ended.map(say_if_interrupted)
+}
+
+/// Has a signal interrupt the plan's cases, and shows a progress bar for them.
+pub fn start(plan: &Plan) -> Result<ProgressBar> {
     let signal = signals::interruption()?;
     let interrupt = plan.interrupt();
     tokio::spawn(async move {
@@ -138,17 +178,12 @@ pub async fn run_with_progress(
     let progress = ProgressBar::new(plan.case_count() as u64);
     progress.set_style(ProgressStyle::with_template(PROGRESS_TEMPLATE)?);
     progress.enable_steady_tick(PROGRESS_TICK);
-    let on_case = |case: &CaseReport| {
-        // If stdout is broken, printing the summary will say so.
-        let _ = progress.suspend(|| show(case));
-        progress.inc(1);
-    };
-    let ended = plan.run(masking, on_case).await;
-    progress.finish_and_clear();
+    Ok(progress)
+}
 
-    let report = ended?;
+pub fn say_if_interrupted(report: Option<Report>) -> Option<Report> {
     if report.is_none() {
         eprintln!("interrupted; no report was written");
     }
-    Ok(report)
+    report
 }

@@ -31,7 +31,7 @@ const FLAGS: [&str; 8] = [
 /// The flags that can be repeated, and so take a list.
 const LIST_FLAGS: [&str; 2] = ["scenarios", "agent"];
 /// These commands have flags of the same names that mean something else.
-const UNAFFECTED_COMMANDS: [&str; 2] = ["record", "replay"];
+const UNAFFECTED_COMMANDS: [&str; 5] = ["record", "replay", "push", "add", "fetch"];
 
 /// The default values of one flag.
 struct FlagDefault {

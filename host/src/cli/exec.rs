@@ -11,7 +11,7 @@ use super::signals;
 use super::wrap::WrapFlags;
 use crate::components::catalog::{Change, LiveCatalog, Loader};
 use crate::process::signals::PASSED_ON;
-use crate::recording::cassette::TestCassette;
+use crate::recording::cassette::{NeedsRecording, TestCassette};
 use crate::text::{message, shell_line, warn};
 use crate::wrap::exec::{self, Executed};
 
@@ -38,13 +38,14 @@ pub async fn main(mut args: Args) -> Result<ExitCode> {
         args.mock.cassettes.push(".".into());
     }
 
-    let loader = Loader::loaded(args.mock.sources.sources()).await?;
+    let loader = Loader::loaded(args.mock.sources.sources()?).await?;
     let first_catalog = loader.catalog();
     let catalog = LiveCatalog::following(loader, Change::warn_if_broken);
     let surroundings = args.mock.surroundings(args.volatile.volatile()).await?;
     let server = args.mock.server(catalog, &surroundings).await?;
     if let Some(file) = &args.cassette {
-        let cassette = TestCassette::open(file, &surroundings, first_catalog.clone()).await?;
+        let opened = TestCassette::open(file, &surroundings, first_catalog.clone()).await;
+        let cassette = opened.map_err(|error| NeedsRecording::advise(error, &to_record("all")))?;
         server.default_session.use_cassette(cassette)?;
     }
 
@@ -84,16 +85,25 @@ fn note_on_cassette(file: &Path, is_recording: bool, executed: &Executed) -> Opt
         };
         return Some(executed.kept.clone().unwrap_or_else(unwritten));
     }
-    if executed.verdict.is_ok() {
-        return None;
-    }
+    (!executed.verdict.is_ok()).then(|| to_record("missing"))
+}
 
-    let typed = Vec::from_iter(
-        std::env::args_os()
-            .skip(2)
-            .map(|word| word.to_string_lossy().into_owned()),
-    );
-    let start = ["parity", "exec", "--record", "missing"];
-    let command = shell_line(start.into_iter().chain(typed.iter().map(String::as_str)));
-    Some(format!("to record it: {command}"))
+/// The command that was typed, with this record mode in place of its own.
+fn to_record(mode: &str) -> String {
+    let mut words = Vec::from(["parity", "exec", "--record", mode].map(String::from));
+    let typed = std::env::args_os().skip(2);
+    let mut typed = typed.map(|word| word.to_string_lossy().into_owned());
+    while let Some(word) = typed.next() {
+        match word.as_str() {
+            "--record" => drop(typed.next()),
+            "--" => {
+                words.push(word);
+                words.extend(&mut typed);
+            }
+            flag if flag.starts_with("--record=") => {}
+            _ => words.push(word),
+        }
+    }
+    let command = shell_line(words.iter().map(String::as_str));
+    format!("to record it: {command}")
 }

@@ -1,14 +1,18 @@
 //! Flags that several commands share, and what they come to in the library's terms.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use anyhow::Result;
 use clap::Args;
 
+use super::redact::RedactorFlags;
 use crate::capture::Gate;
 use crate::components::catalog::Sources;
 use crate::components::sandbox::Limits;
 use crate::model::Volatile;
+use crate::sharing::{LOCK_FILE, Lock};
+use crate::wrap::Matching;
 
 /// The longest time that a flag takes: a week.
 const MAX_SECONDS: f64 = 604_800.0;
@@ -20,8 +24,8 @@ pub struct SourceFlags {
     /// Load the .wasm and .toml scenarios in this folder (repeatable)
     #[arg(long, value_name = "DIR")]
     pub scenarios: Vec<PathBuf>,
-    /// Load the .wasm providers in this folder (repeatable)
-    #[arg(long, value_name = "DIR")]
+    /// Load the .wasm providers in this folder, or the added one of this name (repeatable)
+    #[arg(long, value_name = "DIR|NAME")]
     pub providers: Vec<PathBuf>,
     #[command(flatten)]
     pub limits: LimitFlags,
@@ -51,6 +55,31 @@ pub struct VolatileFlags {
     ignore_message: Vec<serde_json::Value>,
 }
 
+/// How requests are made comparable and safe to store, for every command that reads or writes a recording.
+#[derive(Args)]
+pub struct MatchingFlags {
+    #[command(flatten)]
+    volatile: VolatileFlags,
+    /// Load the .wasm providers in this folder, or the added one of this name (repeatable)
+    #[arg(long, value_name = "DIR|NAME", help_heading = "Components")]
+    providers: Vec<PathBuf>,
+    #[command(flatten, next_help_heading = "Components")]
+    redactor: RedactorFlags,
+    #[command(flatten)]
+    limits: LimitFlags,
+}
+
+impl MatchingFlags {
+    pub fn matching(&self) -> Result<Matching> {
+        Ok(Matching {
+            volatile: self.volatile.volatile(),
+            sources: provider_sources(&self.providers, &self.limits)?,
+            redactor: self.redactor.choice(&self.limits),
+            ..Matching::default()
+        })
+    }
+}
+
 impl VolatileFlags {
     pub fn volatile(&self) -> Volatile {
         Volatile {
@@ -62,13 +91,33 @@ impl VolatileFlags {
 }
 
 impl SourceFlags {
-    pub fn sources(&self) -> Sources {
-        Sources {
-            scenarios: self.scenarios.clone(),
-            providers: self.providers.clone(),
-            limits: self.limits.limits(),
-        }
+    /// What the flags name, and the scenarios that parity.lock pins.
+    pub fn sources(&self) -> Result<Sources> {
+        let mut sources = provider_sources(&self.providers, &self.limits)?;
+        sources.scenarios = self.scenarios.clone();
+        let lock = Lock::read(Path::new(LOCK_FILE))?;
+        sources.added.extend(lock.scenarios()?);
+        Ok(sources)
     }
+}
+
+/// What the values of `--providers` stand for. Each is a folder, or else the name of an added provider.
+pub fn provider_sources(values: &[PathBuf], limits: &LimitFlags) -> Result<Sources> {
+    let mut sources = Sources {
+        limits: limits.limits(),
+        ..Sources::default()
+    };
+    for value in values {
+        let mut added = Vec::new();
+        if !value.is_dir() {
+            added = Lock::read(Path::new(LOCK_FILE))?.providers(&value.to_string_lossy())?;
+        }
+        if added.is_empty() {
+            sources.providers.push(value.clone());
+        }
+        sources.added.extend(added);
+    }
+    Ok(sources)
 }
 
 impl LimitFlags {

@@ -5,13 +5,12 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-use super::flags::{LimitFlags, VolatileFlags};
-use super::redact::RedactorFlags;
-use crate::components::catalog::{Loader, Sources};
+use super::flags::MatchingFlags;
+use crate::components::catalog::Loader;
 use crate::recording::cassette::Record;
 use crate::recording::cassette::import;
 use crate::text::message;
-use crate::wrap::{Environment, Matching};
+use crate::wrap::Environment;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -20,31 +19,15 @@ pub struct Args {
     /// The cassette to write
     out: PathBuf,
     #[command(flatten)]
-    volatile: VolatileFlags,
-    /// Load the .wasm providers in this folder (repeatable)
-    #[arg(long, value_name = "DIR", help_heading = "Components")]
-    providers: Vec<PathBuf>,
-    #[command(flatten, next_help_heading = "Components")]
-    redactor: RedactorFlags,
-    #[command(flatten)]
-    limits: LimitFlags,
+    matching: MatchingFlags,
 }
 
 pub async fn main(args: Args) -> Result<ExitCode> {
-    let matching = Matching {
-        volatile: args.volatile.volatile(),
-        redactor: args.redactor.choice(&args.limits),
-        ..Matching::default()
-    };
+    let matching = args.matching.matching()?;
     let surroundings = matching
         .surroundings(&Environment::of_this_process(), Some(Record::All))
         .await?;
-    let sources = Sources {
-        providers: args.providers,
-        limits: args.limits.limits(),
-        ..Sources::default()
-    };
-    let catalog = Loader::load(sources).await?;
+    let catalog = Loader::load(matching.sources).await?;
 
     let call_count = import::import(&args.file, &args.out, &surroundings, catalog).await?;
     let summary = format!("wrote {} (calls: {call_count})", args.out.display());

@@ -21,7 +21,7 @@ pub struct Args {
 }
 
 pub async fn main(args: Args) -> Result<ExitCode> {
-    let catalog = Loader::load(args.sources.sources()).await?;
+    let catalog = Loader::load(args.sources.sources()?).await?;
     let scenarios = catalog.select(&args.patterns).await?;
     list_scenarios(&scenarios)?;
 

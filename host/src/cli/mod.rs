@@ -8,6 +8,7 @@
 #[macro_use]
 mod stdout;
 
+mod add;
 mod cases;
 mod completions;
 mod conditions;
@@ -15,7 +16,9 @@ mod defaults;
 mod diff;
 mod exec;
 mod exit;
+mod explore;
 mod export;
+mod fetch;
 mod flags;
 #[cfg(test)]
 mod help_tests;
@@ -28,6 +31,7 @@ mod merge;
 mod new;
 mod outputs;
 mod pack;
+mod push;
 mod record;
 mod redact;
 mod replay;
@@ -36,17 +40,21 @@ mod run;
 mod serve;
 mod signals;
 mod subject;
+mod transfer;
 mod wrap;
 
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::Result;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use crate::components::sandbox::dry_run;
+use crate::components::builtin;
+pub use crate::components::sandbox::precompiled::enable as enable_precompiled;
+use crate::components::sandbox::{dry_run, precompiled};
+use crate::mcp::bridge;
 use crate::process::{self, supervisor};
 use exit::{FAILED, INTERRUPTED, UNUSABLE, verdict};
 use inputs::Inputs;
@@ -75,6 +83,11 @@ enum Command {
         after_help = "Examples:\n  parity run claw\n  parity run portable --agent codex --agent claude-code\n  parity run --scenarios ./scenarios --report report.json"
     )]
     Run(run::Args),
+    /// Find bugs in an agent with no test written, and write a short script for each
+    #[command(
+        after_help = "Examples:\n  parity explore --agent codex\n  parity explore --agent my-agent.toml --cases 500 --seed 7 --out found"
+    )]
+    Explore(explore::Args),
     /// Serve the mock APIs until interrupted
     #[command(
         after_help = "Example:\n  parity serve --bind 127.0.0.1:8080 --scenarios ./scenarios"
@@ -111,6 +124,19 @@ enum Command {
         after_help = "Examples:\n  parity new scenario my-check\n  parity new scenario my-check --lang python"
     )]
     New(new::Args),
+    /// Publish a component, or a folder of scripts and data, to an OCI registry
+    #[command(
+        after_help = "Examples:\n  parity push scenarios oci://registry.example.com/team/checks:1\n  parity push my-check/my-check.wasm oci://localhost:5000/my-check --plain-http"
+    )]
+    Push(push::Args),
+    /// Download a pack from a registry or from git, show it, and pin it in parity.lock
+    #[command(
+        after_help = "Examples:\n  parity add oci://registry.example.com/team/checks:1\n  parity add git+https://example.com/team/checks.git@v1"
+    )]
+    Add(add::Args),
+    /// Download what parity.lock pins and the cache lacks
+    #[command(after_help = "Example:\n  parity fetch && parity run")]
+    Fetch(fetch::Args),
     /// Compare two reports, or check a manifest against a parity document and a run
     #[command(
         after_help = "Examples:\n  parity diff old.json new.json\n  parity diff --manifest mock_parity_scenarios.json --doc PARITY.md --no-run"
@@ -144,8 +170,12 @@ enum Command {
     Completions(completions::Args),
     #[command(name = supervisor::COMMAND, hide = true)]
     Supervise(supervisor::Args),
+    #[command(name = bridge::COMMAND, hide = true)]
+    Bridge(bridge::Args),
     #[command(name = dry_run::COMMAND, hide = true)]
     Compile,
+    #[command(name = precompiled::COMMAND, hide = true)]
+    Precompile { folder: PathBuf },
 }
 
 /// Runs the `parity` binary.
@@ -212,6 +242,7 @@ impl Command {
     fn reports(&self) -> Option<&ReportFlags> {
         match self {
             Self::Run(args) => Some(&args.reports),
+            Self::Explore(args) => Some(&args.reports),
             Self::Merge(args) => Some(&args.reports),
             Self::Diff(args) if args.runs_cases() => Some(&args.reports),
             _ => None,
@@ -246,6 +277,7 @@ fn start(command: Command) -> Result<ExitCode> {
 async fn dispatch(command: Command) -> Result<ExitCode> {
     match command {
         Command::Run(args) => run::main(args).await,
+        Command::Explore(args) => explore::main(args).await,
         Command::Serve(args) => serve::main(args).await,
         Command::Exec(args) => exec::main(args).await,
         Command::Record(args) => record::main(args).await,
@@ -254,11 +286,19 @@ async fn dispatch(command: Command) -> Result<ExitCode> {
         Command::List(args) => list::main(args).await,
         Command::Inspect(args) => inspect::main(args).await,
         Command::New(args) => new::main(args),
+        Command::Push(args) => transfer::until_interrupted(push::main(args)).await,
+        Command::Add(args) => transfer::until_interrupted(add::main(args)).await,
+        Command::Fetch(args) => transfer::until_interrupted(fetch::main(args)).await,
         Command::Completions(args) => completions::main(args, Cli::command()),
         Command::Merge(args) => merge::main(&args),
         Command::Diff(args) => diff::main(args).await,
         Command::Supervise(args) => supervisor::main(args),
+        Command::Bridge(args) => bridge::main(args).await,
         Command::Compile => dry_run::main(),
+        Command::Precompile { folder } => {
+            precompiled::write(&builtin::binaries(), &folder).map_err(anyhow::Error::msg)?;
+            Ok(ExitCode::SUCCESS)
+        }
         Command::Agent(args) => crate::agents::reference::main(args).await,
         Command::Pack(command) => pack::main(command).await,
         Command::Redact(args) => redact::main(args).await,

@@ -12,6 +12,7 @@ use clap::{Arg, ArgMatches, Command};
 use super::defaults;
 use super::inputs::{Inputs, parts_of_pack};
 use crate::location::Location;
+use crate::sharing::LOCK_FILE;
 
 /// The flags that name a file to write, in any command.
 const OUTPUT_FLAGS: [&str; 4] = ["report", "junit", "html", "verdict"];
@@ -33,6 +34,7 @@ pub fn check(cli: &Command, matches: &ArgMatches, mut inputs: Inputs) -> Result<
     }
 
     inputs.add("the defaults in", Path::new(defaults::FILE));
+    inputs.add("the pins in", Path::new(LOCK_FILE));
     if let Ok(parity) = std::env::current_exe() {
         inputs.add("the program", &parity);
     }

@@ -11,13 +11,14 @@ use anyhow::{Context, Result, anyhow, ensure};
 use super::flags::LimitFlags;
 use crate::canonical::{Json, SyntaxError};
 use crate::redact::{Choice, RedactError, Redactor, Tags};
+use crate::sharing::LOCK_FILE;
 
 /// A longer line would not fit in a redactor's memory, which holds a value several times over.
 const MAX_LINE_BYTES: u64 = 64 << 20;
 
 #[derive(clap::Args)]
 pub struct RedactorFlags {
-    /// A built-in redactor (strict, none, strict-v1, v0) or a .wasm file [default: strict]
+    /// A built-in redactor (strict, none, strict-v1, v0), a .wasm file or an added one [default: strict]
     #[arg(long, value_name = "NAME|FILE")]
     redactor: Option<String>,
     /// A TOML policy for the redactor
@@ -29,6 +30,7 @@ impl RedactorFlags {
     pub fn choice(&self, limits: &LimitFlags) -> Choice {
         Choice {
             redactor: self.redactor.clone(),
+            lock: Some(LOCK_FILE.into()),
             policy: self.policy.clone(),
             limits: limits.limits(),
             tags: Tags::IfKeyExists,

@@ -14,7 +14,7 @@ use crate::text::warn;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A pack, a scenario, pack/name or a glob [default: all in --scenarios, or else all built in]
+    /// A pack, a scenario, pack/name or a glob [default: all in --scenarios and parity.lock, or else all built in but `live`]
     #[arg(value_name = "PATTERN")]
     patterns: Vec<String>,
     /// Run only part I of N; `parity merge` joins the parts' reports

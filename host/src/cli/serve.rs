@@ -18,7 +18,7 @@ use crate::http::listener;
 use crate::mock::{AllowedTools, Caller, CaptureAndPlay, LiveLimits, Mock, Settings};
 use crate::model::Volatile;
 use crate::recording::cassette::{Record, Shelf, Surroundings};
-use crate::redact::{Redactors, Tags};
+use crate::redact::Redactors;
 use crate::server::{AllowedOrigin, Browsers, Server};
 use crate::text::message;
 use crate::wrap::{Environment, Matching};
@@ -45,7 +45,7 @@ pub struct MockFlags {
     /// The client's profile, for its tool names and side requests [default: by its User-Agent]
     #[arg(long, value_name = "NAME|FILE")]
     agent: Option<String>,
-    /// Tools that dropped-in compiled scenarios may have the client run
+    /// Tools that compiled or added scenarios may have the client run
     #[arg(long, value_name = "NAMES|all")]
     allow_tools: Option<AllowedTools>,
     #[command(flatten)]
@@ -103,7 +103,7 @@ impl MockFlags {
         })
     }
 
-    /// The server that these flags describe.
+    /// The server that these flags describe. It shares what was loaded for the `surroundings`.
     pub async fn server(
         &self,
         catalog: Arc<LiveCatalog>,
@@ -112,8 +112,8 @@ impl MockFlags {
         if let Some(name) = &self.scenario {
             catalog.current().await.find(name).await?;
         }
-        let capture_and_play = self.capture_and_play().await?;
-        let mock = Mock::new(catalog, self.settings()?);
+        let capture_and_play = self.capture_and_play(&surroundings.redactors).await?;
+        let mock = Mock::new(catalog, self.settings(surroundings));
         let mut server = Server::for_mock(mock, Some(capture_and_play));
 
         if !self.cassettes.is_empty() {
@@ -126,27 +126,26 @@ impl MockFlags {
         }))
     }
 
-    fn settings(&self) -> Result<Settings> {
-        Ok(Settings {
+    fn settings(&self, surroundings: &Surroundings) -> Settings {
+        Settings {
             caller: Caller::Command,
             default_scenario: self.scenario.clone(),
-            agent: self.agent.as_deref().map(Profile::load).transpose()?,
+            agent: surroundings.agent.clone(),
             allowed_tools: self.allow_tools.clone().unwrap_or_default(),
-            conditions: self.conditions.conditions()?,
+            conditions: surroundings.conditions.clone(),
             live_limits: LiveLimits {
                 idle: self.speech_idle,
                 length: self.speech_length,
             },
             ..Settings::default()
-        })
+        }
     }
 
-    async fn capture_and_play(&self) -> Result<CaptureAndPlay> {
+    async fn capture_and_play(&self, loaded: &Redactors) -> Result<CaptureAndPlay> {
         if let Some(pack) = &self.pack {
             ensure!(pack.is_dir(), "--pack {} is not a folder", pack.display());
         }
-        let choice = self.redactor.choice(&self.sources.limits);
-        let redactors = Redactors::load(&choice.with_tags(Tags::Always)).await?;
+        let redactors = loaded.for_real_traffic().await?;
         Ok(CaptureAndPlay::new(
             super::flags::gate(),
             redactors,
@@ -178,7 +177,7 @@ async fn stdin_closes() {
 }
 
 async fn serve(args: Args) -> Result<()> {
-    let mut loader = Loader::new(args.mock.sources.sources());
+    let mut loader = Loader::new(args.mock.sources.sources()?);
     for change in loader.refresh().await? {
         match change {
             Change::Clash(error) => return Err(error),

@@ -6,12 +6,10 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-use super::flags::{LimitFlags, VolatileFlags, seconds};
-use super::redact::RedactorFlags;
+use super::flags::{MatchingFlags, seconds};
 use super::signals;
 use super::wrap::WrapFlags;
 use crate::agents::profile::Profile;
-use crate::components::catalog::Sources;
 use crate::model::Permission;
 use crate::process::signals::{INTERRUPTING, PASSED_ON};
 use crate::text::{printable, warn};
@@ -74,14 +72,7 @@ pub struct SubjectFlags {
     #[arg(long, value_name = "NAME=DIR", value_parser = mapping, help_heading = "Matching")]
     map: Vec<Mapping>,
     #[command(flatten)]
-    volatile: VolatileFlags,
-    /// Load the .wasm providers in this folder (repeatable)
-    #[arg(long, value_name = "DIR", help_heading = "Components")]
-    providers: Vec<PathBuf>,
-    #[command(flatten, next_help_heading = "Components")]
-    redactor: RedactorFlags,
-    #[command(flatten)]
-    limits: LimitFlags,
+    matching: MatchingFlags,
 }
 
 /// A folder that `--map` names.
@@ -123,14 +114,8 @@ impl SubjectFlags {
         Ok(Matching {
             workspace: self.workspace.clone(),
             mapped_folders: mapped_folders.collect(),
-            volatile: self.volatile.volatile(),
             profile: self.agent.as_deref().map(Profile::load).transpose()?,
-            sources: Sources {
-                providers: self.providers.clone(),
-                limits: self.limits.limits(),
-                ..Sources::default()
-            },
-            redactor: self.redactor.choice(&self.limits),
+            ..self.matching.matching()?
         })
     }
 

@@ -25,15 +25,24 @@ pub fn all(world: World, limits: Limits) -> Vec<Component> {
         .collect()
 }
 
+/// The WebAssembly of every built-in.
+pub fn binaries() -> Vec<&'static [u8]> {
+    let files = FILES.dirs().flat_map(Dir::files);
+    files.map(|file| file.contents()).collect()
+}
+
 /// A built-in provider's routes. They are indexed so that a request compiles only the provider that serves it.
-pub fn routes(provider: &str) -> Vec<Route> {
-    let index: Vec<(String, Route)> =
-        serde_json::from_str(ROUTES).expect("a test holds the index to the providers");
-    index
-        .into_iter()
-        .filter(|(name, _)| name == provider)
-        .map(|(_, route)| route)
-        .collect()
+pub fn routes(provider: &str) -> &'static [Route] {
+    static INDEX: LazyLock<BTreeMap<String, Vec<Route>>> = LazyLock::new(|| {
+        let listed: Vec<(String, Route)> =
+            serde_json::from_str(ROUTES).expect("a test holds the index to the providers");
+        let mut by_provider = BTreeMap::<String, Vec<Route>>::new();
+        for (name, route) in listed {
+            by_provider.entry(name).or_default().push(route);
+        }
+        by_provider
+    });
+    INDEX.get(provider).map_or(&[], Vec::as_slice)
 }
 
 /// The variables that each built-in provider declares. They are indexed so that setting them compiles nothing.

@@ -1,5 +1,6 @@
 //! Faults: their limits, how `--fault` spells them, and the error that each stands for.
 
+use std::collections::BTreeMap;
 use std::str::FromStr;
 use std::time::Duration;
 
@@ -41,23 +42,29 @@ pub fn check(fault: &Fault) -> Result<()> {
         fault.retry_after.unwrap_or(0) <= MAX_RETRY_AFTER,
         "retry-after may be at most {MAX_RETRY_AFTER} seconds"
     );
-    ensure!(
-        fault.headers.len() <= MAX_HEADERS,
-        "a fault may have at most {MAX_HEADERS} headers"
-    );
-    for (name, value) in &fault.headers {
-        if let Some(problem) = header_problem(name, value) {
-            bail!(
-                "a fault has the header {:?}, and {problem}",
-                excerpt(name, 100)
-            );
-        }
-    }
+    check_headers("a fault", &fault.headers)?;
     let stall = Duration::from_millis(fault.stall_ms.unwrap_or(0));
     ensure!(
         stall <= MAX_WAIT,
         "delay limit: a stall may last at most {MAX_WAIT:?}"
     );
+    Ok(())
+}
+
+/// Refuses headers that could not be sent. `owner` is what a message calls whatever has them.
+pub fn check_headers(owner: &str, headers: &BTreeMap<String, String>) -> Result<()> {
+    ensure!(
+        headers.len() <= MAX_HEADERS,
+        "{owner} may have at most {MAX_HEADERS} headers"
+    );
+    for (name, value) in headers {
+        if let Some(problem) = header_problem(name, value) {
+            bail!(
+                "{owner} has the header {:?}, and {problem}",
+                excerpt(name, 100)
+            );
+        }
+    }
     Ok(())
 }
 
@@ -70,6 +77,8 @@ fn needless_member(fault: &Fault) -> Option<&'static str> {
         Some("a code or a message")
     } else if !fault.headers.is_empty() && kind != FaultKind::Status {
         Some("headers")
+    } else if fault.overflow.is_some() && kind != FaultKind::Status {
+        Some("an overflow")
     } else if fault.retry_after.is_some() && kind != FaultKind::Status {
         Some("a time to retry after")
     } else if fault.after_deltas.is_some() && kind == FaultKind::Status {
@@ -196,6 +205,8 @@ pub fn api_error(fault: &Fault) -> ApiError {
         message: fault.message.clone().unwrap_or_else(usual_message),
         code: fault.code.clone(),
         param: None,
+        retry_after: fault.retry_after,
+        overflow: fault.overflow,
     }
 }
 

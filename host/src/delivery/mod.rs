@@ -2,10 +2,12 @@
 //!
 //! A responder writes a [`Draft`] of its response. A [`Plan`] applies the faults, pacing and variants
 //! that were asked for, by editing the draft's [`Schedule`] of timed pieces. The result is an
-//! [`Answer`], which `playback` writes to the client. The mock and replay both take this way.
+//! [`Answer`], which `playback` writes to the client, or `messages` to its socket.
+//! The mock and replay both take this way.
 
 mod answer;
 pub mod fault;
+mod messages;
 pub mod pacing;
 mod plan;
 mod playback;
@@ -17,6 +19,7 @@ mod variants;
 mod wording;
 
 pub use answer::Answer;
+pub use messages::Sent;
 pub use plan::{Conditions, Draft, Plan};
 pub use playback::{Body, Piece, Playback, Recipient};
 pub use schedule::Schedule;
@@ -25,5 +28,5 @@ pub use trace::Trace;
 pub use variants::Variants;
 pub use wording::{Wording, head_of};
 
-/// The generator behind jitter and splits. Its output for a seed never changes.
-type Seeded = rand::rngs::Xoshiro256PlusPlus;
+/// The generator behind jitter, splits and the scripts of `explore`. Its output for a seed never changes.
+pub type Seeded = rand::rngs::Xoshiro256PlusPlus;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use rand::RngExt;
+use rand::{RngExt, SeedableRng};
 
 use super::Seeded;
 use crate::model::Pacing;
@@ -43,6 +43,15 @@ pub fn milliseconds(text: &str) -> Result<u64> {
         .filter(|milliseconds| *milliseconds >= 0.0)
         .context("give a time with its unit, such as 250ms or 1.5s")?;
     Ok(milliseconds.round() as u64)
+}
+
+/// The same as [`waits`], with the jitter that this seed gives.
+pub fn seeded_waits(
+    pacing: &Pacing,
+    sizes: impl Iterator<Item = usize>,
+    seed: u64,
+) -> Result<Vec<Duration>> {
+    waits(pacing, sizes, &mut Seeded::seed_from_u64(seed))
 }
 
 /// The wait before each of the deltas that have these sizes: the time to generate it.

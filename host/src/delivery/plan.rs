@@ -1,10 +1,11 @@
 //! Decides which fault, pace and variants a response gets, and applies them to its draft.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use hyper::header::CONTENT_TYPE;
 use rand::SeedableRng;
 
@@ -16,7 +17,9 @@ use super::variants::Variants;
 use super::wording::Wording;
 use super::{Seeded, fault};
 use crate::framing::{Framing, sse};
-use crate::model::{Fault, FaultKind, Outline, Pacing, Reply, Shaping, Variant};
+use crate::model::{Fault, FaultKind, Outline, Pacing, Reply, Shaping, Step, Variant};
+
+const CLOSE_NORMAL: u16 = 1000;
 
 /// A fault is placed by the deltas and the ending of a stream, which these variants change.
 const MOVE_FAULTS: [Variant; 4] = [
@@ -46,11 +49,12 @@ impl Conditions {
         Plan {
             fault: fault::first_to_hit(&self.faults, attempt),
             pacing: self.pacing,
-            variants: &self.variants,
+            variants: Cow::Borrowed(&self.variants),
             // The reply's id would not do as a seed: it changes with the name of a case's folder.
             seed: self.seed.rotate_left(32) ^ position as u64,
             attempt,
             is_traced: false,
+            keeps_frames_whole: false,
         }
     }
 }
@@ -59,10 +63,11 @@ impl Conditions {
 pub struct Plan<'a> {
     fault: Option<Fault>,
     pacing: Option<Pacing>,
-    variants: &'a Variants,
+    variants: Cow<'a, Variants>,
     seed: u64,
     attempt: u32,
     is_traced: bool,
+    keeps_frames_whole: bool,
 }
 
 /// A response as its responder made it, before any fault, pacing or variant of its bytes.
@@ -85,18 +90,31 @@ pub struct Effects {
 }
 
 impl Plan<'_> {
-    /// A reply's own faults and pacing come before those of the flags.
-    pub fn for_reply(self, reply: &Reply) -> Self {
-        Self {
+    /// A reply's own faults, pacing and variants come before those of the flags.
+    pub fn for_reply(self, reply: &Reply) -> Result<Self> {
+        let variants = match &reply.variant {
+            Some(names) => Cow::Owned(names.parse().context("the reply's `variant`")?),
+            None => self.variants,
+        };
+        Ok(Self {
             fault: fault::first_to_hit(&reply.faults, self.attempt).or(self.fault),
             pacing: reply.pacing.or(self.pacing),
+            variants,
             ..self
-        }
+        })
     }
 
     /// Whether to keep a [`Trace`] of how the response goes out.
     pub fn traced(self, is_traced: bool) -> Self {
         Self { is_traced, ..self }
+    }
+
+    /// Whether each frame is a message on a socket, which cannot be split into separate writes.
+    pub fn in_whole_frames(self, keeps_frames_whole: bool) -> Self {
+        Self {
+            keeps_frames_whole,
+            ..self
+        }
     }
 
     /// Whether the response can go out just as its responder made it.
@@ -141,7 +159,12 @@ impl Plan<'_> {
         let mut variants = Variants::of(self.respell(&mut draft));
         variants.kinds.extend(draft.varied);
         let mut splits = Vec::new();
-        if let Some(split) = &self.variants.split {
+        if let Some(split) = self
+            .variants
+            .split
+            .as_ref()
+            .filter(|_| !self.keeps_frames_whole)
+        {
             splits = draft.schedule.split(split, self.seed);
             variants.split = (!splits.is_empty()).then(|| split.clone());
         }
@@ -220,7 +243,14 @@ async fn strike(draft: &mut Draft, fault: &Fault, wording: &Wording<'_>) -> Resu
             let error = error_frame(draft, fault, wording).await?;
             draft.schedule.end_with(index, error, label);
         }
-        FaultKind::EarlyEnd => draft.schedule.end_with(index, Vec::new(), label),
+        FaultKind::EarlyEnd => {
+            draft.schedule.end_with(index, Vec::new(), label);
+            // On a socket, only a close can show that no more is coming.
+            draft.head.extensions_mut().insert(Step::Close {
+                code: CLOSE_NORMAL,
+                reason: String::new(),
+            });
+        }
         FaultKind::Cut => draft.schedule.cut(index, Duration::ZERO, label),
         FaultKind::Stall => match fault.stall_ms.map(Duration::from_millis) {
             Some(silence) => draft.schedule.stall(index, silence, label),
@@ -233,9 +263,11 @@ async fn strike(draft: &mut Draft, fault: &Fault, wording: &Wording<'_>) -> Resu
                 Some(&(next_delta, _)) => next_delta,
                 None => draft.outline.ending,
             };
-            draft.schedule.garble(garbled, label);
+            draft
+                .schedule
+                .garble(garbled, framing_of(&draft.head), label);
         }
-        FaultKind::Malformed => draft.schedule.garble(index, label),
+        FaultKind::Malformed => draft.schedule.garble(index, None, label),
     }
     Ok(())
 }
@@ -245,6 +277,9 @@ async fn error_frame(draft: &Draft, fault: &Fault, wording: &Wording<'_>) -> Res
     if let Some(frame) = &draft.outline.error {
         return Ok(frame.clone().into_bytes());
     }
+    if let Some(frame) = &draft.outline.error_bytes {
+        return Ok(frame.clone());
+    }
     let body = wording.fault(fault).await?.into_body();
     if !is_sse(&draft.head) {
         return Ok(body.into());
@@ -253,7 +288,9 @@ async fn error_frame(draft: &Draft, fault: &Fault, wording: &Wording<'_>) -> Res
 }
 
 fn is_sse(head: &hyper::Response<()>) -> bool {
-    let content_type = head.headers().get(CONTENT_TYPE);
-    let content_type = content_type.and_then(|value| value.to_str().ok());
-    content_type.and_then(Framing::declared) == Some(Framing::ServerSentEvents)
+    framing_of(head) == Some(Framing::ServerSentEvents)
+}
+
+fn framing_of(head: &hyper::Response<()>) -> Option<Framing> {
+    Framing::declared(head.headers().get(CONTENT_TYPE)?.to_str().ok()?)
 }

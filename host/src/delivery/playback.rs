@@ -38,6 +38,15 @@ impl Piece {
     pub fn is_delayed(&self) -> bool {
         !self.wait.is_zero() || !self.pause.is_zero()
     }
+
+    /// When it is due, given when the piece before was, and that that one has just been written.
+    pub(super) fn due_after(&self, previous: Instant) -> Instant {
+        let due = previous + self.wait;
+        if self.pause.is_zero() {
+            return due;
+        }
+        due.max(Instant::now() + self.pause)
+    }
 }
 
 /// A response that is ready to be played.
@@ -119,16 +128,12 @@ impl Recipient {
 
 impl Playback {
     pub(super) async fn play(self, mut recipient: Recipient) -> Response {
-        let started = Instant::now();
+        let stopwatch = Stopwatch::start(self.trace);
         recipient.note_if_gone().await;
         if !self.silence.is_zero() {
             // A session that is closing has the head sent at once.
             let _ = recipient.wait_for(sleep(self.silence)).await;
         }
-        let stopwatch = Stopwatch {
-            started,
-            trace: self.trace,
-        };
         let (writes, cut, open_until) = match self.body {
             Body::Never => return broken_off(),
             Body::AtOnce(pieces) => {
@@ -160,13 +165,20 @@ impl Playback {
 }
 
 /// Notes in a trace, if there is one, when each piece went out.
-struct Stopwatch {
+pub(super) struct Stopwatch {
     started: Instant,
     trace: Option<Arc<Trace>>,
 }
 
 impl Stopwatch {
-    fn note(&self, pieces: &[Piece]) {
+    pub(super) fn start(trace: Option<Arc<Trace>>) -> Self {
+        Self {
+            started: Instant::now(),
+            trace,
+        }
+    }
+
+    pub(super) fn note(&self, pieces: &[Piece]) {
         let Some(trace) = &self.trace else {
             return;
         };
@@ -247,10 +259,7 @@ impl Player {
         if !piece.is_delayed() {
             return Ok(());
         }
-        self.due += piece.wait;
-        if !piece.pause.is_zero() {
-            self.due = self.due.max(Instant::now() + piece.pause);
-        }
+        self.due = piece.due_after(self.due);
         self.recipient.wait_for(sleep_until(self.due)).await
     }
 }

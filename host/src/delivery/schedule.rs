@@ -12,6 +12,7 @@ use super::playback::{Body, Piece, Playback, joined};
 use super::split::{Place, Split};
 use super::trace::Trace;
 use super::{Seeded, pacing, respell};
+use crate::framing::{Framing, aws_events};
 use crate::model::{Pacing, Variant};
 use crate::text::excerpt;
 
@@ -128,13 +129,19 @@ impl Schedule {
         self.pieces.insert(index, piece(Bytes::new(), label));
     }
 
-    /// Turns the piece's last closing brace round, or adds an opening one, and leaves its framing alone.
-    pub(super) fn garble(&mut self, index: usize, label: &str) {
+    /// Spoils the JSON in a piece, and leaves its framing sound.
+    pub(super) fn garble(&mut self, index: usize, framing: Option<Framing>, label: &str) {
         let piece = &mut self.pieces[index];
         let mut bytes = piece.bytes.to_vec();
-        match memchr::memrchr(b'}', &bytes) {
-            Some(brace) => bytes[brace] = b'{',
-            None => bytes.insert(bytes.trim_ascii_end().len(), b'{'),
+        // This framing has checksums, so the frame must be written anew.
+        if framing == Some(Framing::AwsEvents)
+            && let Some(mut event) = aws_events::Event::read(&bytes)
+        {
+            spoil_json(&mut event.payload);
+            bytes.clear();
+            event.write(&mut bytes);
+        } else {
+            spoil_json(&mut bytes);
         }
         piece.bytes = bytes.into();
         piece.label = label.into();
@@ -220,6 +227,14 @@ impl Schedule {
             body,
             trace,
         }
+    }
+}
+
+/// Turns the last closing brace round, or adds an opening one.
+fn spoil_json(bytes: &mut Vec<u8>) {
+    match memchr::memrchr(b'}', bytes) {
+        Some(brace) => bytes[brace] = b'{',
+        None => bytes.insert(bytes.trim_ascii_end().len(), b'{'),
     }
 }
 

@@ -2,13 +2,16 @@
 
 use anyhow::Result;
 use bytes::Bytes;
-use hyper::header::{CONTENT_TYPE, HeaderName, RETRY_AFTER};
+use hyper::header::{CONTENT_TYPE, DATE, HeaderName, HeaderValue, RETRY_AFTER};
 use serde_json::Value;
 
 use super::fault::api_error;
 use crate::components::catalog::Provider;
 use crate::http::listener;
 use crate::model::{ApiError, Content, Fault, Order, Response};
+
+/// The time that every response gives, since a clock would give one request different bytes.
+const FIXED_DATE: HeaderValue = HeaderValue::from_static("Thu, 01 Jan 2026 00:00:00 GMT");
 
 /// Who words the errors of one request.
 pub struct Wording<'a> {
@@ -54,12 +57,18 @@ impl Wording<'_> {
     }
 }
 
-/// The status and the headers of what a provider wrote.
+/// The status and the headers of what a provider wrote. Its step, if it has one, is an extension.
 pub fn head_of(response: &Response) -> hyper::Response<()> {
     let mut head = hyper::Response::builder().status(response.status);
     for (name, value) in &response.headers {
         head = head.header(name, value);
     }
-    head.body(())
-        .expect("a provider's status and headers have been checked")
+    if let Some(step) = &response.step {
+        head = head.extension(step.clone());
+    }
+    let mut head = head
+        .body(())
+        .expect("a provider's status and headers have been checked");
+    head.headers_mut().entry(DATE).or_insert(FIXED_DATE);
+    head
 }

@@ -9,6 +9,8 @@ pub enum Frame {
     Line(Vec<u8>),
     /// One element of a JSON array.
     Element(Vec<u8>),
+    /// A frame of AWS's event stream.
+    AwsEvent(super::aws_events::Event),
     /// Bytes that are no frame, such as an error that an API wrote into its stream as bare JSON.
     Stray(Vec<u8>),
 }

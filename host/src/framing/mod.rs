@@ -7,6 +7,7 @@
 //! is no frame comes out as [`Frame::Stray`]. The module uses nothing else of this crate, so that
 //! the fuzz targets can compile it alone.
 
+pub mod aws_events;
 mod frame;
 mod json_array;
 mod json_lines;
@@ -31,12 +32,19 @@ pub enum Framing {
     JsonLines,
     /// One JSON array, whose elements are sent as they are ready.
     JsonArray,
+    /// AWS's binary frames.
+    AwsEvents,
 }
 
 impl Framing {
     /// Every framing, for tests and fuzz targets.
     #[allow(dead_code)]
-    pub const ALL: [Self; 3] = [Self::ServerSentEvents, Self::JsonLines, Self::JsonArray];
+    pub const ALL: [Self; 4] = [
+        Self::ServerSentEvents,
+        Self::JsonLines,
+        Self::JsonArray,
+        Self::AwsEvents,
+    ];
 
     /// The framing that a `Content-Type` names. A JSON array has no type of its own.
     pub fn declared(content_type: &str) -> Option<Self> {
@@ -45,6 +53,9 @@ impl Framing {
 
         if media_type == "text/event-stream" {
             return Some(Self::ServerSentEvents);
+        }
+        if media_type == "application/vnd.amazon.eventstream" {
+            return Some(Self::AwsEvents);
         }
         let names_lines = JSON_LINES_NAMES
             .iter()
@@ -58,6 +69,7 @@ impl Framing {
             Self::ServerSentEvents => Reader::ServerSentEvents(sse::Reader::default()),
             Self::JsonLines => Reader::JsonLines(json_lines::Reader::default()),
             Self::JsonArray => Reader::JsonArray(json_array::Reader::default()),
+            Self::AwsEvents => Reader::AwsEvents(aws_events::Reader::default()),
         }
     }
 
@@ -79,6 +91,7 @@ pub enum Reader {
     ServerSentEvents(sse::Reader),
     JsonLines(json_lines::Reader),
     JsonArray(json_array::Reader),
+    AwsEvents(aws_events::Reader),
 }
 
 impl Reader {
@@ -88,6 +101,7 @@ impl Reader {
             Self::ServerSentEvents(reader) => reader.feed(bytes),
             Self::JsonLines(reader) => reader.feed(bytes),
             Self::JsonArray(reader) => reader.feed(bytes),
+            Self::AwsEvents(reader) => reader.feed(bytes),
         }
     }
 
@@ -97,6 +111,7 @@ impl Reader {
             Self::ServerSentEvents(reader) => reader.finish(),
             Self::JsonLines(reader) => reader.finish(),
             Self::JsonArray(reader) => reader.finish(),
+            Self::AwsEvents(reader) => reader.finish(),
         }
     }
 }
@@ -115,6 +130,7 @@ impl Writer {
             Frame::Event(event) => sse::write(event, out),
             Frame::Line(line) => self.lines.write(line, out),
             Frame::Element(element) => self.array.write(element, out),
+            Frame::AwsEvent(event) => event.write(out),
             Frame::Stray(bytes) => out.extend_from_slice(bytes),
         }
     }
@@ -122,7 +138,7 @@ impl Writer {
     /// Appends whatever ends a stream of this framing to `out`.
     pub fn finish(self, framing: Framing, out: &mut Vec<u8>) {
         match framing {
-            Framing::ServerSentEvents | Framing::JsonLines => {}
+            Framing::ServerSentEvents | Framing::JsonLines | Framing::AwsEvents => {}
             Framing::JsonArray => self.array.finish(out),
         }
     }

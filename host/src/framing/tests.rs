@@ -7,7 +7,7 @@ use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed};
 
 use super::sse::Event;
-use super::{Found, Frame, Framing, Writer};
+use super::{Found, Frame, Framing, Writer, aws_events};
 
 fn frames(framing: Framing, stream: impl AsRef<[u8]>) -> Vec<Frame> {
     let found = framing.read(stream.as_ref());
@@ -184,6 +184,30 @@ proptest! {
 
             prop_assert_eq!(found, Vec::from_iter(framing.read(&stream)));
         }
+    }
+
+    #[test]
+    fn aws_events_read_back_in_any_pieces_up_to_a_changed_byte(
+        payloads in vec(vec(any::<u8>(), 0..20), 1..5),
+        name in "[a-zé:]{0,9}",
+        piece_length in 1..40_usize,
+        changed in any::<prop::sample::Index>(),
+    ) {
+        let event = |payload| aws_events::Event::new(vec![(":event-type".into(), name.clone())], payload);
+        let events = Vec::from_iter(payloads.into_iter().filter_map(event).map(Frame::AwsEvent));
+        let mut stream = written(Framing::AwsEvents, &events);
+
+        let mut reader = Framing::AwsEvents.reader();
+        let found = Vec::from_iter(stream.chunks(piece_length).flat_map(|piece| reader.feed(piece)));
+        prop_assert!(found.iter().map(|found| &found.frame).eq(&events));
+
+        let changed = changed.index(stream.len());
+        stream[changed] ^= 1;
+        let sound = found.iter().filter(|found| found.end <= changed).count();
+        let damaged = frames(Framing::AwsEvents, &stream);
+        prop_assert_eq!(&damaged[..sound], &events[..sound]);
+        prop_assert!(matches!(damaged[sound..], [Frame::Stray(_)]));
+        prop_assert_eq!(written(Framing::AwsEvents, &damaged), stream);
     }
 
     #[test]

@@ -4,6 +4,8 @@ use hyper::http::request::Parts;
 
 use crate::model::Head;
 
+/// How the keys in the built-in profiles start.
+const MADE_UP: &str = "test-parity-";
 const MASK: &str = "[masked]";
 /// Parts of the names of headers and parameters that carry credentials. Browsers cannot set
 /// headers on a WebSocket, and send their key as a subprotocol.
@@ -48,6 +50,19 @@ pub fn masked(request: &Parts) -> Head {
         headers,
         ..Head::default()
     }
+}
+
+/// The headers that hold a key which a profile has made up, and which a case's checks may therefore see.
+pub fn made_up_credentials(request: &Parts) -> Vec<(String, String)> {
+    let mut found = Vec::new();
+    for (name, value) in &request.headers {
+        if let Ok(value) = value.to_str()
+            && value.contains(MADE_UP)
+        {
+            found.push((name.to_string(), value.to_owned()));
+        }
+    }
+    found
 }
 
 /// An empty credential stays empty, so that a provider can refuse it as the real API would.

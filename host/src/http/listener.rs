@@ -75,7 +75,7 @@ pub async fn accept(listener: &TcpListener) -> TcpStream {
     }
 }
 
-/// The connections of one listener. Dropping this closes them all.
+/// The connections of one server. Dropping this closes them all.
 pub struct Connections<H> {
     handle: H,
     tasks: JoinSet<()>,
@@ -104,14 +104,16 @@ where
     /// its client did not wait for the answer. The connections are still open.
     pub async fn accept_until<T>(
         &mut self,
-        listener: TcpListener,
+        listeners: Vec<TcpListener>,
         stop: impl Future<Output = T>,
     ) -> T {
         let outcome = tokio::select! {
             outcome = stop => outcome,
-            never = self.accept(&listener) => match never {},
+            never = self.accept(&listeners) => match never {},
         };
-        self.accept_waiting(listener);
+        for listener in listeners {
+            self.accept_waiting(listener);
+        }
         self.stopping.cancel();
         self.behind.close();
         let _ = timeout(CATCH_UP_TIME, self.behind.wait()).await;
@@ -123,9 +125,11 @@ where
         self.tasks.shutdown().await;
     }
 
-    async fn accept(&mut self, listener: &TcpListener) -> Infallible {
+    async fn accept(&mut self, listeners: &[TcpListener]) -> Infallible {
         loop {
-            self.add(accept(listener).await);
+            let accepting = listeners.iter().map(|listener| Box::pin(accept(listener)));
+            let (socket, ..) = futures_util::future::select_all(accepting).await;
+            self.add(socket);
             while self.tasks.try_join_next().is_some() {}
         }
     }

@@ -11,6 +11,7 @@ use hyper_util::rt::TokioIo;
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio::time::timeout;
 use tokio_tungstenite::WebSocketStream;
+use tokio_tungstenite::tungstenite::error::ProtocolError;
 use tokio_tungstenite::tungstenite::handshake::server::create_response_with_body;
 use tokio_tungstenite::tungstenite::protocol::{CloseFrame, Role, WebSocketConfig};
 use tokio_tungstenite::tungstenite::{Error, Message};
@@ -49,6 +50,11 @@ impl Offer {
             response,
             upgrade: hyper::upgrade::on(request),
         })
+    }
+
+    /// Why a message on an open socket is no handshake.
+    pub fn none() -> NotAnOffer {
+        Error::Protocol(ProtocolError::WrongHttpMethod).into()
     }
 
     /// Returns the response to send, and the socket that follows it.

@@ -28,7 +28,7 @@ impl Assignment {
     ) -> Option<Self> {
         let taken = call.session.replies.take(key, wanted, conversation)?;
         Some(Self {
-            scenario: taken.scenario.clone(),
+            scenario: taken.scenario().clone(),
             id: derive_id_from(&(taken.number, key)),
             attempt: taken.attempt,
             taken: Some(taken),
@@ -56,9 +56,22 @@ impl Assignment {
 
     /// Keeps an inline reply for the retry of a request that a fault strikes.
     pub fn note_fault(&self, call: &Call<'_>, fault: &Fault, entry: &Entry) {
-        if let Some(taken) = self.taken.clone() {
+        // A request that is too long is not sent again as it is.
+        if let Some(taken) = self.taken.clone().filter(|_| fault.overflow.is_none()) {
             let replies = &call.session.replies;
             replies.note_fault(taken, fault, &entry.left_early);
+        }
+    }
+
+    /// Keeps an inline reply for a shorter request, if this one is too long to be told what it says.
+    pub fn note_overflow(&self, call: &Call<'_>, reply: &Reply) {
+        let overflows = reply.faults.iter().any(|fault| fault.overflow.is_some());
+        if let Some(taken) = self
+            .taken
+            .clone()
+            .filter(|_| overflows && !reply.says_nothing())
+        {
+            call.session.replies.put_back(taken);
         }
     }
 }

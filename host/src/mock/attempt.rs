@@ -24,8 +24,11 @@ pub fn derive_id_from(value: &impl Serialize) -> String {
     derive_id(&serde_json::to_vec(value).expect("documents have only string keys"))
 }
 
-/// What a whole conversation has in common with its retries, and with no other request.
+/// What a conversation has in common with its retries, and with no other request. It must be whole, or have a checksum.
 pub fn key_of(conversation: &Conversation) -> String {
+    if let Some(checksum) = &conversation.checksum {
+        return checksum.clone();
+    }
     let Conversation {
         system,
         tools,
@@ -37,14 +40,18 @@ pub fn key_of(conversation: &Conversation) -> String {
 
 /// Counts one more attempt at a turn, and returns its number. `ending` is the id of its last messages.
 ///
-/// Hashing all of each conversation would take longer than the rest of the request. So the ending stands
-/// for the request, until a request comes that has the same ending and another body.
-pub async fn count(call: &Call<'_>, ending: &str) -> u32 {
+/// Without the provider's `checksum`, hashing all of each conversation would take longer than the rest of the request.
+/// So there the ending stands for the request, until a request comes that has the same ending and another body.
+pub async fn count(call: &Call<'_>, ending: &str, checksum: Option<&str>) -> u32 {
     let attempts = &call.session.attempts;
     // A case has one conversation, whatever its agent adds to the system prompt between attempts.
     if call.settings.case.is_some() {
         return attempts.count(ending);
     }
+    if let Some(checksum) = checksum {
+        return attempts.count(&[ending, checksum].concat());
+    }
+
     let this_request = || KeptRequest {
         decoding: Decoding {
             provider: call.provider.clone(),

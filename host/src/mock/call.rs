@@ -5,6 +5,7 @@ use std::sync::Arc;
 use anyhow::{Result, bail};
 use bytes::Bytes;
 
+use super::bookmark::Bookmark;
 use super::settings::{Settings, TurnLimit};
 use crate::agents::profile::Profile;
 use crate::components::catalog::{Catalog, Provider};
@@ -13,30 +14,36 @@ use crate::http::listener;
 use crate::model::{self, Conversation, Decoded, Head, Recalled};
 use crate::session::Session;
 
-/// About what the map of remembered values spends on each, besides its key and its text.
-const REMEMBERED_OVERHEAD: usize = 100;
-
 pub struct Call<'a> {
     pub session: &'a Arc<Session>,
     pub settings: &'a Settings,
     pub turns: &'a TurnLimit,
+    pub bookmark: &'a Bookmark,
     pub catalog: &'a Catalog,
     pub provider: Arc<Provider>,
     pub head: &'a mut Head,
     /// The request's body, decompressed.
     pub body: Bytes,
+    /// The URL by which the client knows the session.
+    pub base_url: &'a str,
 }
 
 impl<'a> Call<'a> {
     /// Has the provider read the request, and gives it what it asks to recall.
     pub async fn decode(&mut self) -> Result<Decoded> {
         let decoded = self.provider.decode(self.head, &self.body).await?;
-        let Decoded::Recall(key) = decoded else {
-            return Ok(decoded);
-        };
-        self.head.recalled = Some(Recalled {
-            value: self.session.remembered.get(&key),
-        });
+        let memory = &self.session.memory;
+        let mut recalled = Recalled::default();
+        match decoded {
+            Decoded::Recall(key) => recalled.value = memory.recall(&self.provider.name, &key),
+            Decoded::RecallAll(start) => {
+                recalled.values = memory.recall_all(&self.provider.name, &start)
+            }
+            other => return Ok(other),
+        }
+        recalled.serial = memory.next_serial();
+        recalled.base_url = self.base_url.into();
+        self.head.recalled = Some(recalled);
         Ok(self.provider.decode(self.head, &self.body).await?)
     }
 
@@ -69,15 +76,20 @@ impl<'a> Call<'a> {
 
     /// Keeps what the provider wants to recall in a later request.
     pub fn remember(&self, response: &mut model::Response) {
-        if let Some((key, value)) = response.remember.take() {
-            let weight = key.len() + value.len() + REMEMBERED_OVERHEAD;
-            self.session.remembered.insert(&key, value, weight);
-        }
+        self.session.memory.obey(&self.provider.name, response);
+    }
+
+    /// Whether the request is a message on a socket.
+    pub fn is_message(&self) -> bool {
+        self.head.method == Head::MESSAGE && self.head.socket.is_some()
     }
 
     /// Sends what the provider wrote at once, with no fault, pacing or variant.
     pub fn answer_at_once(&self, mut response: model::Response) -> Answer {
         self.remember(&mut response);
+        if self.is_message() {
+            return Answer::in_frames(response);
+        }
         let body = listener::full(response.frames.concat());
         Answer::Whole(head_of(&response).map(|()| body))
     }

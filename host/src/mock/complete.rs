@@ -7,13 +7,14 @@ use crate::agents::profile::Profile;
 use crate::delivery::fault::{self, MAX_FAULTS};
 use crate::delivery::pacing;
 use crate::model::{
-    Call as ToolCall, Conversation, Output, Portable, Reply, Usage, estimate_tokens,
+    Call as ToolCall, Conversation, Fault, Output, Overflow, Portable, Reply, Usage,
+    estimate_tokens,
 };
 use crate::text::excerpt;
 
 const MAX_DELTAS: usize = 100_000;
 
-/// The tools that a dropped-in compiled scenario may have the client run.
+/// The tools that a compiled or an added scenario may have the client run.
 #[derive(Clone, Debug)]
 pub enum AllowedTools {
     All,
@@ -45,6 +46,8 @@ pub fn complete(
     allowed: &AllowedTools,
 ) -> Result<Reply> {
     check(&reply)?;
+    check_raw_is_allowed(&reply, allowed)?;
+    apply_context_window(&mut reply, conversation.input_tokens)?;
     let mut deltas = 0;
     let mut bytes = 0;
     for part in &mut reply.parts {
@@ -105,7 +108,39 @@ fn check(reply: &Reply) -> Result<()> {
     {
         bail!(problem);
     }
+    fault::check_headers("the reply", &reply.headers)?;
     check_delivery(reply)
+}
+
+/// The host cannot read raw JSON, and so must take it to hold any tool call.
+fn check_raw_is_allowed(reply: &Reply, allowed: &AllowedTools) -> Result<()> {
+    ensure!(
+        reply.raw.is_empty() || matches!(allowed, AllowedTools::All),
+        "it adds `raw` JSON, which could call any tool that the client would run with your rights; \
+         to permit that, pass --allow-tools all"
+    );
+    Ok(())
+}
+
+/// Has a request that is too long struck by the API's error for that, and by no other fault.
+fn apply_context_window(reply: &mut Reply, tokens: u64) -> Result<()> {
+    let Some(window) = reply.context_window else {
+        return Ok(());
+    };
+    if tokens > window {
+        reply.faults = vec![Fault {
+            message: Some(format!(
+                "the request has {tokens} tokens, and the context window {window}"
+            )),
+            overflow: Some(Overflow { tokens, window }),
+            ..Fault::status(400)
+        }];
+    }
+    ensure!(
+        !reply.says_nothing() || !reply.faults.is_empty(),
+        "the request's {tokens} tokens fit its `context_window` of {window}, and it says nothing else"
+    );
+    Ok(())
 }
 
 /// Checks the reply's faults and pacing against the limits.
@@ -171,8 +206,9 @@ fn translate(
     let input = &tool_call.input;
     let wanted = tool.arguments();
     let given = input.as_object().map_or(0, |members| members.len());
-    let has_its_arguments =
-        given == wanted.len() && wanted.iter().all(|name| input[name].is_string());
+    let has_mcp_input = tool == Portable::Mcp && input["input"].is_object();
+    let has_its_arguments = given == wanted.len() + usize::from(has_mcp_input)
+        && wanted.iter().all(|name| input[name].is_string());
     ensure!(
         tool_call.chunks.is_empty() && has_its_arguments,
         "the portable tool `{}` takes an `input` with exactly these strings: {}",
@@ -181,6 +217,11 @@ fn translate(
     );
     match agent.or_else(|| profile_that_offers(tool, &conversation.tools)) {
         Some(profile) => profile.translate(tool, input),
+        // An application that is its own MCP client offers a server's tools under their own names.
+        None if tool == Portable::Mcp => {
+            let name = input["tool"].as_str().unwrap_or_default();
+            Ok(ToolCall::named(name, input["input"].clone()))
+        }
         None => Ok(ToolCall::named(tool.name(), input.clone())),
     }
 }

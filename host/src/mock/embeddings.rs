@@ -60,7 +60,7 @@ pub async fn answer(
         seed: call.settings.conditions.seed,
         ..Conditions::default()
     };
-    let plan = conditions.plan(0, assignment.attempt).for_reply(&reply);
+    let plan = conditions.plan(0, assignment.attempt).for_reply(&reply)?;
     let order = order_for(&assignment.id, vectors);
     encode::answer(&call, &assignment, plan, order, entry).await
 }

@@ -16,13 +16,17 @@ pub async fn answer(
     call: &Call<'_>,
     assignment: &Assignment,
     plan: Plan<'_>,
-    order: Order,
+    mut order: Order,
     entry: &mut Entry,
 ) -> Result<Answer> {
+    if let Content::Reply(reply) = &mut order.content {
+        reply.faults = Vec::from_iter(plan.fault().cloned());
+    }
     if plan.is_plain() {
-        return Ok(call.answer_at_once(call.provider.encode(&order).await?));
+        return Ok(call.answer_at_once(write(&call.provider, &order).await?));
     }
 
+    let plan = plan.in_whole_frames(call.is_message());
     let context = order.context.clone();
     let wording = Wording {
         provider: Some(&call.provider),
@@ -41,9 +45,23 @@ pub async fn answer(
     Ok(answer)
 }
 
+/// What the provider writes, with the headers that the reply asks for.
+async fn write(provider: &Provider, order: &Order) -> Result<Response> {
+    let mut response = provider.encode(order).await?;
+    if let Content::Reply(reply) = &order.content {
+        for (name, value) in &reply.headers {
+            response
+                .headers
+                .retain(|(present, _)| !present.eq_ignore_ascii_case(name));
+            response.headers.push((name.clone(), value.clone()));
+        }
+    }
+    Ok(response)
+}
+
 async fn draft(call: &Call<'_>, plan: &Plan<'_>, mut order: Order) -> Result<Draft> {
     order.shaping = order.stream.then(|| plan.shaping());
-    let mut response = call.provider.encode(&order).await?;
+    let mut response = write(&call.provider, &order).await?;
     let mut varied = Vec::new();
     if let Some((variants, other)) = vary(&call.provider, plan, &mut order, &response).await? {
         varied = variants;
@@ -94,7 +112,7 @@ async fn vary(
     };
     respell::recut(reply, &variants);
     shaping.variants.clone_from(&variants);
-    let varied = provider.encode(order).await?;
+    let varied = write(provider, order).await?;
     Ok((varied.frames != plain.frames).then_some((variants, varied)))
 }
 
@@ -122,9 +140,12 @@ fn outline(provider: &Provider, response: &mut Response) -> Result<Outline> {
 }
 
 fn content_bytes(order: &Order) -> usize {
-    let Content::Reply(reply) = &order.content else {
-        return 0;
-    };
-    let chunks = reply.parts.iter().flat_map(|part| part.chunks());
-    chunks.map(String::len).sum()
+    match &order.content {
+        Content::Reply(reply) => {
+            let chunks = reply.parts.iter().flat_map(|part| part.chunks());
+            chunks.map(String::len).sum()
+        }
+        Content::Transcript(transcript) => transcript.text().len(),
+        _ => 0,
+    }
 }

@@ -59,8 +59,11 @@ impl Rejection {
         Self::new(Kind::Unrouted, error)
     }
 
-    /// Lets the provider word the error for the request that it decoded.
+    /// Lets the provider word the error for what it decoded, unless the rejection has a context already.
     pub fn in_context(self, context: Value) -> Self {
+        if !self.context.is_null() {
+            return self;
+        }
         Self { context, ..self }
     }
 

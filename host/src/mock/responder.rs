@@ -1,49 +1,67 @@
 //! Routes a request to its provider, has it answered, and writes down what became of it.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use anyhow::{Result, anyhow};
 use bytes::Bytes;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 
+use super::bookmark::Bookmark;
 use super::call::Call;
 use super::rejection::Rejection;
 use super::select::TOKEN;
 use super::settings::{Caller, Settings, TurnLimit};
-use super::{embeddings, speech, turn};
+use super::socket::{self, Dialogue};
+use super::{embeddings, mcp, speech, turn};
 use crate::components::catalog::{Catalog, LiveCatalog, Provider, Routed};
 use crate::delivery::Answer;
 use crate::http::client::LeftEarly;
 use crate::http::listener::Request;
 use crate::http::socket::{NotAnOffer, Offer};
-use crate::http::{body, head};
-use crate::model::{ApiError, Conversation, Decoded, Head, Received};
+use crate::http::{address, body, head};
+use crate::model::{ApiError, Conversation, Decoded, Head, Received, Thread};
 use crate::session::{Entry, Responder, Session, Verdict};
 use crate::text::excerpt;
 
 /// The kinds that only the host may give a request, since they say what it has seen for itself.
-const HOST_KINDS: [&str; 5] = [
+const HOST_KINDS: [&str; 8] = [
+    Thread::Subagent.name(),
+    Thread::Summary.name(),
+    Received::MCP,
     Received::TURN,
     Received::SIDE,
     Received::REFUSED,
     Received::MISS,
     Received::UNROUTED,
 ];
+/// The journal's kind for the handshake of a socket whose messages are requests.
+const SOCKET_KIND: &str = "socket";
 /// The latest prompt is most likely within this many bytes of a body's end.
 const LIKELY_PROMPT_BYTES: usize = 4096;
 
 pub struct Mock {
     pub catalog: Arc<LiveCatalog>,
     pub turns: TurnLimit,
+    /// Only a case of `parity run` moves it.
+    pub bookmark: Bookmark,
     settings: Settings,
 }
 
 /// What has come from the client, besides the request's head.
-struct Arrived {
+struct Arrived<'a> {
     body: Result<Bytes, Rejection>,
     /// The request as a WebSocket's handshake, or why it is none.
     offer: Result<Offer, NotAnOffer>,
+    /// The URL by which the client knows the session.
+    base_url: &'a str,
+}
+
+/// Who a request is for.
+enum Recipient {
+    Provider(Arc<Provider>),
+    Mcp(mcp::Server),
 }
 
 impl Mock {
@@ -51,6 +69,7 @@ impl Mock {
         Arc::new(Self {
             catalog,
             turns: TurnLimit::new(settings.max_turns),
+            bookmark: Bookmark::default(),
             settings,
         })
     }
@@ -80,50 +99,124 @@ impl Mock {
             None => Err(anyhow!("the request's body was still arriving at the end").into()),
         };
 
+        head.socket = offer.is_ok().then(|| session.memory.next_serial());
+
         let mut entry = Entry {
             body: body.as_ref().cloned().unwrap_or_default(),
             left_early,
             ..Entry::default()
         };
-        let arrived = Arrived { body, offer };
-        let answered = self
-            .try_answer(&session, &catalog, &mut head, arrived, &mut entry)
-            .await;
+        if self.settings.case.is_some() {
+            entry.made_up_credentials = head::made_up_credentials(&parts);
+        }
+        let arrived = Arrived {
+            body,
+            offer,
+            base_url: &address::own_url(&parts).unwrap_or_default(),
+        };
+        let answered = match self.route(&session, &catalog, &head, &mut entry).await {
+            Ok(Recipient::Provider(provider)) => {
+                self.try_answer(&session, &catalog, provider, &mut head, arrived, &mut entry)
+                    .await
+            }
+            Ok(Recipient::Mcp(server)) => {
+                Ok(Box::pin(server.answer(&head.method, &session, &mut entry)).await)
+            }
+            Err(rejection) => Err(rejection),
+        };
         let answer = match answered {
             Ok(answer) => answer,
             Err(rejection) => rejection.answer(&session, &head.method, &mut entry).await,
         };
+        journal(&session, head, entry, &answer);
+        answer
+    }
 
-        entry.received.method = head.method;
-        entry.received.path = head.path;
-        entry.received.status = answer.status();
-        entry.query = head.query;
-        entry.headers = head.headers;
-        entry.recalled = head.recalled;
-        session.journal.push(entry);
+    async fn route(
+        &self,
+        session: &Session,
+        catalog: &Catalog,
+        head: &Head,
+        entry: &mut Entry,
+    ) -> Result<Recipient, Rejection> {
+        if head.path.starts_with(crate::mcp::PREFIX)
+            && let Some(server) =
+                Box::pin(mcp::find(head, session, &self.settings, catalog)).await?
+        {
+            return Ok(Recipient::Mcp(server));
+        }
+        let provider = find_provider(catalog, head, entry).await?;
+        Ok(Recipient::Provider(provider))
+    }
+
+    /// Answers a message on a socket. The journal has only those that are refused or go to a scenario.
+    pub(super) async fn answer_message(
+        self: &Arc<Self>,
+        dialogue: &Dialogue,
+        body: Bytes,
+        left_early: LeftEarly,
+    ) -> Answer {
+        let Dialogue {
+            session, provider, ..
+        } = dialogue;
+        let catalog = self.catalog.current().await;
+        let mut head = dialogue.head.clone();
+        let mut entry = Entry {
+            body: body.clone(),
+            provider: Some(provider.clone()),
+            left_early,
+            ..Entry::default()
+        };
+        let arrived = Arrived {
+            body: Ok(body),
+            offer: Err(Offer::none()),
+            base_url: &dialogue.base_url,
+        };
+
+        let answering = self.try_answer(
+            session,
+            &catalog,
+            provider.clone(),
+            &mut head,
+            arrived,
+            &mut entry,
+        );
+        let answer = match answering.await {
+            Ok(answer) => answer,
+            Err(rejection) => {
+                let rejection = rejection.in_context(dialogue.context.clone());
+                rejection.answer(session, &head.method, &mut entry).await
+            }
+        };
+        if HOST_KINDS.contains(&entry.received.kind.as_str()) {
+            journal(session, head, entry, &answer);
+        }
         answer
     }
 
     async fn try_answer(
-        &self,
+        self: &Arc<Self>,
         session: &Arc<Session>,
         catalog: &Catalog,
+        provider: Arc<Provider>,
         head: &mut Head,
-        arrived: Arrived,
+        arrived: Arrived<'_>,
         entry: &mut Entry,
     ) -> Result<Answer, Rejection> {
-        let provider = route(catalog, head, entry).await?;
         let body = arrived.body?;
-        // With a token in it, the end of the conversation is most likely all that is needed.
-        head.whole = !has_token(&body);
+        entry.arrived = self.settings.case.is_some().then(Instant::now);
+        // For an inline reply, or with a token in it, the end of the conversation is most likely all that is needed.
+        head.whole = !session.replies.are_in_use() && !has_token(&body);
         let mut call = Call {
             session,
             settings: &self.settings,
             turns: &self.turns,
+            bookmark: &self.bookmark,
             catalog,
             provider,
             head,
             body,
+            base_url: arrived.base_url,
         };
 
         match call.decode().await? {
@@ -154,8 +247,25 @@ impl Mock {
                 entry.scenario = self.settings.case.as_ref().map(|case| case.name.clone());
                 Ok(call.answer_at_once(response))
             }
+            Decoded::Socket { response, context } => {
+                let offer = arrived.offer.map_err(|error| {
+                    let message = format!("this route needs a WebSocket handshake: {error}");
+                    Rejection::refused(ApiError::invalid(message))
+                })?;
+                entry.received.kind = SOCKET_KIND.into();
+                entry.scenario = self.settings.case.as_ref().map(|case| case.name.clone());
+                Ok(socket::open(self.clone(), call, offer, response, context))
+            }
             Decoded::Refusal(error) => Err(Rejection::refused(error)),
-            Decoded::Recall(_) => {
+            Decoded::Unserved(reason) => {
+                let Head { method, path, .. } = &*call.head;
+                let message = format!(
+                    "no provider serves {method} {}: {reason}",
+                    excerpt(path, 200)
+                );
+                Err(Rejection::unrouted(ApiError::new(404, message)))
+            }
+            Decoded::Recall(_) | Decoded::RecallAll(_) => {
                 let name = &call.provider.name;
                 Err(anyhow!("provider {name}: it asked to recall twice").into())
             }
@@ -193,8 +303,20 @@ impl Responder for Mock {
     }
 }
 
+fn journal(session: &Session, head: Head, mut entry: Entry, answer: &Answer) {
+    entry.received.method = head.method;
+    entry.received.path = head.path;
+    entry.received.status = answer.status();
+    entry.answered = entry.arrived.map(|_| Instant::now());
+    entry.query = head.query;
+    entry.headers = head.headers;
+    entry.recalled = head.recalled;
+    entry.socket = head.socket;
+    session.journal.push(entry);
+}
+
 /// Finds the provider that serves the request. The entry also gets one that can only word an error.
-async fn route(
+async fn find_provider(
     catalog: &Catalog,
     head: &Head,
     entry: &mut Entry,

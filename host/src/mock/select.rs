@@ -2,8 +2,9 @@
 
 use anyhow::{Result, bail, ensure};
 
+use super::bookmark::Bookmark;
 use super::call::Call;
-use crate::components::catalog::{Catalog, Condition, Origin, Scenario, Wanted};
+use crate::components::catalog::{Catalog, Condition, Scenario, Wanted};
 use crate::model::{Conversation, Message, Role};
 use crate::text::{excerpt, nearest};
 
@@ -59,7 +60,7 @@ pub async fn choose(call: &Call<'_>, conversation: &Conversation) -> Result<Opti
         catalog, settings, ..
     } = call;
     if let Some(scenario) = &settings.case {
-        return confirm(scenario, conversation).map(Some);
+        return confirm(scenario, conversation, call.bookmark).map(Some);
     }
     let session_scenario = call.session.options().scenario;
     let mut start = 0;
@@ -131,10 +132,21 @@ pub fn no_choice(
     anyhow::anyhow!("{cause}{nearest}{}", catalog.broken_note())
 }
 
-/// The only scenario of a case, if the request carries its token.
-fn confirm(scenario: &Scenario, conversation: &Conversation) -> Result<Choice> {
+/// The only scenario of a case, if the request carries its token or goes on from one that did.
+fn confirm(
+    scenario: &Scenario,
+    conversation: &Conversation,
+    bookmark: &Bookmark,
+) -> Result<Choice> {
     let running = &scenario.name;
     let Some(token) = token(conversation) else {
+        if bookmark.may_continue(!conversation.tools.is_empty()) {
+            bookmark.note_rewriting();
+            return Ok(Choice {
+                scenario: scenario.clone(),
+                start: 0,
+            });
+        }
         bail!(
             "the request lacks the prompt's {TOKEN}{running}; if it is a side request of the agent, \
              declare it as a [[side_request]] in the profile"
@@ -236,7 +248,7 @@ fn earlier_start(
     candidates: &[Candidate<'_>],
     earlier: &[Message],
 ) -> Option<usize> {
-    if !matches!(scenario.pack.origin, Origin::Script(_)) {
+    if !scenario.pack.origin.is_script() {
         return None;
     }
     let mut start = None;

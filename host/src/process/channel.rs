@@ -18,10 +18,11 @@ use rustix::net::{
 use serde::{Deserialize, Serialize};
 
 use super::exit::Exit;
+use super::limits::Limit;
 use super::system;
 
 /// Raise this with any change to what is said. The library and the binary are installed apart.
-pub const PROTOCOL: u32 = 2;
+pub const PROTOCOL: u32 = 3;
 const MAX_DESCRIPTORS: usize = 200;
 const CONTROL_BYTES: usize = rustix::cmsg_space!(ScmRights(MAX_DESCRIPTORS));
 
@@ -40,6 +41,8 @@ pub struct Launch {
 #[derive(Serialize, Deserialize)]
 pub enum Report {
     Ended(Ended),
+    /// The program was killed, because it had passed this limit.
+    OverLimit(Limit),
     /// The supervisor itself failed, which is no fault of the program.
     Failed(String),
 }

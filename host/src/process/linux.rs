@@ -6,16 +6,21 @@ mod bubblewrap;
 mod mounts;
 #[path = "linux/refusal.rs"]
 mod refusal;
+#[path = "linux/seccomp.rs"]
+mod seccomp;
+#[path = "linux/usage.rs"]
+mod usage;
 
 use std::io;
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
 use caps::{CapSet, Capability};
 use rustix::net::RecvFlags;
 use rustix::process::{DumpableBehavior, Pid};
 
 pub use bubblewrap::Bubblewrap;
+pub use usage::passed_limit;
 
 /// Marks descriptors close-on-exec as they arrive, since other cases are starting processes meanwhile.
 pub const RECEIVE_FLAGS: RecvFlags = RecvFlags::CMSG_CLOEXEC;
@@ -71,6 +76,16 @@ pub fn drop_capabilities() -> Result<()> {
         caps::set(None, set, &held)?;
     }
     Ok(())
+}
+
+/// Puts this process, and all that it starts, under the limits and the filter. Call it before any thread is started.
+pub fn tighten() -> Result<()> {
+    ensure!(
+        rustix::process::getpid().is_init(),
+        "the seal has no processes of its own"
+    );
+    usage::set_limits().context("cannot set the limits")?;
+    seccomp::apply().context("cannot apply the seccomp filter")
 }
 
 /// The processes whose parent is this one.

@@ -6,10 +6,11 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, bail};
 use rustix::net::RecvFlags;
 use rustix::process::Pid;
 
+use super::limits::Limit;
 use super::unsealable::Unsealable;
 use super::view::View;
 
@@ -35,6 +36,14 @@ impl Bubblewrap {
         match *self {}
     }
 
+    pub fn tightened(self) -> Self {
+        match self {}
+    }
+
+    pub fn is_tight(&self) -> bool {
+        match *self {}
+    }
+
     pub fn network_command(&self, _program: &Path) -> Result<Command> {
         match *self {}
     }
@@ -57,6 +66,16 @@ pub fn adopt_orphans() -> io::Result<()> {
 /// macOS has no capabilities.
 pub fn drop_capabilities() -> Result<()> {
     Ok(())
+}
+
+/// There is no seal to tighten on macOS.
+pub fn tighten() -> Result<()> {
+    bail!("the seal needs Linux")
+}
+
+/// With no seal, macOS has no limits to pass.
+pub fn passed_limit() -> io::Result<Option<Limit>> {
+    Ok(None)
 }
 
 /// The supervisor adopts no orphans on macOS, so it has no children once the program has ended.

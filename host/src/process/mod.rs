@@ -5,12 +5,13 @@
 //! the program and ends every process that the program leaves, also if the host goes away.
 //!
 //! What differs between operating systems is in `linux` and `macos`, which offer the same items.
-//! Only Linux has the seal.
+//! Only Linux has the seal. In a tight one, the supervisor also keeps a `watch` on the `limits`.
 
 mod channel;
 mod egress;
 mod exit;
 mod installation;
+mod limits;
 mod links;
 mod output;
 mod parity;
@@ -22,6 +23,7 @@ mod supervised;
 pub mod supervisor;
 mod unsealable;
 mod view;
+mod watch;
 
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "macos.rs")]

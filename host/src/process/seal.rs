@@ -93,6 +93,11 @@ impl Seal {
         }
     }
 
+    /// Whether the program runs under the seccomp filter and the limits.
+    pub(super) fn is_tight(&self) -> bool {
+        matches!(self, Self::Full(bubblewrap, _) if bubblewrap.is_tight())
+    }
+
     /// A command that runs `program` inside this seal.
     pub(super) fn command(&self, program: &Path) -> Result<Command> {
         match self {

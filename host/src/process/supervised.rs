@@ -11,13 +11,14 @@ use anyhow::{Context, Result, anyhow, bail};
 use rustix::process::Signal;
 use tokio::io::{AsyncReadExt, AsyncWriteExt, Interest};
 use tokio::net::{TcpListener, UnixStream};
-use tokio::process::{Child, Command};
+use tokio::process::{Child, ChildStdout, Command};
 use tokio::sync::mpsc;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
 use super::channel::{self, Ended, Launch, PROTOCOL, Report};
 use super::exit::Exit;
+use super::limits::Limit;
 use super::output::Capture;
 use super::seal::Seal;
 use super::shortage::explain_shortage;
@@ -58,6 +59,8 @@ pub struct Ran<S> {
 /// Why a program was killed.
 pub enum Cut<S> {
     TooMuchOutput,
+    /// It passed this limit of a tight seal.
+    OverLimit(Limit),
     /// The caller stopped it, for this reason.
     Stopped(S),
 }
@@ -67,7 +70,7 @@ pub enum Cut<S> {
 pub struct Signaller(mpsc::UnboundedSender<Signal>);
 
 impl Signaller {
-    /// Passes on a signal that the host got, unless the program got it too.
+    /// Sends the program a signal, unless the host's whole process group got it and the program with it.
     pub fn pass_on(&self, signal: Signal) {
         // The program may have ended.
         let _ = self.0.send(signal);
@@ -107,6 +110,9 @@ impl Supervised {
         }
         if seal.is_watched() {
             command.arg("--probes");
+        }
+        if seal.is_tight() {
+            command.arg("--tight");
         }
         if streams == Streams::Captured {
             command.arg("--detach").process_group(0);
@@ -173,6 +179,11 @@ impl Supervised {
         self.signaller.clone()
     }
 
+    /// Leaves a captured stdout to the caller, who must read it while the program runs.
+    pub fn take_stdout(&mut self) -> Option<ChildStdout> {
+        self.supervisor.stdout.take()
+    }
+
     /// Runs the program until it ends or `stop` comes. Nothing that it started is alive afterwards.
     pub async fn run<S>(
         mut self,
@@ -188,7 +199,7 @@ impl Supervised {
         let program = async {
             let _over = over.drop_guard_ref();
             let end = tokio::select! {
-                ended = self.converse(launch, stdin) => ended.map(Ok),
+                end = self.converse(launch, stdin) => end,
                 reason = stop => Ok(Err(Cut::Stopped(reason))),
                 () = capture.overflow.cancelled() => Ok(Err(Cut::TooMuchOutput)),
             };
@@ -210,7 +221,11 @@ impl Supervised {
     }
 
     /// Has the supervisor start the program, passes signals on, and waits for the report.
-    async fn converse(&mut self, launch: &Launch, stdin: impl AsFd) -> Result<Ended> {
+    async fn converse<S>(
+        &mut self,
+        launch: &Launch,
+        stdin: impl AsFd,
+    ) -> Result<Result<Ended, Cut<S>>> {
         let sent = self.send_launch(launch, stdin).await;
 
         let mut line = Vec::new();
@@ -231,15 +246,16 @@ impl Supervised {
         }
 
         match serde_json::from_slice(&line) {
-            Ok(Report::Ended(ended)) => Ok(ended),
+            Ok(Report::Ended(ended)) => Ok(Ok(ended)),
+            Ok(Report::OverLimit(limit)) => Ok(Err(Cut::OverLimit(limit))),
             Ok(Report::Failed(cause)) => Err(anyhow!(cause)),
             Err(_) => {
                 sent.context(CANNOT_PREPARE)?;
                 // An unsealed program can kill its supervisor.
-                Ok(Ended {
+                Ok(Ok(Ended {
                     exit: Exit::Signal(Signal::KILL.as_raw()),
                     interrupted: false,
-                })
+                }))
             }
         }
     }

@@ -14,9 +14,10 @@ use rustix::process::{Pid, Signal, WaitOptions, getpgid, kill_process, kill_proc
 
 use super::channel::{self, Ended, Launch, PROTOCOL, Report};
 use super::exit::Exit;
+use super::limits::Limit;
 use super::shortage::Shortage;
 use super::signals::{INTERRUPTING, PASSED_ON};
-use super::{probes, system};
+use super::{probes, system, watch};
 
 /// The hidden subcommand that runs [`main`].
 pub const COMMAND: &str = "__supervise";
@@ -32,6 +33,9 @@ pub struct Args {
     /// Gives up the capabilities with which the program could undo the seal.
     #[arg(long)]
     sealed: bool,
+    /// Puts the program under the seccomp filter and the limits. It needs a seal with processes of its own.
+    #[arg(long)]
+    tight: bool,
     /// Also sends what shows attempts to leave the sealed network.
     #[arg(long)]
     probes: bool,
@@ -47,18 +51,18 @@ pub fn main(args: Args) -> Result<ExitCode> {
     let mut host = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
 
     let outcome = match prepare(&args, &host) {
-        Ok(caught) => supervise(&host, &caught, args.detach),
+        Ok(caught) => supervise(&args, &host, &caught),
         Err(error) => {
             channel::send_descriptors(&host, &[])?;
             Err(error)
         }
     };
-    end_orphans();
+    // When a seal's first process ends, the kernel kills the rest at once, however fast they multiply.
+    if !args.tight {
+        end_orphans();
+    }
 
-    let report = match outcome {
-        Ok(ended) => Report::Ended(ended),
-        Err(error) => Report::Failed(format!("{error:#}")),
-    };
+    let report = outcome.unwrap_or_else(|error| Report::Failed(format!("{error:#}")));
     // The host may have gone.
     let _ = writeln!(host, "{}", serde_json::to_string(&report)?);
     Ok(ExitCode::SUCCESS)
@@ -81,6 +85,9 @@ fn prepare(args: &Args, host: &UnixStream) -> Result<Caught> {
     if args.sealed {
         system::drop_capabilities().context("cannot give up the supervisor's capabilities")?;
     }
+    if args.tight {
+        system::tighten()?;
+    }
 
     let borrowed: Vec<_> = descriptors.iter().map(AsFd::as_fd).collect();
     channel::send_descriptors(host, &borrowed)?;
@@ -88,7 +95,7 @@ fn prepare(args: &Args, host: &UnixStream) -> Result<Caught> {
 }
 
 /// Starts the program that the host names, and follows the host's orders until the program has ended.
-fn supervise(host: &UnixStream, caught: &Caught, detach: bool) -> Result<Ended> {
+fn supervise(args: &Args, host: &UnixStream, caught: &Caught) -> Result<Report> {
     let stdin = channel::receive_descriptors(host)?.pop();
     let stdin = stdin.context("the host has gone")?;
     let mut orders = BufReader::new(host);
@@ -98,19 +105,23 @@ fn supervise(host: &UnixStream, caught: &Caught, detach: bool) -> Result<Ended> 
 
     // The program has had none of the signals that came before it.
     caught.forget();
-    let exit = match start(&launch, stdin, detach) {
-        Ok(pid) => Program::new(pid).attend(orders, caught)?,
+    let end = match start(&launch, stdin, args.detach) {
+        Ok(pid) if args.tight => Program::new(pid).attend_within_limits(orders, caught)?,
+        Ok(pid) => Ok(Program::new(pid).attend(orders, caught)?),
         Err(error) => {
             let message = format!("cannot run {}: {error}", launch.command[0].display());
             if Shortage::of(&error).is_some() {
                 return Err(anyhow!(message));
             }
-            Exit::NotStarted(message)
+            Ok(Exit::NotStarted(message))
         }
     };
-    Ok(Ended {
-        exit,
-        interrupted: caught.interrupted.load(Ordering::SeqCst),
+    Ok(match end {
+        Ok(exit) => Report::Ended(Ended {
+            exit,
+            interrupted: caught.interrupted.load(Ordering::SeqCst),
+        }),
+        Err(limit) => Report::OverLimit(limit),
     })
 }
 
@@ -203,6 +214,19 @@ impl Program {
 
             let waiter = waiter.context("cannot wait for the program")?;
             waiter.join().expect("waiting does not panic")
+        })
+    }
+
+    /// As [`Self::attend`], but kills the program if it passes a limit, and then returns that limit.
+    fn attend_within_limits(
+        &self,
+        orders: BufReader<&UnixStream>,
+        caught: &Caught,
+    ) -> Result<Result<Exit, Limit>> {
+        let end = watch::during(|| self.attend(orders, caught), || self.send(Signal::KILL))?;
+        Ok(match end {
+            Ok(Exit::Signal(signal)) if signal == Signal::XFSZ.as_raw() => Err(Limit::FileSize),
+            end => end,
         })
     }
 

@@ -14,7 +14,7 @@ pub(crate) enum BuiltIn {
 }
 
 impl BuiltIn {
-    pub(super) const ALL: [Self; 4] = [
+    pub(crate) const ALL: [Self; 4] = [
         Self::Strict,
         Self::V0,
         Self::FirstStrict,

@@ -8,12 +8,15 @@ use super::built_in::BuiltIn;
 use super::tag_key::{TagKey, Tags};
 use crate::components::builtin;
 use crate::components::sandbox::{Component, Grants, Limits, World, data_folder};
+use crate::sharing::Lock;
 
 /// Which redactor to load, and with what policy. The default is `strict`, with none.
 #[derive(Clone, Debug, Default)]
 pub struct Choice {
     /// A built-in's name or a `.wasm` file.
     pub(crate) redactor: Option<String>,
+    /// The lock file whose added redactors can be named too. Only the command line gives one.
+    pub(crate) lock: Option<PathBuf>,
     pub(crate) policy: Option<PathBuf>,
     pub(crate) limits: Limits,
     pub(crate) tags: Tags,
@@ -100,17 +103,30 @@ impl Choice {
             });
         }
 
-        let file = Path::new(name);
-        if !file.exists() {
-            let names = BuiltIn::ALL.map(BuiltIn::name).join(", ");
-            bail!("no redactor {name:?}: give one of {names}, or a .wasm file");
-        }
-        let (component, _identity) = Component::load(file, Some(World::Redactor), self.limits)
+        let file = self.file()?;
+        let (component, _identity) = Component::load(&file, Some(World::Redactor), self.limits)
             .await
             .with_context(|| format!("cannot load the redactor {name}"))?;
         Ok(Found {
             component,
-            data_folder: data_folder(file),
+            data_folder: data_folder(&file),
         })
+    }
+
+    /// The file that the name stands for. A file of the user's wins over an added redactor.
+    fn file(&self) -> Result<PathBuf> {
+        let name = self.name();
+        let path = Path::new(name);
+        if !path.is_file()
+            && let Some(lock) = &self.lock
+            && let Some(added) = Lock::read(lock)?.redactor(name)?
+        {
+            return Ok(added);
+        }
+        if !path.exists() {
+            let names = BuiltIn::ALL.map(BuiltIn::name).join(", ");
+            bail!("no redactor {name:?}: give one of {names}, or a .wasm file");
+        }
+        Ok(path.to_owned())
     }
 }

@@ -11,8 +11,12 @@ use regex::Regex;
 use crate::canonical::{Json, Object, Text};
 
 pub(crate) const SECRET: &str = "[REDACTED]";
-/// Stands in a recorded request for a secret that was known only from another place.
-pub(super) const RECURRENCE: &str = "[REDACTED_AGAIN]";
+/// Stands in a recorded request for a secret that was known only from another place. No ordinary word fits it.
+const RECURRENCE: &str = "[REDACTED_AGAIN]";
+/// The same for a secret that is an ordinary word itself, so that any word fits.
+const RECURRING_WORD: &str = "[REDACTED_WORD]";
+/// The signs that people put into passwords, and not into words.
+const PASSWORD_SIGNS: &[u8] = b"!@#$%^&*+=";
 /// The fewest and the most bytes of a secret that is looked for elsewhere.
 pub(super) const SHORTEST_SECRET: usize = 6;
 pub(super) const LONGEST_SECRET: usize = 8 << 10;
@@ -23,13 +27,42 @@ const NO_KEY: &str = "0000";
 const UNTAGGED_NUMBER: &str = "999000000000000";
 
 static MARKERS: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"\[REDACTED(?:_AGAIN|_(?:EMAIL|PHONE)(?:_[0-9]{4}_[0-9]{8})?)?\]|(?-u:\b)999[0-9]{12}(?-u:\b)";
+    let pattern = r"\[REDACTED(?:_AGAIN|_WORD|_(?:EMAIL|PHONE)(?:_[0-9]{4}_[0-9]{8})?)?\]|(?-u:\b)999[0-9]{12}(?-u:\b)";
     Regex::new(pattern).expect("it is valid")
 });
 
 /// Where the markers of a text are.
 pub(super) fn find(text: &str) -> impl Iterator<Item = Range<usize>> {
     MARKERS.find_iter(text).map(|found| found.range())
+}
+
+/// The marker for a secret in a request that has no telling name for it.
+pub(super) fn of_recurrence(secret: &[u8]) -> &'static str {
+    if is_unlike_words(secret) {
+        RECURRENCE
+    } else {
+        RECURRING_WORD
+    }
+}
+
+fn is_recurrence(marker: &str) -> bool {
+    marker == RECURRENCE || marker == RECURRING_WORD
+}
+
+/// Whether a text has a digit beside a letter, as words and dates do not.
+pub(super) fn is_odd(text: &[u8]) -> bool {
+    let mixes = |[a, b]: &[u8; 2]| {
+        a.is_ascii_alphanumeric()
+            && b.is_ascii_alphanumeric()
+            && a.is_ascii_digit() != b.is_ascii_digit()
+    };
+    text.array_windows().any(mixes)
+}
+
+fn is_unlike_words(text: &[u8]) -> bool {
+    let starts_hump = |[a, b]: &&[u8; 2]| a.is_ascii_lowercase() && b.is_ascii_uppercase();
+    let humps = text.array_windows().filter(starts_hump).count();
+    is_odd(text) || humps > 2 || text.iter().any(|byte| PASSWORD_SIGNS.contains(byte))
 }
 
 /// A marker of personal data.
@@ -79,6 +112,10 @@ pub(crate) fn untagged(text: &str) -> String {
 pub(super) struct Comparison {
     /// Whether two markers were taken as equal because their tags have different keys.
     pub has_ignored_tags: bool,
+    /// Whether a word was taken for a secret that any other word would have passed for too.
+    pub has_taken_any_word: bool,
+    /// What was sent in place of the markers of recurrences.
+    pub secrets: Vec<String>,
 }
 
 /// How many bytes at the start of two texts stand for the same.
@@ -117,11 +154,17 @@ impl Comparison {
             }
             let name = without_number(name);
             let is_counterpart = |(other_name, other): &(&Text, &Json)| {
-                self.strs_fit(&name, &without_number(other_name)) && self.fits(value, other)
+                let secret_count = self.secrets.len();
+                let fits =
+                    self.strs_fit(&name, &without_number(other_name)) && self.fits(value, other);
+                if !fits {
+                    self.secrets.truncate(secret_count);
+                }
+                fits
             };
             if let Some(position) = renamed.iter().position(is_counterpart) {
                 renamed.swap_remove(position);
-            } else if value.as_str() != Some(RECURRENCE) {
+            } else if !value.as_str().is_some_and(is_recurrence) {
                 // A secret that was replayed masked, and sent back under a name such as `key`, is dropped.
                 return false;
             }
@@ -176,7 +219,8 @@ impl Comparison {
         let near = &sent[..sent.floor_char_boundary(LONGEST_MARKER)];
         let sent_marker = find(near).next().filter(|span| span.start == 0);
         let Some(sent_marker) = sent_marker.map(|span| &sent[span]) else {
-            return secret_length(sent, following).filter(|_| marker == RECURRENCE);
+            let secret = &sent[..secret_length(sent, following)?];
+            return self.takes_for(marker, secret).then_some(secret.len());
         };
         let fits = match (personal(marker), personal(sent_marker)) {
             (Some(recorded), Some(sent)) if recorded.key_id != sent.key_id => {
@@ -187,6 +231,16 @@ impl Comparison {
             _ => marker == sent_marker,
         };
         fits.then_some(sent_marker.len())
+    }
+
+    /// Whether a text that was sent unmasked can be the secret that a recorded marker stands for.
+    fn takes_for(&mut self, marker: &str, sent: &str) -> bool {
+        let fits = marker == RECURRING_WORD || marker == of_recurrence(sent.as_bytes());
+        if fits {
+            self.has_taken_any_word |= marker == RECURRING_WORD;
+            self.secrets.push(sent.to_owned());
+        }
+        fits
     }
 
     /// Rewrites what was sent as it was recorded, as far as the two fit. What then differs is a real difference.
@@ -305,14 +359,19 @@ mod tests {
     }
 
     #[test]
-    fn a_recurrence_stands_for_one_word_and_a_plain_marker_for_none() {
+    fn a_recurrence_stands_for_one_secret_and_a_plain_marker_for_none() {
         let recorded = r#""use [REDACTED_AGAIN], then go""#;
-        assert!(fits(recorded, r#""use made-up-1, then go""#));
+        for secret in ["made-up1", "made-up!", "mAdEuPwOrD"] {
+            assert!(fits(recorded, &format!(r#""use {secret}, then go""#)));
+        }
+        assert!(fits(r#""use [REDACTED_WORD]""#, r#""use swordfish""#));
         assert!(fits(recorded, r#""use [REDACTED], then go""#));
         for sent in [
             r#""use , then go""#,
-            r#""use made-up and more, then go""#,
-            r#""use made-up-1, then stop""#,
+            r#""use undefined, then go""#,
+            r#""use db.example.com, then go""#,
+            r#""use made-up1 and more, then go""#,
+            r#""use made-up1, then stop""#,
         ] {
             assert!(!fits(recorded, sent), "{sent}");
         }

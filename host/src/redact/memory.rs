@@ -6,26 +6,43 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use super::built_in::BuiltIn;
-use super::markers::{Comparison, RECURRENCE, SECRET};
+use super::markers::{self, Comparison, SECRET};
 use super::redactor::Redactor;
-use super::secrets::Secrets;
+use super::secrets::{MarkerOf, Secrets};
 use super::tag_key;
 use crate::canonical::{Json, Text};
+
+const ANY_WORD: &str = "a request has [REDACTED_WORD] for a secret that is an ordinary word, so any other word would have \
+                        passed too; record with a secret that has a digit, or add this one to the policy's `secrets`";
 
 pub(super) struct Memory {
     secrets: Mutex<Secrets>,
     /// What stands in a request for a secret that is known only from another place.
-    marker_in_requests: &'static str,
+    marker_in_requests: MarkerOf,
     has_ignored_tags: AtomicBool,
+    has_taken_any_word: AtomicBool,
 }
 
 impl Memory {
-    fn new(marker_in_requests: &'static str) -> Arc<Self> {
+    fn new(marker_in_requests: MarkerOf) -> Arc<Self> {
         Arc::new(Self {
             secrets: Mutex::default(),
             marker_in_requests,
             has_ignored_tags: false.into(),
+            has_taken_any_word: false.into(),
         })
+    }
+
+    /// Keeps in mind what it took for a request to fit. What stood for a secret is a secret from now on.
+    fn note(&self, comparison: &Comparison) {
+        self.has_ignored_tags
+            .fetch_or(comparison.has_ignored_tags, Ordering::Relaxed);
+        self.has_taken_any_word
+            .fetch_or(comparison.has_taken_any_word, Ordering::Relaxed);
+        let mut secrets = self.secrets.lock().unwrap();
+        for secret in &comparison.secrets {
+            secrets.learn(secret);
+        }
     }
 }
 
@@ -41,12 +58,12 @@ pub(crate) enum Said {
 impl Redactor {
     /// This redactor for one recording or its replay. A secret that it masks once is hidden in every later value.
     pub(crate) fn for_recording(&self) -> Self {
-        self.with_memory(Memory::new(RECURRENCE))
+        self.with_memory(Memory::new(markers::of_recurrence))
     }
 
     /// The same for one captured call, whose request must hash alike whether or not it was masked before.
     pub(crate) fn for_call(&self) -> Self {
-        self.with_memory(Memory::new(SECRET))
+        self.with_memory(Memory::new(|_| SECRET))
     }
 
     /// Whether it hides secrets where they recur, and its markers are the ones that [`Self::fits`] knows.
@@ -88,14 +105,14 @@ impl Redactor {
         let memory = self
             .memory()
             .cloned()
-            .unwrap_or_else(|| Memory::new(SECRET));
+            .unwrap_or_else(|| Memory::new(|_| SECRET));
         let mut secrets = memory.secrets.lock().unwrap();
         if let Some(original) = original {
             secrets.learn_from(original, redacted);
         }
-        let marker = match said {
+        let marker: MarkerOf = match said {
             Said::InRequest => memory.marker_in_requests,
-            Said::InReply => SECRET,
+            Said::InReply => |_| SECRET,
         };
         secrets.hide(redacted, marker, &|name: &Text| self.keeps(name))
     }
@@ -104,8 +121,8 @@ impl Redactor {
     pub(crate) fn fits(&self, recorded: &Json, sent: &Json) -> bool {
         let mut comparison = Comparison::default();
         let fits = self.remembers() && comparison.fits(recorded, sent);
-        if fits && comparison.has_ignored_tags {
-            self.note_ignored_tags();
+        if fits && let Some(memory) = self.memory() {
+            memory.note(&comparison);
         }
         fits
     }
@@ -117,16 +134,19 @@ impl Redactor {
         }
     }
 
-    fn note_ignored_tags(&self) {
-        if let Some(memory) = self.memory() {
-            memory.has_ignored_tags.store(true, Ordering::Relaxed);
+    /// What to tell the user if requests were matched less strictly than they could have been.
+    pub(crate) fn warnings_of_loose_matches(&self) -> Vec<String> {
+        let mut warnings = Vec::new();
+        let Some(memory) = self.memory() else {
+            return warnings;
+        };
+        if memory.has_ignored_tags.load(Ordering::Relaxed) {
+            warnings.push(without_key());
         }
-    }
-
-    /// What to tell the user if a request was matched without the key of its tags.
-    pub(crate) fn warning_of_ignored_tags(&self) -> Option<String> {
-        let has_ignored_tags = self.memory()?.has_ignored_tags.load(Ordering::Relaxed);
-        has_ignored_tags.then(without_key)
+        if memory.has_taken_any_word.load(Ordering::Relaxed) {
+            warnings.push(ANY_WORD.into());
+        }
+        warnings
     }
 }
 

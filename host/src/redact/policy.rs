@@ -24,6 +24,7 @@ const MAX_BYTES: u64 = 64 << 20;
 /// The contents of files, by their paths inside `/data`.
 type Files = BTreeMap<PathBuf, Vec<u8>>;
 
+#[derive(Clone)]
 pub struct Policy {
     files: Files,
     has_secrets: bool,

@@ -75,6 +75,11 @@ impl Redactor {
         })
     }
 
+    /// The same code and policy under the other settings of `choice`. Nothing is read or compiled again.
+    pub(super) async fn restarted(&self, choice: &Choice) -> Result<Self> {
+        Self::start(choice, &self.loaded.component, self.loaded.policy.clone()).await
+    }
+
     /// Shows the component its policy, and asks it for its algorithm.
     async fn start(choice: &Choice, component: &Component, policy: Policy) -> Result<Self> {
         let policy_folder = policy

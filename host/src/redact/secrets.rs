@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use aho_corasick::{AhoCorasick, MatchKind};
 
-use super::markers::{self, LONGEST_SECRET, SECRET, SHORTEST_SECRET};
+use super::markers::{self, LONGEST_SECRET, SECRET, SHORTEST_SECRET, is_odd};
 use crate::canonical::{Json, Text};
 use crate::text::warn;
 
@@ -24,6 +24,9 @@ const COMMON_WORDS: &[&str] = &[
     "password", "postgres", "postgresql", "username", "changeit", "database", "wordpress", "minioadmin", "rabbitmq",
     "keycloak", "localhost", "development", "production", "assistant", "function", "12345678",
 ];
+
+/// Gives the marker that replaces a secret.
+pub(super) type MarkerOf = fn(&[u8]) -> &'static str;
 
 #[derive(Default)]
 pub(super) struct Secrets {
@@ -86,7 +89,7 @@ impl Secrets {
                 let part = name_and_value.map_or(word, |(name, _)| &word[name.len() + 1..]);
                 let is_whole_credential = word.len() == text.len()
                     || text.split_once(' ').is_some_and(|(_, rest)| rest == part);
-                if is_distinctive(part) && (is_odd(part) || is_whole_credential) {
+                if is_distinctive(part) && (is_odd(part.as_bytes()) || is_whole_credential) {
                     self.add(part);
                 }
             }
@@ -168,7 +171,12 @@ impl Secrets {
     }
 
     /// Puts the marker in place of each secret, except under a kept name. Returns whether there was any.
-    pub fn hide(&mut self, json: &mut Json, marker: &str, is_kept: &dyn Fn(&Text) -> bool) -> bool {
+    pub fn hide(
+        &mut self,
+        json: &mut Json,
+        marker: MarkerOf,
+        is_kept: &dyn Fn(&Text) -> bool,
+    ) -> bool {
         self.build_pending();
         !self.searchers.is_empty() && self.hide_in_value(json, marker, is_kept)
     }
@@ -176,7 +184,7 @@ impl Secrets {
     fn hide_in_value(
         &self,
         json: &mut Json,
-        marker: &str,
+        marker: MarkerOf,
         is_kept: &dyn Fn(&Text) -> bool,
     ) -> bool {
         let mut has_hidden = false;
@@ -215,27 +223,18 @@ impl Secrets {
     }
 }
 
-fn replace(text: &mut Text, places: Vec<Range<usize>>, marker: &str) -> bool {
-    let edits = Vec::from_iter(places.into_iter().map(|span| (span, marker)));
+fn replace(text: &mut Text, places: Vec<Range<usize>>, marker: MarkerOf) -> bool {
+    let edit = |span: Range<usize>| (span.clone(), marker(&text.as_bytes()[span]));
+    let edits = Vec::from_iter(places.into_iter().map(edit));
     if !edits.is_empty() {
         text.replace(&edits);
     }
     !edits.is_empty()
 }
 
-/// Whether a text has a digit beside a letter, as words and dates do not.
-fn is_odd(text: &str) -> bool {
-    let mixes = |[a, b]: &[u8; 2]| {
-        a.is_ascii_alphanumeric()
-            && b.is_ascii_alphanumeric()
-            && a.is_ascii_digit() != b.is_ascii_digit()
-    };
-    text.as_bytes().array_windows().any(mixes)
-}
-
 /// Whether a secret is unusual enough that the same text elsewhere is the same secret.
 fn is_distinctive(text: &str) -> bool {
-    let shortest = if is_odd(text) {
+    let shortest = if is_odd(text.as_bytes()) {
         SHORTEST_SECRET
     } else {
         SHORTEST_PLAIN
@@ -335,7 +334,7 @@ mod tests {
         let mut secrets = Secrets::default();
         secrets.learn_from(&original.parse().unwrap(), &redacted.parse().unwrap());
         let mut later = later.parse().unwrap();
-        secrets.hide(&mut later, "#", &|name| name.as_str() == Some("kept"));
+        secrets.hide(&mut later, |_| "#", &|name| name.as_str() == Some("kept"));
         later.canonical()
     }
 
@@ -375,7 +374,7 @@ mod tests {
         for number in 0..300 {
             secrets.learn(&format!("made{number}up"));
             let mut text = Json::from(format!("made0up made{}up made{number}up", number / 2));
-            secrets.hide(&mut text, "#", &|_| false);
+            secrets.hide(&mut text, |_| "#", &|_| false);
             assert_eq!(text.as_str(), Some("# # #"));
         }
         assert!(secrets.searchers.len() < 10);

@@ -8,6 +8,7 @@ use tokio::sync::OnceCell;
 use super::built_in::BuiltIn;
 use super::choice::Choice;
 use super::redactor::Redactor;
+use super::tag_key::Tags;
 
 /// The user's redactor and the built-ins, each compiled when it is first wanted. Clones share them.
 #[derive(Clone)]
@@ -62,6 +63,19 @@ impl Redactors {
             redactors.chosen().await?;
         }
         Ok(redactors)
+    }
+
+    /// The same redactors for a real person's traffic, in which all personal data is masked and tagged.
+    pub(crate) async fn for_real_traffic(&self) -> Result<Self> {
+        let choice = Choice {
+            tags: Tags::Always,
+            keeps_examples: false,
+            ..self.0.chosen.choice.clone()
+        };
+        Ok(match self.0.chosen.loaded.get() {
+            Some(loaded) => loaded.restarted(&choice).await?.into(),
+            None => Self::around(LazyRedactor::new(choice)),
+        })
     }
 
     /// Puts the built-ins beside the chosen redactor, with the same settings.

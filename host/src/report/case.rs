@@ -1,10 +1,13 @@
 //! The report of one scenario against one agent. Its fields are the members of a case in the JSON report.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
+use super::conversation::{self, Line};
 use crate::components::catalog::Scenario;
 use crate::digest::sha256;
-use crate::model::{Failure, Outcome, Part, Received, Role};
+use crate::model::{Failure, Outcome, Received, UserStep};
 use crate::text::excerpt;
 
 /// The most characters of any one text in a finished report.
@@ -54,6 +57,9 @@ pub struct CaseReport {
     /// The smallest variant that made the case fail. The conversation and the requests are from that run.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub variant: Option<String>,
+    /// How often the case ran and passed, if it ran more than once. The rest is from its worst run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub repeats: Option<Repeats>,
 }
 
 /// One rerun of a case under `--stress`.
@@ -108,12 +114,18 @@ impl Verdict {
     }
 }
 
-/// One part of one message of the conversation.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Line {
-    /// One of `system`, `user`, `assistant`, `thinking`, `tool_call`, `tool_result` and `tool_error`.
-    pub speaker: String,
-    pub text: String,
+/// The runs of a case under `--repeat`. One that is undecided has neither passed nor failed.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Repeats {
+    pub runs: usize,
+    pub passed: usize,
+    pub failed: usize,
+}
+
+impl Repeats {
+    pub fn is_flaky(&self) -> bool {
+        self.passed > 0 && self.failed > 0
+    }
 }
 
 impl CaseReport {
@@ -145,9 +157,19 @@ impl CaseReport {
     }
 
     /// Fills in what happened in the case whose folder was `root`.
-    pub fn record(&mut self, outcome: Outcome, failures: Vec<Failure>, root: &str) {
-        let last_turn = outcome.turns().map(|request| request.turn).max();
-        self.iterations = last_turn.map_or(0, |turn| turn + 1);
+    pub fn record(
+        &mut self,
+        outcome: Outcome,
+        steps: &[UserStep],
+        failures: Vec<Failure>,
+        root: &str,
+    ) {
+        let mut turns_by_step = BTreeMap::new();
+        for request in outcome.turns() {
+            let turns = turns_by_step.entry(request.step).or_insert(0);
+            *turns = (request.turn + 1).max(*turns);
+        }
+        self.iterations = turns_by_step.values().sum();
         self.request_count = outcome.requests.len();
 
         let tool_calls = outcome.calls();
@@ -155,7 +177,7 @@ impl CaseReport {
         let results = outcome.results();
         self.tool_error_count = results.iter().filter(|result| result.is_error).count();
 
-        self.conversation = conversation(&outcome);
+        self.conversation = conversation::lines(&outcome, steps);
         self.failures = failures;
         self.final_message = outcome.final_message.unwrap_or_default();
         self.stderr = ending(outcome.stderr.trim_end(), MAX_UNMASKED_CHARS).to_owned();
@@ -207,36 +229,6 @@ pub fn was_cut(text: &str) -> bool {
 fn ending(text: &str, bytes: usize) -> &str {
     let start = text.ceil_char_boundary(text.len().saturating_sub(bytes));
     &text[start..]
-}
-
-fn conversation(outcome: &Outcome) -> Vec<Line> {
-    let mut lines = Vec::new();
-    for message in &outcome.messages {
-        let role = match message.role {
-            Role::System => "system",
-            Role::User => "user",
-            Role::Assistant => "assistant",
-        };
-        lines.extend(message.parts.iter().map(|part| Line::of(part, role)));
-    }
-    lines
-}
-
-impl Line {
-    fn of(part: &Part, role: &str) -> Self {
-        let line = |speaker: &str, text: String| Self {
-            speaker: speaker.into(),
-            text,
-        };
-        match part {
-            Part::Text(text) => line(role, text.clone()),
-            Part::Other(kind) => line(role, format!("({kind})")),
-            Part::Thinking(text) => line("thinking", text.clone()),
-            Part::ToolCall(used) => line("tool_call", format!("{} {}", used.name, used.input)),
-            Part::ToolResult(result) if result.is_error => line("tool_error", result.text.clone()),
-            Part::ToolResult(result) => line("tool_result", result.text.clone()),
-        }
-    }
 }
 
 #[cfg(test)]

@@ -7,6 +7,7 @@
 mod case;
 pub mod checklist;
 pub mod compare;
+mod conversation;
 mod coverage;
 mod file;
 pub mod html;
@@ -19,6 +20,6 @@ mod run;
 pub mod shard;
 pub mod terminal;
 
-pub use case::{CaseReport, Status, Tried, Verdict};
+pub use case::{CaseReport, Repeats, Status, Tried, Verdict};
 pub use file::{clear_files, holds_only_a_report, write_file};
 pub use run::Report;

@@ -4,7 +4,8 @@
 //! So a name or a reason is kept to one line, and a longer text is indented past the lines around it. Everything
 //! that this module returns is safe to print.
 
-use super::case::{CaseReport, Line, Verdict};
+use super::case::{CaseReport, Verdict};
+use super::conversation::Line;
 use super::run::Report;
 use crate::model::{Failure, Received};
 use crate::text::{excerpt, one_line, printable};
@@ -40,6 +41,13 @@ fn headline(case: &CaseReport, name_agent: bool) -> String {
     if !case.stress.is_empty() {
         let survived = case.stress.iter().filter(|tried| tried.survived).count();
         line += &format!(" (survived {survived} of {} variants)", case.stress.len());
+    }
+    if let Some(repeats) = case.repeats {
+        let flaky = if repeats.is_flaky() { "flaky: " } else { "" };
+        line += &format!(
+            " ({flaky}passed {} of {} runs)",
+            repeats.passed, repeats.runs
+        );
     }
     if verdict == Verdict::Pass && case.tool_error_count > 0 {
         line += &format!(" (tool errors: {})", case.tool_error_count);

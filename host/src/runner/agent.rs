@@ -10,11 +10,12 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use tokio::net::TcpListener;
 
 use super::folder::Folder;
 use crate::agents::profile::{Place, Profile};
+use crate::components::catalog;
 use crate::model::{File, Scenario};
 use crate::process::{Bubblewrap, Exit, Installation, Launch, Seal, Streams, Supervised, View};
 pub use crate::process::{Cut, MAX_OUTPUT_BYTES};
@@ -25,8 +26,23 @@ const EXECUTABLE: u32 = 0o111;
 /// An agent whose files have been found.
 pub struct Agent {
     pub profile: Arc<Profile>,
+    own: Program,
+    /// The program that the profile names for live runs, if it names one. An error says why it was not found.
+    adapter: Option<Result<Program, String>>,
+}
+
+/// A command, and the files that it needs.
+struct Program {
     command: Vec<OsString>,
     installation: Installation,
+}
+
+/// The supervisors for all the launches of a live agent, none of which has started yet.
+pub struct PreparedLive {
+    pub processes: Vec<Supervised>,
+    pub launch: Launch,
+    /// The mock's base URL, which is the same in each launch.
+    pub url: String,
 }
 
 /// An agent that is ready to start, and whose mock is not yet being served.
@@ -72,11 +88,38 @@ impl Agent {
                 .show(&path)
                 .with_context(|| format!("cannot show {} to the agent", path.display()))?;
         }
-        Ok(Arc::new(Self {
-            profile,
+        let own = Program {
             command,
             installation,
+        };
+        Ok(Arc::new(Self {
+            adapter: find_adapter(&profile, &own.installation),
+            profile,
+            own,
         }))
+    }
+
+    /// Fails, and says how to install it, if one of these scenarios needs an adapter that is missing.
+    pub fn require_adapter(&self, scenarios: &[catalog::Scenario]) -> Result<()> {
+        let mut to_run = scenarios
+            .iter()
+            .filter(|scenario| self.profile.cannot_run(scenario).is_none());
+        match self.missing_adapter() {
+            Some(advice) if to_run.any(|scenario| !scenario.steps.is_empty()) => bail!("{advice}"),
+            _ => Ok(()),
+        }
+    }
+
+    /// How to install the adapter, if the profile names one that is missing.
+    pub fn missing_adapter(&self) -> Option<&String> {
+        self.adapter.as_ref()?.as_ref().err()
+    }
+
+    fn program_for(&self, scenario: &Scenario) -> &Program {
+        match &self.adapter {
+            Some(Ok(adapter)) if !scenario.steps.is_empty() => adapter,
+            _ => &self.own,
+        }
     }
 
     /// Readies a run in `folder`, and returns the listener that the agent will call.
@@ -88,10 +131,7 @@ impl Agent {
         parity: &Path,
         bubblewrap: Option<&Bubblewrap>,
     ) -> Result<(Prepared, TcpListener)> {
-        let seal = match bubblewrap {
-            Some(bubblewrap) => Seal::Full(bubblewrap.clone(), self.view(folder)),
-            None => Seal::Off,
-        };
+        let seal = self.seal(scenario, folder, 0, bubblewrap)?;
         let (process, mut listeners) =
             Supervised::open(parity, &seal, &[0], Streams::Captured).await?;
         let listener = listeners.remove(0);
@@ -111,6 +151,40 @@ impl Agent {
         Ok((prepared, listener))
     }
 
+    /// Readies each launch of a scenario with steps, and returns the listeners that the agent will call.
+    pub async fn prepare_live(
+        &self,
+        scenario: &Scenario,
+        folder: &Folder,
+        parity: &Path,
+        bubblewrap: Option<&Bubblewrap>,
+    ) -> Result<(PreparedLive, Vec<TcpListener>)> {
+        let relaunches = scenario.steps.iter().filter(|step| step.relaunch).count();
+        let mut processes = Vec::new();
+        let mut listeners: Vec<TcpListener> = Vec::new();
+        for launch in 0..=relaunches {
+            // The agent may have stored the URL. Each seal has its own network, in which the port is free.
+            let ports = match listeners.first() {
+                None => vec![0],
+                Some(first) if bubblewrap.is_some() => vec![first.local_addr()?.port()],
+                Some(_) => Vec::new(),
+            };
+            let seal = self.seal(scenario, folder, launch, bubblewrap)?;
+            let (process, opened) =
+                Supervised::open(parity, &seal, &ports, Streams::Captured).await?;
+            processes.push(process);
+            listeners.extend(opened);
+        }
+
+        let url = format!("http://{}", listeners[0].local_addr()?);
+        let prepared = PreparedLive {
+            processes,
+            launch: self.set_up(scenario, "", folder, url.clone())?,
+            url,
+        };
+        Ok((prepared, listeners))
+    }
+
     /// Writes the profile's files into `folder`, and returns the command line and the environment.
     fn set_up(
         &self,
@@ -119,8 +193,10 @@ impl Agent {
         folder: &Folder,
         url: String,
     ) -> Result<Launch> {
+        let program = self.program_for(scenario);
         let place = Place {
             url,
+            program: self.own.command[0].to_string_lossy().into_owned(),
             workspace: folder.path("workspace"),
             home: folder.path("home"),
             tmp: folder.path("tmp"),
@@ -135,10 +211,12 @@ impl Agent {
             .write("", files.iter())
             .with_context(|| format!("agent profile {}", self.profile.name))?;
 
-        let mut command = self.command.clone();
+        let mut command = program.command.clone();
         command.extend(layer.args.into_iter().map(OsString::from));
 
-        let path = self.installation.lay_out_path(&folder.root().join("bin"))?;
+        let path = program
+            .installation
+            .lay_out_path(&folder.root().join("bin"))?;
         let mut env: Vec<(OsString, OsString)> = vec![
             ("PATH".into(), path.into()),
             ("HOME".into(), place.home.into()),
@@ -155,18 +233,35 @@ impl Agent {
         })
     }
 
-    /// What the agent can see when it is sealed in `folder`.
-    fn view(&self, folder: &Folder) -> View {
+    /// What the agent can see in one of its launches in `folder`.
+    fn seal(
+        &self,
+        scenario: &Scenario,
+        folder: &Folder,
+        launch: usize,
+        bubblewrap: Option<&Bubblewrap>,
+    ) -> Result<Seal> {
+        let Some(bubblewrap) = bubblewrap else {
+            return Ok(Seal::Off);
+        };
         let root = folder.root();
-        let mut readable = Vec::from_iter(self.installation.readable.iter().cloned());
+        let mut scratch = root.join("seal");
+        if launch > 0 {
+            scratch.push(format!("launch-{launch}"));
+            std::fs::create_dir(&scratch)?;
+        }
+
+        let installation = &self.program_for(scenario).installation;
+        let mut readable = Vec::from_iter(installation.readable.iter().cloned());
         readable.push(root.join("bin"));
-        View {
+        let view = View {
             readable,
-            links: self.installation.links.clone(),
+            links: installation.links.clone(),
             writable: Folder::WRITABLE.map(|name| root.join(name)).into(),
             empty: self.profile.scratch.clone(),
-            scratch: root.join("seal"),
-        }
+            scratch,
+        };
+        Ok(Seal::Full(bubblewrap.clone(), view))
     }
 }
 
@@ -182,6 +277,39 @@ impl Prepared {
     }
 }
 
+/// An adapter starts the agent, so it needs the agent's installation as well as its own.
+fn find_adapter(profile: &Profile, of_agent: &Installation) -> Option<Result<Program, String>> {
+    let live = profile.live.as_ref()?;
+    let (name, arguments) = live.adapter.split_first()?;
+    let find = || {
+        let mut installation = of_agent.clone();
+        let mut command = vec![installation.add(&path_of(name, profile))?.into()];
+        for word in arguments {
+            command.push(add_argument(&mut installation, profile, word)?);
+        }
+        anyhow::Ok(Program {
+            command,
+            installation,
+        })
+    };
+    Some(find().map_err(|error| {
+        let advice = match &live.install {
+            Some(command) => format!("install it with `{command}`"),
+            None => "install it".into(),
+        };
+        let agent = &profile.name;
+        format!("{agent} needs the adapter {name} to be driven live ({error}); {advice}")
+    }))
+}
+
+/// Where a program of the profile is: in its folder, in the project, or else by its bare name on the PATH.
+fn path_of(program: &str, profile: &Profile) -> PathBuf {
+    if program.contains('/') {
+        return profile.folder.join(program);
+    }
+    Installation::in_project(program).unwrap_or_else(|| program.into())
+}
+
 /// Adds the agent's own program to its installation, and returns the path to start it by.
 fn add_program(
     installation: &mut Installation,
@@ -193,8 +321,7 @@ fn add_program(
         (Some(bin), _) if bin.is_file() => std::path::absolute(bin)?,
         (Some(bin), _) => bin.to_owned(),
         (None, "parity") => parity.to_owned(),
-        (None, path) if path.contains('/') => profile.folder.join(path),
-        (None, name) => Installation::in_project(name).unwrap_or_else(|| name.into()),
+        (None, program) => path_of(program, profile),
     };
     ensure!(
         !lacks_permission_to_run(&wanted),

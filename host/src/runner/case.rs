@@ -1,4 +1,4 @@
-//! Decides one case: skips it or tries it, stresses it if asked, and applies the profile's
+//! Decides one case: skips it or tries it, stresses and repeats it if asked, and applies the profile's
 //! expected failures.
 
 use std::time::Instant;
@@ -6,8 +6,8 @@ use std::time::Instant;
 use anyhow::Result;
 
 use super::plan::{Case, Runner};
-use super::stress;
 use super::trial::Trial;
+use super::{repeat, stress};
 use crate::report::{CaseReport, Status};
 
 impl Case {
@@ -21,6 +21,17 @@ impl Case {
             return Ok(Some(report));
         }
 
+        let mut reports = Vec::new();
+        for _ in 0..runner.repeat {
+            let Some(report) = self.run_once(runner).await? else {
+                return Ok(None);
+            };
+            reports.push(report);
+        }
+        Ok(Some(repeat::sum_up(reports)))
+    }
+
+    async fn run_once(&self, runner: &Runner) -> Result<Option<CaseReport>> {
         let started = Instant::now();
         let plain = self.trial(runner, None).await?;
         let mut report = match &runner.stress {

@@ -6,6 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use base64::prelude::{BASE64_STANDARD, Engine};
 use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
 use walkdir::{DirEntry, WalkDir};
 
@@ -91,18 +92,28 @@ impl Folder {
             base.create_dir_all(parent)?;
         }
 
-        let text = if file.expand {
-            let workspace = self.workspace_as_spelt_in(path)?;
-            &file.text.replace("{{workspace}}", &workspace)
-        } else {
-            &file.text
-        };
+        let content = self.content_of(path, file)?;
         let mode = if file.executable { 0o755 } else { 0o644 };
         let mut options = OpenOptions::new();
         options.write(true).create(true).truncate(true).mode(mode);
         let mut written = base.open_with(path, &options)?;
-        written.write_all(text.as_bytes())?;
+        written.write_all(&content)?;
         Ok(())
+    }
+
+    fn content_of(&self, path: &Path, file: &File) -> Result<Vec<u8>> {
+        if let Some(encoded) = &file.base64 {
+            ensure!(
+                file.text.is_empty() && !file.expand,
+                "it has `base64`, so it cannot have `text` or `expand`"
+            );
+            return BASE64_STANDARD.decode(encoded).context("its `base64`");
+        }
+        if !file.expand {
+            return Ok(file.text.clone().into());
+        }
+        let workspace = self.workspace_as_spelt_in(path)?;
+        Ok(file.text.replace("{{workspace}}", &workspace).into())
     }
 
     /// The workspace's path, escaped if it is to stand inside a string of a JSON file.

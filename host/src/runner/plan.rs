@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 use super::agent::Agent;
 use crate::components::catalog::{Catalog, Scenario};
 use crate::delivery::Variants;
-use crate::mock::AllowedTools;
+use crate::mock::{AllowedTools, TOKEN};
 use crate::model::Failure;
 use crate::process::Bubblewrap;
 
@@ -28,6 +28,8 @@ pub struct Runner {
     pub max_requests: usize,
     /// Whether each case's folder is kept.
     pub keep: bool,
+    /// How often each case runs, at least once.
+    pub repeat: usize,
     pub stress: Option<Stress>,
     /// Decides where variants split a stream.
     pub seed: u64,
@@ -43,6 +45,12 @@ pub struct Case {
 }
 
 impl Case {
+    /// The token comes first, so that no scenario's words can be read as a flag or a slash command.
+    pub(super) fn prompt(&self, words: &str) -> String {
+        let prompt = format!("{TOKEN}{} {words}", self.scenario.name);
+        prompt.trim_end().to_owned()
+    }
+
     /// Why the agent's profile expects these failures, if it expects every one of them.
     pub(super) fn excuse(&self, failures: &[Failure]) -> Option<String> {
         let expected = &self.agent.profile.expected_failures;

@@ -6,17 +6,19 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
+use rustix::process::Signal;
 use tokio::task::spawn_blocking;
 
-use super::agent::Cut;
+use super::agent::{Cut, Finished, Prepared};
 use super::folder::Folder;
-use super::judge::{self, Evidence, Stop};
+use super::judge::{self, Driven, Evidence, Stop};
 use super::likeness::Likeness;
 use super::plan::{Case, Runner, Stress};
 use super::workspace::{AgentState, Snapshot};
+use super::{interrupt, live};
 use crate::components::catalog::LiveCatalog;
 use crate::delivery::{Conditions, Place, Variants};
-use crate::mock::{AllowedTools, Mock, Settings, TOKEN};
+use crate::mock::{AllowedTools, Bookmark, Mock, Settings};
 use crate::model::{Received, Variant};
 use crate::report::{CaseReport, Status};
 use crate::server::Server;
@@ -75,15 +77,16 @@ impl Case {
         let folder = Folder::new(keep)?;
         let snapshot = self.set_up_workspace(&folder)?;
 
-        let evidence = self.play(runner, &folder, rerun.as_ref()).await?;
-        let was_killed = evidence.finished.end.is_err();
-        let mut outcome = judge::outcome(self, &folder, &evidence);
+        // The box keeps this large future off the stack of every caller, and shrinking has many.
+        let evidence = Box::pin(self.play(runner, &folder, rerun.as_ref())).await?;
+        let was_killed = evidence.was_cut_off();
+        let mut outcome = judge::outcome(self, &folder, &evidence).await;
         if !was_killed {
             outcome.changes = spawn_blocking(|| snapshot.changes()).await??;
         }
 
         let mut report = CaseReport::new(&self.scenario, &self.agent.profile.name);
-        let mut failures = judge::failures(self, runner, &folder, &evidence, &outcome).await;
+        let mut failures = judge::failures(self, runner, &folder, &evidence, &mut outcome).await;
         // A rerun is never undecided, since the plain trial has shown that the time is enough.
         if rerun.is_none()
             && let Some(reason) = judge::undecided(self, runner, &evidence, &failures)
@@ -99,7 +102,7 @@ impl Case {
 
         let root = folder.root().display().to_string();
         let likeness = Likeness::new(&outcome, &evidence.entries, &root);
-        report.record(outcome, failures, &root);
+        report.record(outcome, &self.scenario.steps, failures, &root);
         report.kept = keep.then_some(root);
         Ok(Trial {
             report,
@@ -128,15 +131,8 @@ impl Case {
         rerun: Option<&Rerun>,
     ) -> Result<Evidence> {
         let catalog = LiveCatalog::fixed(runner.catalog.clone());
-        let mock = Mock::new(catalog, self.mock_settings(runner, folder, rerun));
+        let mock = Mock::new(catalog, self.mock_settings(runner, folder, rerun)?);
         let session = Session::for_case(mock.clone(), runner.max_requests);
-
-        let prompt = self.prompt();
-        let seal = runner.bubblewrap.as_ref();
-        let (prepared, listener) = self
-            .agent
-            .prepare(&self.scenario, &prompt, folder, &runner.parity, seal)
-            .await?;
 
         let max_turns = rerun.map_or(0, |rerun| rerun.max_turns);
         let stop = async {
@@ -148,9 +144,27 @@ impl Case {
             }
         };
         let server = Server::for_case(session.clone());
-        let served = server.serve(listener, prepared.run(stop)).await;
+        let Self { scenario, agent } = self;
+        let parity = &runner.parity;
+        let seal = runner.bubblewrap.as_ref();
+        let served = if scenario.steps.is_empty() {
+            let prompt = self.prompt(&scenario.setup.prompt);
+            let (prepared, listener) = agent
+                .prepare(scenario, &prompt, folder, parity, seal)
+                .await?;
+            let running = self.run_with_one_prompt(prepared, &mock.bookmark, folder, stop);
+            server.serve(listener, running).await
+        } else {
+            let (prepared, listeners) = agent.prepare_live(scenario, folder, parity, seal).await?;
+            let running = async {
+                let (finished, seen) =
+                    live::run(self, prepared, &mock.bookmark, parity, stop).await?;
+                Ok((finished, Driven::Live(seen)))
+            };
+            server.serve_on_all(listeners, running).await
+        };
 
-        let mut finished = served.outcome?;
+        let (mut finished, driven) = served.outcome?;
         if session.flooded.is_cancelled() {
             // The agent may have exited by itself before it could be killed for that.
             finished.end = Err(Cut::Stopped(Stop::Flooded));
@@ -158,6 +172,7 @@ impl Case {
         let (entries, dropped) = session.journal.read();
         Ok(Evidence {
             finished,
+            driven,
             entries,
             dropped,
             misses: session.misses.read().map_or(0, |misses| misses.count),
@@ -165,16 +180,50 @@ impl Case {
         })
     }
 
-    fn mock_settings(&self, runner: &Runner, folder: &Folder, rerun: Option<&Rerun>) -> Settings {
+    /// Sends the agent SIGINT if the scenario asks for that.
+    async fn run_with_one_prompt(
+        &self,
+        prepared: Prepared,
+        bookmark: &Bookmark,
+        folder: &Folder,
+        stop: impl Future<Output = Stop>,
+    ) -> Result<(Finished<Stop>, Driven)> {
+        let signaller = prepared.process.signaller();
+        let workspace = folder.root().join("workspace");
+        let mut was_interrupted = false;
+        let interrupting = async {
+            interrupt::moment(self.scenario.setup.interrupt.as_ref(), bookmark, &workspace).await;
+            tokio::time::sleep(interrupt::SETTLE_TIME).await;
+            signaller.pass_on(Signal::INT);
+            was_interrupted = true;
+            std::future::pending().await
+        };
+        let stop = async {
+            tokio::select! {
+                reason = stop => reason,
+                never = interrupting => never,
+            }
+        };
+        let finished = prepared.run(stop).await?;
+        Ok((finished, Driven::OnePrompt { was_interrupted }))
+    }
+
+    fn mock_settings(
+        &self,
+        runner: &Runner,
+        folder: &Folder,
+        rerun: Option<&Rerun>,
+    ) -> Result<Settings> {
         // In the seal, no tool can do harm.
         let allowed_tools = match runner.bubblewrap {
             Some(_) => AllowedTools::All,
             None => runner.allowed_tools.clone(),
         };
         let variants = rerun.map(|rerun| rerun.variants.clone());
-        Settings {
+        let workspace = folder.path("workspace");
+        Ok(Settings {
             case: Some(self.scenario.clone()),
-            agent: Some(self.agent.profile.in_workspace(folder.path("workspace"))),
+            agent: Some(self.agent.profile.for_case(&self.scenario, workspace)?),
             allowed_tools,
             conditions: Conditions {
                 variants: variants.unwrap_or_default(),
@@ -183,14 +232,7 @@ impl Case {
             },
             max_turns: rerun.map(|rerun| rerun.max_turns),
             ..Settings::default()
-        }
-    }
-
-    /// The token comes first, so that no scenario's words can be read as a flag or a slash command.
-    fn prompt(&self) -> String {
-        let scenario = &self.scenario;
-        let prompt = format!("{TOKEN}{} {}", scenario.name, scenario.setup.prompt);
-        prompt.trim_end().to_owned()
+        })
     }
 }
 

@@ -20,8 +20,8 @@ const MAX_ADDED: usize = 10_000;
 
 /// The parts of the workspace in which an agent keeps its own settings, logs and history.
 pub struct AgentState {
-    /// How the name of a hidden file of this agent starts, such as `.claw`.
-    hidden_prefix: String,
+    /// How the name of a hidden file of this agent starts, such as `.claw`, by its profile and those that it extends.
+    hidden_prefixes: Vec<String>,
     /// The paths inside the workspace that the profile writes or tells the agent of.
     named_paths: Vec<PathBuf>,
 }
@@ -43,8 +43,9 @@ impl AgentState {
         for text in texts.chain(launch.files.values()) {
             named_paths.extend(paths_under(WORKSPACE, text));
         }
+        let names = profile.ancestors.iter().chain([&profile.name]);
         Ok(Self {
-            hidden_prefix: format!(".{}", profile.name),
+            hidden_prefixes: names.map(|name| format!(".{name}")).collect(),
             named_paths,
         })
     }
@@ -55,8 +56,10 @@ impl AgentState {
             return true;
         }
         let is_at_top = path.components().count() == 1;
-        let prefix = if is_folder { "." } else { &self.hidden_prefix };
-        is_at_top && path.to_string_lossy().starts_with(prefix)
+        let name = path.to_string_lossy();
+        let mut prefixes = self.hidden_prefixes.iter();
+        let is_hidden_folder = is_folder && name.starts_with('.');
+        is_at_top && (is_hidden_folder || prefixes.any(|prefix| name.starts_with(prefix)))
     }
 }
 

@@ -11,15 +11,16 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::browsers::may_be_from_a_page;
+use super::listing::Listing;
 use super::sessions::{SESSION_PREFIX, Sessions, random_id};
 use super::variables::sdk_variables;
 use crate::components::catalog::Provider;
 use crate::http::body;
 use crate::http::listener::{self, Request, Response, error};
 use crate::mock::{CaptureAndPlay, Mock};
-use crate::model::{ApiError, Conversation, Message};
-use crate::recording::cassette::{Named, Shelf};
-use crate::session::{Entry, InlineReply, Session, Verdict};
+use crate::model::ApiError;
+use crate::recording::cassette::{Named, NeedsRecording, Shelf};
+use crate::session::{EARLY_CLIENT, InlineReply, Session, Verdict};
 
 pub const PREFIX: &str = "/_parity/";
 /// How often the server looks for abandoned sessions.
@@ -51,6 +52,24 @@ pub struct MockControl {
 struct Ending {
     /// Only the cassette of a test that passed is written.
     passed: bool,
+    /// The test may yet fail, as in its teardown. A recording then waits under a new id, to be ended once more.
+    hold: bool,
+    /// Whether the answer is to have the journal too.
+    journal: bool,
+}
+
+/// The answer to that.
+#[derive(Serialize)]
+struct Ended {
+    ok: bool,
+    failures: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    warnings: Vec<String>,
+    /// The id under which the recording waits.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    held: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    journal: Option<Listing>,
 }
 
 /// The body that opens a session, or changes one.
@@ -141,6 +160,10 @@ impl Control {
         if default_session.request_count() == 0 && !control.sessions.were_used() {
             let doubt = "the mock's journal is empty: the command may never have called it";
             verdict.warnings.push(doubt.into());
+        }
+        if default_session.misses.read().is_some() && control.sessions.were_used() {
+            let advice = format!("calls missed outside every test's session: {EARLY_CLIENT}");
+            verdict.warnings.push(advice);
         }
         verdict
     }
@@ -249,9 +272,15 @@ impl MockControl {
             .context("this server has no folder for cassettes; start it with --cassettes DIR");
         let catalog = self.mock.catalog.current().await;
         let cassette = shelf.map_err(invalid)?.open(named, catalog).await;
-        session
-            .use_cassette(cassette.map_err(invalid)?)
-            .map_err(invalid)
+        let cassette = cassette.map_err(|error| {
+            let status = if error.is::<NeedsRecording>() {
+                409
+            } else {
+                400
+            };
+            ApiError::new(status, format!("{error:#}"))
+        })?;
+        session.use_cassette(cassette).map_err(invalid)
     }
 
     async fn read_wanted(&self, request: Request) -> Result<Wanted, ApiError> {
@@ -282,16 +311,33 @@ impl MockControl {
 
     async fn end_session(&self, id: &str, request: Request) -> Result<Response, ApiError> {
         let ending: Ending = read_json(request).await?;
-        let session = self.sessions.remove(id).map_err(not_found)?;
-        let mut verdict = session.end().await.map_err(invalid)?;
-        if ending.passed {
+        let removed = self.sessions.remove(id).map_err(not_found)?;
+        let session = removed.session;
+        let mut verdict = Verdict::default();
+        if !removed.is_judged {
+            verdict = session.end().await.map_err(invalid)?;
+        }
+
+        let is_recording =
+            session.has_cassette() && self.shelf.as_ref().is_some_and(Shelf::records);
+        let mut held = None;
+        if ending.hold && is_recording && verdict.is_ok() {
+            held = Some(self.sessions.hold(session.clone()));
+        } else if ending.passed {
             session.keep(&mut verdict).await;
         }
-        let mut body = json!({ "ok": verdict.is_ok(), "failures": verdict.failures });
-        if !verdict.warnings.is_empty() {
-            body["warnings"] = verdict.warnings.into();
+
+        let mut ended = Ended {
+            ok: verdict.is_ok(),
+            failures: verdict.failures,
+            warnings: verdict.warnings,
+            held,
+            journal: None,
+        };
+        if ending.journal {
+            ended.journal = Some(Listing::of(&session).await);
         }
-        Ok(listener::json(200, &body))
+        Ok(listener::json(200, &ended))
     }
 }
 
@@ -300,53 +346,8 @@ fn health() -> Response {
     listener::json(200, &body)
 }
 
-/// An entry as the journal's routes list it.
-#[derive(Serialize)]
-struct Listed<'a> {
-    #[serde(flatten)]
-    entry: &'a Entry,
-    conversation: Option<ListedConversation>,
-}
-
-/// A conversation with every member present, so that a client needs no defaults.
-#[derive(Serialize)]
-struct ListedConversation {
-    model: String,
-    stream: bool,
-    system: String,
-    tools: Vec<String>,
-    messages: Vec<Message>,
-}
-
-impl From<Conversation> for ListedConversation {
-    fn from(conversation: Conversation) -> Self {
-        Self {
-            model: conversation.model,
-            stream: conversation.stream,
-            system: conversation.system,
-            tools: conversation.tools,
-            messages: conversation.messages,
-        }
-    }
-}
-
 async fn journal(session: Arc<Session>) -> Response {
-    #[derive(Serialize)]
-    struct Listing<'a> {
-        requests: Vec<Listed<'a>>,
-        dropped: u64,
-    }
-
-    let (entries, dropped) = session.journal.read();
-    let mut requests = Vec::new();
-    for entry in &entries {
-        let conversation = entry.conversation().await.map(ListedConversation::from);
-        requests.push(Listed {
-            entry,
-            conversation,
-        });
-    }
-    listener::json(200, &Listing { requests, dropped })
+    listener::json(200, &Listing::of(&session).await)
 }
 
 /// The address by which the test reached the server, which may not be the one that the server is bound to.

@@ -85,6 +85,15 @@ impl Server {
 
     /// Serves until `stop` ends. Then it lets the requests that have arrived finish, and judges.
     pub async fn serve<T>(self, listener: TcpListener, stop: impl Future<Output = T>) -> Served<T> {
+        self.serve_on_all(vec![listener], stop).await
+    }
+
+    /// The same on one or more listeners, since each launch of a sealed agent has a network of its own.
+    pub async fn serve_on_all<T>(
+        self,
+        listeners: Vec<TcpListener>,
+        stop: impl Future<Output = T>,
+    ) -> Served<T> {
         let server = Arc::new(self);
         let handler = server.clone();
         let mut connections =
@@ -95,7 +104,7 @@ impl Server {
                 never = server.control.reclaim_sessions() => match never {},
             }
         };
-        let outcome = connections.accept_until(listener, stop).await;
+        let outcome = connections.accept_until(listeners, stop).await;
         let verdict = server.end().await;
         connections.close().await;
         Served { outcome, verdict }

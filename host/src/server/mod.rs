@@ -7,6 +7,7 @@
 mod browsers;
 mod control;
 mod dispatch;
+mod listing;
 mod sessions;
 mod variables;
 

@@ -33,8 +33,10 @@ pub struct Sessions {
     were_used: AtomicBool,
 }
 
-struct Open {
-    session: Arc<Session>,
+pub struct Open {
+    pub session: Arc<Session>,
+    /// It has passed its verdict, and only waits to hear whether its recording is to be kept.
+    pub is_judged: bool,
     last_used: Instant,
 }
 
@@ -64,6 +66,7 @@ impl Sessions {
         );
         let opened = Open {
             session,
+            is_judged: false,
             last_used: now,
         };
         open.insert(id.to_owned(), opened);
@@ -71,18 +74,31 @@ impl Sessions {
         Ok(())
     }
 
+    /// Takes back a session that has passed its verdict, under a new id, which it returns.
+    pub fn hold(&self, session: Arc<Session>) -> String {
+        let id = random_id();
+        let held = Open {
+            session,
+            is_judged: true,
+            last_used: Instant::now(),
+        };
+        self.open.lock().unwrap().insert(id.clone(), held);
+        id
+    }
+
     /// Runs `action` on a session, which cannot be ended meanwhile.
     pub fn with<T>(&self, id: &str, action: impl FnOnce(&Arc<Session>) -> T) -> Result<T> {
         let mut open = self.open.lock().unwrap();
-        let found = open.get_mut(id).context(UNKNOWN)?;
+        let found = open.get_mut(id).filter(|open| !open.is_judged);
+        let found = found.context(UNKNOWN)?;
         found.last_used = Instant::now();
         Ok(action(&found.session))
     }
 
     /// Takes a session out, so that it gets no more requests and can be ended.
-    pub fn remove(&self, id: &str) -> Result<Arc<Session>> {
+    pub fn remove(&self, id: &str) -> Result<Open> {
         let removed = self.open.lock().unwrap().remove(id);
-        Ok(removed.context(UNKNOWN)?.session)
+        removed.context(UNKNOWN)
     }
 
     /// Whether any session has ever been opened.
@@ -98,8 +114,7 @@ impl Sessions {
     /// Ends all that are still open. The verdict fails if that of any abandoned session did.
     pub async fn end_all(&self) -> Verdict {
         let open = std::mem::take(&mut *self.open.lock().unwrap());
-        let sessions = open.into_values().map(|open| open.session).collect();
-        self.end_unheard(sessions).await;
+        self.end_unheard(open.into_values().collect()).await;
 
         let mut verdict = Verdict::default();
         if let Some(unheard) = self.unheard.read() {
@@ -111,16 +126,17 @@ impl Sessions {
         verdict
     }
 
-    fn take_idle(&self, now: Instant, idle_time: Duration) -> Vec<Arc<Session>> {
+    fn take_idle(&self, now: Instant, idle_time: Duration) -> Vec<Open> {
         let is_idle = |open: &Open| now - open.last_used >= idle_time && !open.session.is_busy();
         let mut open = self.open.lock().unwrap();
         open.extract_if(|_, open| is_idle(open))
-            .map(|(_, open)| open.session)
+            .map(|(_, open)| open)
             .collect()
     }
 
-    async fn end_unheard(&self, sessions: Vec<Arc<Session>>) {
-        let verdicts = join_all(sessions.iter().map(|session| session.end())).await;
+    async fn end_unheard(&self, sessions: Vec<Open>) {
+        let unjudged = sessions.iter().filter(|open| !open.is_judged);
+        let verdicts = join_all(unjudged.map(|open| open.session.end())).await;
         for verdict in verdicts {
             let failure = match verdict {
                 Ok(verdict) => verdict.failures.into_iter().next(),

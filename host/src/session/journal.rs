@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, Mutex};
+use std::time::Instant;
 
 use bytes::Bytes;
 use serde::{Serialize, Serializer};
@@ -9,7 +10,9 @@ use serde::{Serialize, Serializer};
 use crate::components::catalog::Provider;
 use crate::delivery::Trace;
 use crate::http::client::LeftEarly;
-use crate::model::{Audio, Conversation, Decoded, Head, Message, Recalled, Received, Reply};
+use crate::model::{
+    Audio, Conversation, Decoded, Head, McpCall, Message, Recalled, Received, Reply, Thread,
+};
 use crate::text::excerpt;
 
 const MAX_ENTRIES: usize = 1000;
@@ -45,6 +48,21 @@ pub struct Entry {
     /// What the provider recalled in order to decode the request.
     #[serde(skip)]
     pub recalled: Option<Recalled>,
+    /// The number of the WebSocket that the request opened, or was a message on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub socket: Option<u64>,
+    /// The call that the request made to an MCP server, if it made one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mcp_call: Option<McpCall>,
+    /// The true values of the masked headers that hold no real key. Only a case of `parity run` keeps them.
+    #[serde(skip)]
+    pub made_up_credentials: Vec<(String, String)>,
+    /// When the request had arrived whole. Only a case of `parity run` keeps this.
+    #[serde(skip)]
+    pub arrived: Option<Instant>,
+    /// When its answer was ready to go out. Only a case of `parity run` keeps this.
+    #[serde(skip)]
+    pub answered: Option<Instant>,
     /// What the scenario was shown and what it said. Only a case of `parity run` keeps this.
     #[serde(skip)]
     pub exchange: Option<CaseTurn>,
@@ -59,6 +77,8 @@ pub struct CaseTurn {
     /// The messages that the scenario was shown.
     pub shown: Vec<Message>,
     pub reply: Reply,
+    /// Whether the agent had rewritten its history, so that `shown` is not all that has been said.
+    pub is_rewritten: bool,
 }
 
 /// All that it takes, besides the body, to have a request decoded again.
@@ -75,7 +95,10 @@ impl Decoding {
             ..self.head.clone()
         };
         match self.provider.decode(&head, body).await {
-            Ok(Decoded::Turn { conversation, .. }) => Some(conversation),
+            Ok(Decoded::Turn { conversation, .. }) => Some(Conversation {
+                checksum: None,
+                ..conversation
+            }),
             Ok(Decoded::Embeddings { model, inputs, .. }) => {
                 Some(Conversation::of_inputs(model, inputs))
             }
@@ -95,6 +118,8 @@ impl Entry {
     pub async fn conversation(&self) -> Option<Conversation> {
         let kinds = [
             Received::TURN,
+            Thread::Subagent.name(),
+            Thread::Summary.name(),
             Received::SIDE,
             Received::EMBEDDINGS,
             Received::MISS,
@@ -111,6 +136,7 @@ impl Entry {
                 headers: self.headers.clone(),
                 whole: true,
                 recalled: self.recalled.clone(),
+                socket: self.socket,
             },
         };
         decoding.conversation(&self.body).await
@@ -137,8 +163,15 @@ impl Entry {
 }
 
 fn recalled_size(recalled: Option<&Recalled>) -> usize {
-    let value = recalled.and_then(|recalled| recalled.value.as_ref());
-    value.map_or(0, String::len)
+    let Some(recalled) = recalled else {
+        return 0;
+    };
+    recalled
+        .value
+        .iter()
+        .chain(&recalled.values)
+        .map(String::len)
+        .sum()
 }
 
 /// Whether a request of this kind was a call that nothing answered.
@@ -146,7 +179,8 @@ fn recalled_size(recalled: Option<&Recalled>) -> usize {
 /// Agents probe unknown paths harmlessly with GET and HEAD. A POST to one means a wrong base URL, or
 /// an API that is not served.
 pub fn is_miss(kind: &str, method: &str) -> bool {
-    kind == Received::MISS || (kind == Received::UNROUTED && method == "POST")
+    kind == Received::MISS
+        || (kind == Received::UNROUTED && matches!(method, "POST" | Head::MESSAGE))
 }
 
 /// What has become of a request's audio. A live stream goes on writing it after its entry is made.

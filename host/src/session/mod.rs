@@ -6,6 +6,7 @@
 
 mod attempts;
 mod journal;
+mod memory;
 mod recent;
 mod replies;
 mod verdict;
@@ -29,14 +30,12 @@ use crate::http::listener::{self, Request, Response};
 use crate::model::Received;
 pub use attempts::{Attempts, KeptRequest};
 pub use journal::{CaseTurn, Decoding, Entry, Journal, Progress, is_miss};
-pub use recent::Recent;
+use memory::Memory;
 pub use replies::{InlineReply, Replies, Taken};
-pub use verdict::{Tally, Verdict};
+pub use verdict::{EARLY_CLIENT, Tally, Verdict};
 
 /// How long the requests that are open at a session's end get to finish by themselves.
 const FINISH_TIME: Duration = Duration::from_secs(3);
-/// How much providers may have the host remember between the requests of one session.
-const REMEMBERED_BYTES: usize = 32 << 20;
 
 /// What answers a session's requests: the mock, a replay, the recorder or a test's cassette.
 pub trait Responder: Send + Sync + 'static {
@@ -86,8 +85,7 @@ pub struct Session {
     pub journal: Journal,
     pub attempts: Attempts,
     pub replies: Replies,
-    /// What providers have asked the host to keep, as for OpenAI's `previous_response_id`.
-    pub remembered: Recent<String>,
+    pub memory: Memory,
     /// The requests that nothing answered. A reset does not clear them.
     pub misses: Tally,
     /// The requests that the real API would refuse. A reset does not clear them.
@@ -126,7 +124,7 @@ impl Session {
             journal,
             attempts: Attempts::default(),
             replies: Replies::default(),
-            remembered: Recent::new(REMEMBERED_BYTES),
+            memory: Memory::new(),
             misses: Tally::default(),
             refusals: Tally::default(),
             flooded: CancellationToken::new(),
@@ -249,7 +247,7 @@ impl Session {
     pub fn reset(&self) {
         self.journal.clear();
         self.attempts.clear();
-        self.remembered.clear();
+        self.memory.clear();
     }
 
     /// Waits for the requests in flight, breaks off those that take too long, and judges.

@@ -74,6 +74,21 @@ impl<V: Clone> Recent<V> {
         value
     }
 
+    /// The values whose keys start so, oldest first.
+    pub fn starting_with(&self, start: &str) -> Vec<V> {
+        let contents = self.contents.lock().unwrap();
+        let keys = contents.order.iter().filter(|key| key.starts_with(start));
+        keys.map(|key| contents.values[key].value.clone()).collect()
+    }
+
+    pub fn remove(&self, key: &str) {
+        let mut contents = self.contents.lock().unwrap();
+        if let Some(removed) = contents.values.remove(key) {
+            contents.weight -= removed.weight;
+            contents.order.retain(|kept| kept != key);
+        }
+    }
+
     pub fn clear(&self) {
         *self.contents.lock().unwrap() = Contents::new();
     }
@@ -94,5 +109,11 @@ mod tests {
         recent.insert("c", 4, 1);
         let values = ["a", "b", "c"].map(|key| recent.get(key));
         assert_eq!(values, [None, Some(3), Some(4)]);
+
+        recent.remove("b");
+        recent.insert("cc", 5, 9);
+        assert_eq!(recent.starting_with("c"), [4, 5]);
+        recent.insert("d", 6, 1);
+        assert_eq!(recent.starting_with(""), [5, 6]);
     }
 }

@@ -23,6 +23,7 @@ const NAMED: usize = 10;
 const SHOWN_CHARS: usize = 200;
 
 /// A reply that has been read and found sound.
+#[derive(Clone)]
 pub struct InlineReply {
     /// The reply as a scenario of one turn, which the script interpreter plays.
     scenario: Scenario,
@@ -71,14 +72,19 @@ fn read_times(times: Option<Value>) -> Result<Option<u64>> {
 /// One request's claim on a reply.
 #[derive(Clone)]
 pub struct Taken {
-    pub scenario: Scenario,
+    reply: InlineReply,
     /// The reply's place among all that the session was given, from 1.
     pub number: usize,
     /// Which of the requests for this use of the reply it is, from 1.
     pub attempt: u32,
     /// What identifies the request, so that its retries can be told.
     key: String,
-    shown: String,
+}
+
+impl Taken {
+    pub fn scenario(&self) -> &Scenario {
+        &self.reply.scenario
+    }
 }
 
 #[derive(Default)]
@@ -144,6 +150,16 @@ impl Replies {
         self.0.lock().unwrap().given > 0
     }
 
+    /// Whether the `when` of any that waits is about the system prompt.
+    pub fn look_at_the_system_prompt(&self) -> bool {
+        let queue = self.0.lock().unwrap();
+        let mut conditions = queue
+            .waiting
+            .iter()
+            .flat_map(|waiting| &waiting.reply.scenario.when);
+        conditions.any(|when| when.system_contains.is_some())
+    }
+
     /// The reply for a request: the one that it had if it is a retry, or else the first that fits.
     pub fn take(&self, key: &str, wanted: Wanted, conversation: &Conversation) -> Option<Taken> {
         let mut queue = self.0.lock().unwrap();
@@ -163,6 +179,22 @@ impl Replies {
             is_owed: !fault.attempts.is_empty(),
             only_if: only_delays(fault).then(|| left_early.clone()),
         });
+    }
+
+    /// Undoes a request's use of a reply, which then waits in its old place.
+    pub fn put_back(&self, taken: Taken) {
+        let waiting = &mut self.0.lock().unwrap().waiting;
+        match waiting.binary_search_by_key(&taken.number, |waiting| waiting.number) {
+            Ok(index) => waiting[index].uses -= 1,
+            Err(index) => {
+                let used_up = Waiting {
+                    uses: taken.reply.times.unwrap_or(1) - 1,
+                    number: taken.number,
+                    reply: taken.reply,
+                };
+                waiting.insert(index, used_up);
+            }
+        }
     }
 
     /// Says why no reply fits a request for words. One for embeddings needs no reply.
@@ -193,7 +225,7 @@ impl Replies {
                 let Taken {
                     number,
                     attempt,
-                    shown,
+                    reply: InlineReply { shown, .. },
                     ..
                 } = &struck.taken;
                 failures.push(format!(
@@ -230,7 +262,7 @@ impl Queue {
     fn take_retry(&mut self, key: &str, wanted: Wanted) -> Option<Taken> {
         let is_retried = |struck: &Struck| {
             struck.taken.key == key
-                && struck.taken.scenario.gives() == wanted
+                && struck.taken.scenario().gives() == wanted
                 && struck.awaits_retry()
         };
         let index = self.struck.iter().position(is_retried)?;
@@ -252,11 +284,10 @@ impl Queue {
         let waiting = &mut self.waiting[index];
         waiting.uses += 1;
         let taken = Taken {
-            scenario: waiting.reply.scenario.clone(),
+            reply: waiting.reply.clone(),
             number: waiting.number,
             attempt: 1,
             key: key.to_owned(),
-            shown: waiting.reply.shown.clone(),
         };
         if waiting.reply.times == Some(waiting.uses) {
             self.waiting.remove(index);

@@ -2,6 +2,10 @@
 
 use std::sync::Mutex;
 
+/// The advice for calls that went past their test's session.
+pub const EARLY_CLIENT: &str = "a client that is made at import time reaches no test's session; under pytest, \
+                                set `parity_autouse = true`, and under Vitest, import parity-harness/vitest first";
+
 /// The texts may hold anything that a client or a component wrote. Escape them before printing.
 #[derive(Clone, Debug, Default)]
 pub struct Verdict {

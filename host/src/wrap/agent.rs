@@ -89,6 +89,7 @@ impl ReadyAgent {
             Ok(exit) => Ending::of(&exit, false)?,
             Err(Cut::Stopped(Stop::Interrupted)) => Ending::interrupted(),
             Err(Cut::Stopped(Stop::TimedOut)) => Ending::timed_out(self.timeout),
+            Err(Cut::OverLimit(limit)) => bail!("the agent was stopped; it may use {limit}"),
             Err(Cut::TooMuchOutput) => bail!("the agent was stopped, because it printed too much"),
         };
         ending.stdout = finished.stdout.into_bytes();

@@ -94,6 +94,7 @@ impl ReadyCommand {
         let mut ending = match ran.end {
             Ok(ended) => Ending::of(&ended.exit, ended.interrupted)?,
             Err(Cut::Stopped(())) => Ending::interrupted(),
+            Err(Cut::OverLimit(limit)) => bail!("the command was stopped; it may use {limit}"),
             Err(Cut::TooMuchOutput) => {
                 bail!("the command was stopped, because it printed too much")
             }
@@ -112,9 +113,10 @@ fn variables(
     purpose: Purpose,
     seal: &Seal,
 ) -> Vec<(OsString, OsString)> {
-    // Where a real key is set, a fake one beside it could be the one that the client picks.
-    let keep_keys = purpose == Purpose::Record && !environment.real_keys(declared).is_empty();
-    environment.point_at(declared, url, keep_keys);
+    match purpose {
+        Purpose::Record => environment.point_at_recorder(declared, url),
+        Purpose::Mock | Purpose::Replay => environment.point_at(declared, url, false),
+    }
 
     // A host that the command asks the server for is one that can be named.
     if purpose == Purpose::Replay {

@@ -59,6 +59,7 @@ impl Matching {
             redactors: redactors_for(&self.redactor, record).await?,
             is_redactor_named: !self.redactor.is_default(),
             volatile: self.volatile.clone(),
+            test: None,
             conditions: Conditions::default(),
         })
     }

@@ -5,6 +5,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 
 use crate::model::Variables;
+use crate::recording::recorder::SIGNING_VARIABLES;
 use crate::recording::traffic::FAKE_KEY;
 use crate::server::base_urls;
 
@@ -91,6 +92,19 @@ impl Environment {
         }
         // A proxy that the user has set must not be asked for the server.
         self.reach_directly("127.0.0.1");
+    }
+
+    /// The same for `record`, which leaves a command the real keys that it has.
+    pub(super) fn point_at_recorder(&mut self, declared: &Variables, url: &str) {
+        // Many machines have AWS's credentials, so they say nothing about the other APIs' keys.
+        let mut signing = self.0.clone();
+        signing.retain(|name, _| SIGNING_VARIABLES.iter().any(|known| name == known));
+        self.0.retain(|name, _| !signing.contains_key(name));
+
+        // Where a real key is set, a fake one beside it could be the one that the client picks.
+        let keep_keys = !self.real_keys(declared).is_empty();
+        self.point_at(declared, url, keep_keys);
+        self.0.extend(signing);
     }
 
     fn replace_keys(&mut self, declared: &Variables) {

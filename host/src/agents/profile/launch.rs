@@ -14,6 +14,8 @@ pub struct Place {
     pub workspace: String,
     pub home: String,
     pub tmp: String,
+    /// The path of the agent's program, which an adapter must be told.
+    pub program: String,
 }
 
 impl Profile {
@@ -25,8 +27,10 @@ impl Profile {
         };
 
         let mut launch = Layer::default();
-        for layer in self.layers_for(scenario)? {
-            for arg in &layer.args {
+        for (index, layer) in self.layers_for(scenario)?.into_iter().enumerate() {
+            // The arguments of the first layer make the agent answer one prompt and exit.
+            let is_for_one_prompt = index == 0 && !scenario.steps.is_empty();
+            for arg in layer.args.iter().filter(|_| !is_for_one_prompt) {
                 launch.args.push(render(arg)?);
             }
             for (name, value) in &layer.env {
@@ -40,7 +44,7 @@ impl Profile {
     }
 
     /// The layers that a scenario needs, in the order in which they apply.
-    fn layers_for(&self, scenario: &Scenario) -> Result<Vec<&Layer>> {
+    pub(super) fn layers_for(&self, scenario: &Scenario) -> Result<Vec<&Layer>> {
         let setup = &scenario.setup;
         let missing = |section: &str, capability: &str| {
             format!(
@@ -51,6 +55,19 @@ impl Profile {
 
         let mut layers = vec![&self.launch];
 
+        let options = setup.options.iter();
+        let options = options.filter_map(|name| self.options.get(name));
+        if !scenario.steps.is_empty() {
+            let live = self
+                .live
+                .as_ref()
+                .with_context(|| missing("live", "live"))?;
+            layers.push(&live.launch);
+            layers.extend(live.permission.get(&setup.permission));
+            layers.extend(options);
+            return Ok(layers);
+        }
+
         let mode = setup.permission.name();
         let layer = self.permission.get(&setup.permission);
         layers.push(layer.with_context(|| missing(&format!("permission.{mode}"), mode))?);
@@ -59,6 +76,7 @@ impl Profile {
             let layer = self.restrict.as_ref();
             layers.push(layer.with_context(|| missing("restrict", "restrict"))?);
         }
+        layers.extend(options);
         if !setup.resume.is_empty() {
             let layer = self.resume.as_ref();
             layers.push(layer.with_context(|| missing("resume", "resume"))?);
@@ -72,7 +90,7 @@ impl Profile {
     pub(super) fn layer_values(&self, setup: &Setup, prompt: &str, place: &Place) -> Value {
         let mut tools = Vec::new();
         for name in &setup.only_tools {
-            let portable = Portable::ALL.into_iter().find(|tool| tool.name() == name);
+            let portable = Portable::every().find(|tool| tool.name() == name);
             let translated = portable.and_then(|tool| self.tool_name(tool));
             tools.push(translated.unwrap_or(name));
         }
@@ -87,6 +105,7 @@ impl Profile {
             "workspace": place.workspace,
             "home": place.home,
             "tmp": place.tmp,
+            "program": place.program,
             "prompt": prompt,
             "permission": setup.permission.name(),
             "tools": tools,

@@ -5,11 +5,16 @@ use std::sync::{Arc, LazyLock};
 
 use anyhow::{Context, Result, anyhow, bail};
 use include_dir::{Dir, include_dir};
+use toml::{Table, Value};
 
-use super::{Profile, mistake};
+use super::mistake::{self, Mistake};
+use super::{Profile, extends};
 use crate::digest::sha256;
 use crate::model::Head;
 use crate::text::{one_line, read_typed, suggestion};
+
+/// How many profiles may stand under one. It also ends a circle.
+const MAX_ANCESTORS: usize = 10;
 
 static FILES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/host/profiles");
 static BUILT_IN: LazyLock<Vec<Arc<Profile>>> = LazyLock::new(|| {
@@ -54,19 +59,88 @@ impl Profile {
     }
 
     fn parse(path: &Path, text: &str) -> Result<Self> {
-        let mut profile: Self = toml::from_str(text)
-            .map_err(|error| anyhow!(mistake::draw_toml_error(&error, path, text)))?;
+        let lineage = Lineage::read(path, text, 0)?;
+        let mut profile: Self = if lineage.ancestors.is_empty() {
+            toml::from_str(text)
+                .map_err(|error| anyhow!(mistake::draw_toml_error(&error, path, text)))?
+        } else {
+            serde_path_to_error::deserialize(lineage.table)
+                .map_err(|error| anyhow!(Mistake::of_merged(&error).draw(path, text)))?
+        };
 
-        let stem = path.file_stem().unwrap_or_default();
-        profile.name = stem.to_string_lossy().into_owned();
-        profile.folder = path.parent().unwrap_or(path).to_owned();
-        profile.sha256 = sha256(text);
+        profile.name = name_of(path);
+        profile.ancestors = lineage.ancestors;
+        profile.folder = folder_of(path).to_owned();
+        profile.sha256 = sha256(lineage.texts);
 
         match profile.validate() {
             Ok(()) => Ok(profile),
             Err(mistake) => bail!(mistake.draw(path, text)),
         }
     }
+}
+
+/// A profile's keys, laid over those of the profiles that it extends.
+struct Lineage {
+    table: Table,
+    /// The names of those profiles, the nearest first.
+    ancestors: Vec<String>,
+    /// The texts of all the files, end to end.
+    texts: String,
+}
+
+impl Lineage {
+    /// `depth` is how many profiles extend this one.
+    fn read(path: &Path, text: &str, depth: usize) -> Result<Self> {
+        let mut table: Table = toml::from_str(text)
+            .map_err(|error| anyhow!(mistake::draw_toml_error(&error, path, text)))?;
+        let wrong = |problem: String| anyhow!(Mistake::at(&["extends"], problem).draw(path, text));
+        let wanted = match table.remove("extends") {
+            None => {
+                return Ok(Self {
+                    table,
+                    ancestors: Vec::new(),
+                    texts: text.to_owned(),
+                });
+            }
+            Some(Value::String(wanted)) => wanted,
+            Some(_) => return Err(wrong("`extends` takes one name or path".into())),
+        };
+        if depth == MAX_ANCESTORS {
+            return Err(wrong(format!(
+                "`extends` goes in a circle, or through over {MAX_ANCESTORS} profiles"
+            )));
+        }
+
+        let file = folder_of(path).join(&wanted);
+        let mut lineage = if let Some(built_in) = FILES.get_file(format!("{wanted}.toml")) {
+            let text = built_in.contents_utf8().unwrap_or_default();
+            Self::read(built_in.path(), text, depth + 1)?
+        } else if file.is_file() {
+            let mut base = Self::read(&file, &read_typed(&file)?, depth + 1)?;
+            extends::anchor(&mut base.table, folder_of(&std::path::absolute(&file)?));
+            base
+        } else {
+            let names = Vec::from_iter(FILES.files().map(|file| name_of(file.path())));
+            let nearest = suggestion(&wanted, names.iter().map(String::as_str));
+            return Err(wrong(format!(
+                "{wanted:?} is neither a profile file beside this one nor a built-in agent{nearest}"
+            )));
+        };
+        extends::merge(&mut lineage.table, table);
+        lineage.ancestors.insert(0, name_of(Path::new(&wanted)));
+        lineage.texts += text;
+        Ok(lineage)
+    }
+}
+
+fn name_of(path: &Path) -> String {
+    let stem = path.file_stem().unwrap_or_default();
+    stem.to_string_lossy().into_owned()
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().unwrap_or(path)
 }
 
 fn hint_for_unknown(wanted: &str) -> String {

@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use serde_path_to_error::Segment;
 use toml::de::{DeTable, DeValue};
 
 use crate::text::one_line;
@@ -22,6 +23,18 @@ impl Mistake {
         Self {
             keys: keys.iter().map(|&key| key.to_owned()).collect(),
             problem: problem.to_string(),
+        }
+    }
+
+    /// A wrong key or type in a profile that has been merged with its base, and so has no places in a text.
+    pub fn of_merged(error: &serde_path_to_error::Error<toml::de::Error>) -> Self {
+        let key_of = |segment: &Segment| match segment {
+            Segment::Seq { index } => index.to_string(),
+            other => other.to_string(),
+        };
+        Self {
+            keys: error.path().iter().map(key_of).collect(),
+            problem: format!("`{}`: {}", error.path(), error.inner().message()),
         }
     }
 

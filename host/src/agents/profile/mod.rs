@@ -2,14 +2,18 @@
 //!
 //! This file holds a profile's keys. `load` reads a file into a [`Profile`], and `validate` checks
 //! it. For each case, the runner then gets a command line from `launch`, the mock has `tools`
-//! translate portable tool calls, and `output` finds the answer in what the agent printed.
+//! translate portable tool calls and `side` pick out side requests, and `output`
+//! finds the answer in what the agent printed.
 
 mod excuses;
+mod extends;
 mod launch;
 mod load;
 mod mistake;
 mod names;
 mod output;
+mod pattern;
+mod side;
 mod template;
 mod tools;
 mod validate;
@@ -20,11 +24,14 @@ use std::path::PathBuf;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::model::{Conversation, Permission, Portable, Scenario, Volatile};
+use crate::model::{Permission, Portable, Scenario, Thread, Volatile};
+use crate::text::suggestion;
 use excuses::ExpectedFailures;
 pub use launch::Place;
 pub use names::check_names;
-pub use output::Output;
+pub use output::{Output, json_objects};
+use pattern::Pattern;
+pub use side::SideRequest;
 
 /// All that parity knows of one agent.
 #[derive(Clone, Debug, Deserialize)]
@@ -33,10 +40,13 @@ pub struct Profile {
     /// The file's name, without its extension.
     #[serde(skip)]
     pub name: String,
+    /// The names of the profiles that it extends, the nearest first.
+    #[serde(skip)]
+    pub ancestors: Vec<String>,
     /// The file's folder, from which relative paths in `command` and `mounts` start.
     #[serde(skip)]
     pub folder: PathBuf,
-    /// The digest of the file's text.
+    /// The digest of the file's text, and of the texts that it extends.
     #[serde(skip)]
     pub sha256: String,
     /// The workspace of the case that this copy of the profile serves, if it serves one.
@@ -65,12 +75,19 @@ pub struct Profile {
     restrict: Option<Layer>,
     /// The layer for a scenario that resumes a conversation.
     resume: Option<Layer>,
-    /// The last layer of every case.
+    /// The layers that a scenario may ask for by name.
+    #[serde(default, rename = "option")]
+    options: BTreeMap<String, Layer>,
+    /// The last layer of every case without steps.
     prompt: Layer,
+    /// How to start the agent for a scenario with steps.
+    pub live: Option<Live>,
     #[serde(default)]
     tools: BTreeMap<Portable, Tool>,
+    /// The tool that the model must call with its answer, if the agent takes no plain text for one.
+    finish: Option<Tool>,
     #[serde(default, rename = "side_request")]
-    side_requests: Vec<SideRequest>,
+    pub side_requests: Vec<SideRequest>,
     #[serde(default)]
     pub output: Output,
     #[serde(default)]
@@ -102,6 +119,29 @@ pub struct Layer {
     pub env: BTreeMap<String, String>,
     /// Texts by their path in the case's folder, which is under `home/`, `workspace/` or `tmp/`.
     pub files: BTreeMap<String, String>,
+    /// Tools that take the place of the profile's.
+    tools: BTreeMap<Portable, Tool>,
+}
+
+/// How to start the agent so that it speaks the Agent Client Protocol.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Live {
+    /// A program to start in place of the agent's, with its first arguments.
+    #[serde(default)]
+    pub adapter: Vec<String>,
+    /// The command that installs the adapter.
+    pub install: Option<String>,
+    /// Whether the agent ends its turn at a denial, and does not tell the model until the next prompt.
+    #[serde(default)]
+    pub deny_ends_turn: bool,
+    /// Whether the agent misreads an MCP result that has no `structuredContent`, so that each must have some.
+    #[serde(default)]
+    pub needs_structured_content: bool,
+    /// It follows the variables and files of the profile's `[launch]`, whose arguments are for one prompt.
+    #[serde(default)]
+    launch: Layer,
+    permission: BTreeMap<Permission, Layer>,
 }
 
 /// The agent's own form of a portable tool.
@@ -109,16 +149,14 @@ pub struct Layer {
 #[serde(deny_unknown_fields)]
 struct Tool {
     name: String,
-    /// A table or free text, whose strings are templates.
+    /// The group that the tool is in, for OpenAI's Responses.
+    #[serde(default)]
+    namespace: String,
+    /// A table or free text, whose strings are templates. Only an MCP tool has none: it takes the call's own.
+    #[serde(default)]
     input: Value,
-}
-
-/// A request that is not part of the agent's main loop, such as one for a title.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct SideRequest {
-    body_contains: String,
-    reply: String,
+    /// For an MCP tool: finds the server's own text in the result that the agent sends the model.
+    result: Option<Pattern>,
 }
 
 impl Profile {
@@ -129,18 +167,47 @@ impl Profile {
                 return Some(format!("{} lacks {need}: {reason}", self.name));
             }
         }
-        None
+        let missing = self.missing_section(scenario)?;
+        Some(format!("the profile {} has no {missing}", self.name))
     }
 
-    /// The reply to a side request. A request that offers tools is never one.
-    pub fn side_reply(&self, conversation: &Conversation, body: &[u8]) -> Option<&str> {
-        if !conversation.tools.is_empty() {
-            return None;
+    /// The first part that a profile may leave out, that this one does, and that the scenario needs.
+    fn missing_section(&self, scenario: &Scenario) -> Option<String> {
+        let setup = &scenario.setup;
+        if !scenario.steps.is_empty() {
+            let Some(live) = &self.live else {
+                return Some("[live], which a scenario with steps needs".into());
+            };
+            if !live.permission.contains_key(&setup.permission) {
+                return Some(format!("[live.permission.{}]", setup.permission.name()));
+            }
+        } else if !setup.mcp.is_empty() {
+            return Some("way to give MCP servers to a launch with one prompt; use a step".into());
         }
-        let body_has = |part: &str| memchr::memmem::find(body, part.as_bytes()).is_some();
-        let mut side_requests = self.side_requests.iter();
-        let side_request = side_requests.find(|side| body_has(&side.body_contains))?;
-        Some(&side_request.reply)
+
+        if let Some(tool) = scenario
+            .uses
+            .iter()
+            .find(|tool| !self.tools.contains_key(tool))
+        {
+            return Some(format!("[tools.{}]", tool.name()));
+        }
+        for &thread in &scenario.threads {
+            if !self
+                .side_requests
+                .iter()
+                .any(|side| side.thread == Some(thread))
+            {
+                return Some(format!(
+                    "[[side_request]] with thread = {:?}",
+                    thread.name()
+                ));
+            }
+        }
+        let mut options = setup.options.iter();
+        let option = options.find(|name| !self.options.contains_key(*name))?;
+        let nearest = suggestion(option, self.options.keys().map(String::as_str));
+        Some(format!("[option.{option}]{nearest}"))
     }
 }
 
@@ -157,6 +224,14 @@ fn needs_of(scenario: &Scenario) -> Vec<&str> {
     }
     if !setup.resume.is_empty() {
         needs.push("resume");
+    }
+    if !scenario.steps.is_empty() {
+        needs.push("live");
+    }
+    needs.extend(scenario.uses.iter().map(|tool| tool.name()));
+    // An agent that lacks the portable tool may still start sub-agents, so only summaries count here.
+    if scenario.threads.contains(&Thread::Summary) {
+        needs.push(Thread::Summary.name());
     }
     needs
 }

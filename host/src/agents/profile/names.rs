@@ -13,7 +13,10 @@ use crate::model::Portable;
 use crate::text::{excerpt, suggestion};
 
 /// The capabilities that parity knows, besides the portable tools.
-const CAPABILITIES: [&str; 10] = [
+const CAPABILITIES: [&str; 13] = [
+    "ask",
+    "live",
+    "summary",
     "read-only",
     "workspace-write",
     "danger-full-access",
@@ -47,7 +50,9 @@ fn unknown_capabilities(profiles: &[&Profile], scenarios: &[Scenario]) -> Vec<St
     let lacked = profiles.iter().flat_map(|profile| profile.lacks.keys());
     let mut known: Vec<_> = lacked.map(String::as_str).collect();
     known.extend(CAPABILITIES);
-    known.extend(Portable::ALL.map(Portable::name));
+    for tool in Portable::every() {
+        known.push(tool.name());
+    }
 
     let mut warnings = Vec::new();
     let mut warned_of = BTreeSet::new();

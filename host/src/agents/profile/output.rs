@@ -6,6 +6,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::mistake::Mistake;
+use super::pattern::Pattern;
 use crate::model::Usage;
 
 /// Where an agent's stdout has the things that a scenario checks.
@@ -18,12 +19,14 @@ pub struct Output {
     output_tokens: Option<Selector>,
 }
 
-/// Picks values out of the JSON objects on stdout.
+/// Picks values out of the JSON objects on stdout, or out of its text.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Selector {
     /// A JSON pointer to the value.
-    at: String,
+    at: Option<String>,
+    /// Picks parts of the text at that pointer, or without one of all stdout.
+    matches: Option<Pattern>,
     /// Only objects that fit this filter count.
     #[serde(default, rename = "where")]
     filter: Filter,
@@ -60,13 +63,18 @@ impl Output {
         validate("output_tokens", &self.output_tokens)
     }
 
+    /// Whether the final message is joined from all the pieces that the agent printed.
+    pub fn is_in_pieces(&self) -> bool {
+        self.final_message.as_ref().is_some_and(|picks| picks.all)
+    }
+
     pub fn read(&self, stdout: &str) -> Printed {
         let mut objects = json_objects(stdout);
         let final_message = match &self.final_message {
-            Some(selector) => selector.text(&objects),
+            Some(selector) => selector.text(stdout, &objects),
             None => Some(stdout.trim().to_owned()),
         };
-        let usage = self.usage(&objects);
+        let usage = self.usage(stdout, &objects);
         let last_object = objects.pop().unwrap_or_default();
         Printed {
             last_object,
@@ -75,10 +83,10 @@ impl Output {
         }
     }
 
-    fn usage(&self, objects: &[Value]) -> Option<Usage> {
+    fn usage(&self, stdout: &str, objects: &[Value]) -> Option<Usage> {
         Some(Usage {
-            input_tokens: self.input_tokens.as_ref()?.count(objects)?,
-            output_tokens: self.output_tokens.as_ref()?.count(objects)?,
+            input_tokens: self.input_tokens.as_ref()?.count(stdout, objects)?,
+            output_tokens: self.output_tokens.as_ref()?.count(stdout, objects)?,
         })
     }
 }
@@ -91,40 +99,64 @@ impl Selector {
         for pointer in self.filter.keys() {
             validate_pointer(pointer, &["where", pointer])?;
         }
-        validate_pointer(&self.at, &["at"])
+        match &self.at {
+            Some(at) => validate_pointer(at, &["at"]),
+            None if self.matches.is_some() && self.filter.is_empty() && self.after.is_none() => {
+                Ok(())
+            }
+            None => Err(Mistake::at(
+                &[],
+                "a selector needs `at`, unless it has only `matches`",
+            )),
+        }
     }
 
     /// The texts that it picks, joined.
-    fn text(&self, objects: &[Value]) -> Option<String> {
-        let values = self.pick(objects)?;
-        Some(values.into_iter().filter_map(Value::as_str).collect())
+    fn text(&self, stdout: &str, objects: &[Value]) -> Option<String> {
+        let values = self.pick(stdout, objects)?;
+        Some(values.iter().filter_map(Value::as_str).collect())
     }
 
     /// The sum of the counts that it picks, or `None` if one of them is no count.
-    fn count(&self, objects: &[Value]) -> Option<u64> {
+    fn count(&self, stdout: &str, objects: &[Value]) -> Option<u64> {
         let mut sum: u64 = 0;
-        for value in self.pick(objects)? {
-            sum = sum.checked_add(value.as_u64()?)?;
+        for value in self.pick(stdout, objects)? {
+            let count = match value {
+                Value::String(digits) if self.matches.is_some() => digits.parse().ok()?,
+                other => other.as_u64()?,
+            };
+            sum = sum.checked_add(count)?;
         }
         Some(sum)
     }
 
     /// The values that count, or `None` if nothing matches.
-    fn pick<'a>(&self, objects: &'a [Value]) -> Option<Vec<&'a Value>> {
+    fn pick(&self, stdout: &str, objects: &[Value]) -> Option<Vec<Value>> {
+        let mut found = match &self.at {
+            Some(pointer) => self.values_at(pointer, objects),
+            None => vec![stdout.into()],
+        };
+        if let Some(pattern) = &self.matches {
+            let texts = found.iter().filter_map(Value::as_str);
+            let parts = texts.flat_map(|text| pattern.find_all(text));
+            found = parts.map(Value::from).collect();
+        }
+        let last = found.last()?.clone();
+        Some(if self.all { found } else { vec![last] })
+    }
+
+    fn values_at(&self, pointer: &str, objects: &[Value]) -> Vec<Value> {
         let mut candidates = objects;
         if let Some(after) = &self.after
             && let Some(index) = objects.iter().rposition(|object| fits(after, object))
         {
             candidates = &objects[index + 1..];
         }
-
-        let found: Vec<_> = candidates
+        candidates
             .iter()
             .filter(|object| fits(&self.filter, object))
-            .filter_map(|object| object.pointer(&self.at))
-            .collect();
-        let last = *found.last()?;
-        Some(if self.all { found } else { vec![last] })
+            .filter_map(|object| object.pointer(pointer).cloned())
+            .collect()
     }
 }
 
@@ -145,7 +177,7 @@ fn fits(filter: &Filter, object: &Value) -> bool {
 
 /// Every top-level JSON object in the text, whatever lies between them: one may follow a prompt
 /// on the same line, or span lines.
-fn json_objects(text: &str) -> Vec<Value> {
+pub fn json_objects(text: &str) -> Vec<Value> {
     let mut objects = Vec::new();
     let mut rest = text;
     while let Some(start) = rest.find('{') {

@@ -1,12 +1,13 @@
 //! Finds, as a profile loads, what would otherwise fail in the middle of a run or never apply.
 
+use std::collections::BTreeMap;
 use std::path::{Component, Path};
 
 use serde_json::{Value, json};
 
 use super::launch::Place;
 use super::mistake::Mistake;
-use super::tools::WORKSPACE;
+use super::tools::{TEXT, WORKSPACE};
 use super::{Layer, Profile, Tool, template};
 use crate::model::{Message, Portable, Role, Setup};
 
@@ -31,17 +32,14 @@ impl Profile {
         }
 
         self.validate_layers()?;
-        for (&portable, tool) in &self.tools {
-            validate_tool(portable, tool)
-                .map_err(|mistake| mistake.under(&["tools", portable.name()]))?;
-        }
+        validate_tools(&self.tools)?;
+        validate_finish(&self.finish)?;
 
         for (index, side_request) in self.side_requests.iter().enumerate() {
-            if side_request.body_contains.is_empty() {
-                let keys = ["side_request", &index.to_string(), "body_contains"];
-                let problem = "a [[side_request]] has an empty `body_contains`";
-                return Err(Mistake::at(&keys, problem));
-            }
+            side_request
+                .validate()
+                .and_then(|()| validate_finish(&side_request.finish))
+                .map_err(|mistake| mistake.under(&["side_request", &index.to_string()]))?;
         }
         for (index, expected) in self.expected_failures.entries.iter().enumerate() {
             if let Err(error) = expected.validate() {
@@ -77,6 +75,15 @@ impl Profile {
         for (mode, layer) in &self.permission {
             validate(&["permission", mode.name()], layer)?;
         }
+        for (name, layer) in &self.options {
+            validate(&["option", name], layer)?;
+        }
+        if let Some(live) = &self.live {
+            validate(&["live", "launch"], &live.launch)?;
+            for (mode, layer) in &live.permission {
+                validate(&["live", "permission", mode.name()], layer)?;
+            }
+        }
         Ok(())
     }
 }
@@ -90,6 +97,7 @@ fn validate_layer(section: &str, layer: &Layer, samples: &Value) -> Result<(), M
     check_templates("args", json!(layer.args))?;
     check_templates("env", json!(layer.env))?;
     check_templates("files", json!(layer.files))?;
+    validate_tools(&layer.tools)?;
 
     for name in layer.env.keys() {
         if name.is_empty() || name.contains('=') {
@@ -109,12 +117,45 @@ fn validate_layer(section: &str, layer: &Layer, samples: &Value) -> Result<(), M
     Ok(())
 }
 
-fn validate_tool(portable: Portable, tool: &Tool) -> Result<(), Mistake> {
-    let section = format!("[tools.{}]", portable.name());
-    let names = portable.arguments().iter().chain([&WORKSPACE]);
+fn validate_tools(tools: &BTreeMap<Portable, Tool>) -> Result<(), Mistake> {
+    for (&portable, tool) in tools {
+        let section = format!("[tools.{}]", portable.name());
+        let validated = match portable {
+            Portable::Mcp => validate_mcp_tool(tool),
+            _ => validate_tool(&section, portable.arguments(), tool),
+        };
+        validated.map_err(|mistake| mistake.under(&["tools", portable.name()]))?;
+    }
+    Ok(())
+}
+
+fn validate_finish(finish: &Option<Tool>) -> Result<(), Mistake> {
+    let Some(tool) = finish else {
+        return Ok(());
+    };
+    validate_tool("[finish]", &[TEXT], tool).map_err(|mistake| mistake.under(&["finish"]))
+}
+
+/// An MCP tool's name says which tool of which server it is, so it alone is a template.
+fn validate_mcp_tool(tool: &Tool) -> Result<(), Mistake> {
+    let samples = json!({ "server": SAMPLE, "tool": SAMPLE, WORKSPACE: SAMPLE });
+    let templates = json!({ "name": tool.name, "namespace": tool.namespace });
+    template::check_within(&templates, &samples)?;
+    if tool.name.is_empty() || !tool.input.is_null() {
+        let problem = "[tools.mcp] needs a `name`, and has no `input`: it passes on the call's own";
+        return Err(Mistake::at(&[], problem));
+    }
+    Ok(())
+}
+
+fn validate_tool(section: &str, arguments: &[&str], tool: &Tool) -> Result<(), Mistake> {
+    let names = arguments.iter().chain([&WORKSPACE]);
     let samples = names.map(|&name| (name, SAMPLE)).collect();
     template::check_within(&tool.input, &samples)
-        .map_err(|mistake| mistake.under(&["input"]).context(&section))?;
+        .map_err(|mistake| mistake.under(&["input"]).context(section))?;
+    if tool.result.is_some() {
+        return Err(Mistake::at(&["result"], "only [tools.mcp] has a `result`"));
+    }
 
     let has_input = tool.input.is_object() || tool.input.is_string();
     if tool.name.is_empty() || !has_input {

@@ -13,8 +13,11 @@ const SECONDS_IN_A_DAY: f64 = 86_400.0;
 #[derive(clap::Args)]
 pub struct Args {
     /// What to ask the model
-    #[arg(value_parser = NonEmptyStringValueParser::new())]
-    pub(super) prompt: String,
+    #[arg(required_unless_present = "acp", value_parser = NonEmptyStringValueParser::new())]
+    pub(super) prompt: Option<String>,
+    /// Take prompts from an editor on stdin, by the Agent Client Protocol
+    #[arg(long, conflicts_with_all = ["prompt", "resume", "save"])]
+    pub(super) acp: bool,
     /// A model's name, or sonnet, opus or haiku
     #[arg(long, default_value = "sonnet")]
     model: String,
@@ -60,6 +63,9 @@ pub struct Args {
         default_value_t = 100_000
     )]
     pub(super) compact_at: u64,
+    /// Have the model write the digest of what compaction removes
+    #[arg(long)]
+    pub(super) summarise: bool,
     /// Retry when the server sends nothing for this long
     #[arg(long, value_name = "SECONDS", default_value = "30", value_parser = seconds)]
     pub(super) idle_timeout: Duration,
@@ -90,7 +96,7 @@ impl Args {
 }
 
 /// An id becomes a file's name, so it must not be able to name another folder.
-fn history_id(text: &str) -> Result<String, &'static str> {
+pub(super) fn history_id(text: &str) -> Result<String, &'static str> {
     let is_plain = |character: char| character.is_alphanumeric() || "-_.".contains(character);
     if text.is_empty() || !text.chars().all(is_plain) {
         return Err("use only letters, digits, '-', '_' and '.'");

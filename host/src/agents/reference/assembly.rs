@@ -155,14 +155,20 @@ impl Assembly {
             return Ok(reply);
         }
 
-        for (index, block) in self.blocks {
-            let block = block
-                .finish()
-                .with_context(|| format!("block {index} is incomplete"))?;
+        for (index, mut block) in self.blocks {
+            ensure!(
+                !block.is_open,
+                "block {index} is incomplete: it never stopped"
+            );
+            let unreadable = block.read_input().err().map(|error| format!("{error:#}"));
+            let block = Value::from(block.members);
             if block["type"] == "tool_use" {
                 let tool_call = ToolCall::deserialize(&block)
                     .with_context(|| format!("block {index} is malformed"))?;
-                reply.tool_calls.push(tool_call);
+                reply.tool_calls.push(ToolCall {
+                    unreadable,
+                    ..tool_call
+                });
             }
             reply.blocks.push(block);
         }
@@ -213,13 +219,12 @@ impl Block {
         self.is_open = false;
     }
 
-    fn finish(mut self) -> Result<Value> {
-        ensure!(!self.is_open, "it never stopped");
+    fn read_input(&mut self) -> Result<()> {
         if !self.input.trim().is_empty() {
             let input =
-                serde_json::from_str(&self.input).context("its input is not a JSON object")?;
+                serde_json::from_str(&self.input).context("the input is not a JSON object")?;
             self.members.insert("input".into(), Value::Object(input));
         }
-        Ok(self.members.into())
+        Ok(())
     }
 }

@@ -30,7 +30,7 @@ impl Message {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Conversation {
     /// One line for each of the latest blocks that compaction removed.
     pub digest: Vec<String>,
@@ -41,6 +41,10 @@ pub struct Conversation {
 
 pub fn text_block(text: &str) -> Value {
     json!({ "type": "text", "text": text })
+}
+
+pub fn result_block(id: &Value, output: &str, is_error: bool) -> Value {
+    json!({ "type": "tool_result", "tool_use_id": id, "content": output, "is_error": is_error })
 }
 
 impl Conversation {
@@ -55,6 +59,32 @@ impl Conversation {
         content.retain(|block| !is_blank_text(block));
         if !content.is_empty() {
             self.messages.push(Message { role, content });
+        }
+    }
+
+    /// Gives a result to each tool call that an interrupt has left without one, as the API demands.
+    pub fn close_open_calls(&mut self) {
+        let Some(asked) = self
+            .messages
+            .iter()
+            .rposition(|said| said.role == "assistant")
+        else {
+            return;
+        };
+        let blocks = || self.messages[asked..].iter().flat_map(|said| &said.content);
+        let has_result = |call: &Value| blocks().any(|block| block["tool_use_id"] == call["id"]);
+        let open = blocks().filter(|block| block["type"] == "tool_use" && !has_result(block));
+        let results: Vec<_> = open
+            .map(|call| result_block(&call["id"], "The user interrupted.", true))
+            .collect();
+        self.add_results(results);
+    }
+
+    /// Adds to the results of the latest tool calls, which make up one message.
+    pub fn add_results(&mut self, results: Vec<Value>) {
+        match self.messages.last_mut() {
+            Some(last) if last.has_tool_results() => last.content.extend(results),
+            _ => self.push("user", results),
         }
     }
 

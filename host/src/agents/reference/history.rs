@@ -11,7 +11,6 @@ use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
 use tempfile::NamedTempFile;
 
-use super::args::Args;
 use super::conversation::{Conversation, text_block};
 use crate::text::read_typed;
 
@@ -25,17 +24,14 @@ pub struct History {
 }
 
 impl History {
-    /// Reads what `--resume` names into the conversation. With neither that flag nor `--save`, there is no history.
+    /// The history to be saved as `id` under `folder`. Reads the one that is resumed into the conversation.
     pub fn open(
-        workspace: &Path,
-        args: &Args,
+        folder: &Path,
+        id: &str,
+        resumed_id: Option<&str>,
         conversation: &mut Conversation,
-    ) -> Result<Option<Self>> {
-        let resumed_id = args.resume.as_deref();
-        let Some(id) = args.save.as_deref().or(resumed_id) else {
-            return Ok(None);
-        };
-        let path = file_of(workspace, id);
+    ) -> Result<Self> {
+        let path = file_of(folder, id);
         ensure!(
             resumed_id == Some(id) || !path.exists(),
             "{} exists; continue it with --resume {id}",
@@ -48,10 +44,10 @@ impl History {
             other_records: Vec::new(),
         };
         if let Some(resumed_id) = resumed_id {
-            history.read(&file_of(workspace, resumed_id), conversation)?;
+            history.read(&file_of(folder, resumed_id), conversation)?;
         }
         history.meta["session_id"] = id.into();
-        Ok(Some(history))
+        Ok(history)
     }
 
     fn read(&mut self, file: &Path, conversation: &mut Conversation) -> Result<()> {
@@ -81,10 +77,10 @@ impl History {
         Ok(())
     }
 
-    pub fn save(mut self, conversation: &Conversation) -> Result<()> {
+    pub fn save(&mut self, conversation: &Conversation) -> Result<()> {
         self.meta["updated_at_ms"] = now_ms().into();
-        let mut records = vec![self.meta];
-        records.extend(self.other_records);
+        let mut records = vec![self.meta.clone()];
+        records.extend(self.other_records.iter().cloned());
         records.extend(message_records(conversation));
 
         let text: String = records.iter().map(|record| format!("{record}\n")).collect();
@@ -93,8 +89,8 @@ impl History {
     }
 }
 
-fn file_of(workspace: &Path, id: &str) -> PathBuf {
-    workspace.join(format!(".claw/sessions/{id}.jsonl"))
+fn file_of(folder: &Path, id: &str) -> PathBuf {
+    folder.join(format!(".claw/sessions/{id}.jsonl"))
 }
 
 fn now_ms() -> u64 {

@@ -2,10 +2,11 @@
 //!
 //! [`main`] loads a saved `history`, if one is named, and hands the `conversation` to a `task`. The task asks the model
 //! through the `client`, whose streams `assembly` turns into a `reply`, and runs the reply's `tools` as far as
-//! `permission` allows.
+//! `permission` and the `user` allow. With `--acp`, an editor gives one task after another through `acp`.
 //!
 //! It reads and writes the API's JSON with code of its own, so that a mistake in a provider cannot cancel out.
 
+mod acp;
 mod args;
 mod assembly;
 mod client;
@@ -17,6 +18,7 @@ mod sse;
 mod task;
 mod tools;
 mod usage;
+mod user;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -33,19 +35,29 @@ use history::History;
 use permission::Mode;
 use task::{Account, Task};
 use tools::Toolbox;
+use user::User;
 
 /// A bad set-up is an error. A task that cannot be finished is exit code 1, and prints no result.
 pub async fn main(args: Args) -> Result<ExitCode> {
+    let Some(prompt) = &args.prompt else {
+        return acp::serve(&args).await;
+    };
     let workspace = std::env::current_dir().context("cannot find the working folder")?;
     let mut conversation = Conversation::default();
-    let history = History::open(&workspace, &args, &mut conversation)?;
+    let resumed = args.resume.as_deref();
+    let history = match args.save.as_deref().or(resumed) {
+        Some(id) => Some(History::open(&workspace, id, resumed, &mut conversation)?),
+        None => None,
+    };
     let task = Task {
         args: &args,
-        client: Client::new(&args)?,
-        tools: Toolbox::new(&args, workspace)?,
+        client: &Client::new(&args)?,
+        tools: &Toolbox::new(&args, workspace)?,
+        user: &User::AtTerminal,
+        is_subagent: false,
     };
 
-    conversation.ask(&args.prompt);
+    conversation.ask(prompt);
     let exit_code = match task.run(&mut conversation).await {
         Ok(account) => {
             print(&args, &account)?;
@@ -59,7 +71,7 @@ pub async fn main(args: Args) -> Result<ExitCode> {
 
     // Read-only mode changes nothing in the workspace unless the user asks for it.
     let may_save = args.save.is_some() || args.permission_mode != Mode::ReadOnly;
-    if let Some(history) = history
+    if let Some(mut history) = history
         && may_save
     {
         history.save(&conversation)?;

@@ -2,14 +2,13 @@
 //! before it runs.
 
 use std::fmt;
-use std::io::Write;
 
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
 use serde::Deserialize;
 
 use super::reply::ToolCall;
-use crate::text::printable;
+use super::user::User;
 
 #[derive(Clone, Copy, PartialEq, PartialOrd, Deserialize, ValueEnum)]
 #[serde(rename_all = "kebab-case")]
@@ -32,7 +31,7 @@ impl fmt::Display for Mode {
 impl Mode {
     /// Fails unless this mode, or else the user, allows a tool call that needs the mode `needed`.
     /// The wording of the question and of the errors is part of claw's contract.
-    pub fn permit(self, tool_call: &ToolCall, needed: Self) -> Result<()> {
+    pub async fn permit(self, tool_call: &ToolCall, needed: Self, user: &User) -> Result<()> {
         if self >= needed {
             return Ok(());
         }
@@ -48,23 +47,9 @@ impl Mode {
             tool_call.input
         );
         ensure!(
-            user_approves(&question)?,
+            user.approves(tool_call, &question).await?,
             "tool '{name}' denied by user approval prompt"
         );
         Ok(())
     }
-}
-
-fn user_approves(question: &str) -> std::io::Result<bool> {
-    let mut stdout = std::io::stdout();
-    write!(stdout, "{}", printable(question))?;
-    stdout.flush()?;
-
-    let mut answer = String::new();
-    std::io::stdin().read_line(&mut answer)?;
-    // Piped input is not echoed, so the prompt's line is still open.
-    writeln!(stdout)?;
-
-    let answer = answer.trim().to_lowercase();
-    Ok(answer == "y" || answer == "yes")
 }

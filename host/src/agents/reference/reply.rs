@@ -25,6 +25,9 @@ pub struct ToolCall {
     pub id: String,
     pub name: String,
     pub input: Value,
+    /// Why the model's input could not be read, in which case `input` is empty.
+    #[serde(skip)]
+    pub unreadable: Option<String>,
 }
 
 impl Reply {

@@ -5,18 +5,25 @@ use serde_json::{Value, json};
 
 use super::args::Args;
 use super::client::Client;
-use super::conversation::Conversation;
+use super::conversation::{Conversation, result_block, text_block};
 use super::reply::{Reply, ToolCall};
 use super::tools::Toolbox;
 use super::usage::Usage;
+use super::user::User;
 use crate::text::warn;
 
 const MAX_TOKENS: u32 = 32_000;
+const SUBAGENT_SYSTEM: &str = "You are a sub-agent. Do the task, and answer with what you found.";
+const SUMMARY_PROMPT: &str =
+    "Sum up this conversation, so that the work can go on from the summary.";
 
+#[derive(Clone, Copy)]
 pub struct Task<'a> {
     pub args: &'a Args,
-    pub client: Client,
-    pub tools: Toolbox,
+    pub client: &'a Client,
+    pub tools: &'a Toolbox,
+    pub user: &'a User,
+    pub is_subagent: bool,
 }
 
 /// What happened in a run, for printing.
@@ -34,20 +41,23 @@ pub struct Account {
 }
 
 impl Task<'_> {
-    /// However this ends, every tool call in the conversation has its result.
+    /// Unless it is dropped, every tool call in the conversation has its result.
     pub async fn run(&self, conversation: &mut Conversation) -> Result<Account> {
         let mut account = Account::default();
         while account.iterations < self.args.max_iterations {
             let reply = self.ask(conversation, &mut account).await?;
             account.message += &reply.text();
+            if !self.is_subagent {
+                self.user.show_text(&reply.text());
+            }
             conversation.push("assistant", reply.blocks);
 
-            let mut results = Vec::new();
             for tool_call in &reply.tool_calls {
-                results.push(self.run_tool(tool_call, &mut account).await);
+                let result = self.run_tool(tool_call, &mut account).await;
+                conversation.add_results(vec![result]);
             }
-            conversation.push("user", results);
-            self.compact_if_full(conversation, reply.usage.total(), &mut account);
+            self.compact_if_full(conversation, reply.usage.total(), &mut account)
+                .await?;
 
             if !reply.tool_calls.is_empty() {
                 account.message.clear();
@@ -61,13 +71,31 @@ impl Task<'_> {
         )
     }
 
+    /// Has a sub-agent do a task in a conversation of its own, and returns its answer.
+    pub async fn delegate(&self, prompt: &str) -> Result<String> {
+        ensure!(!self.is_subagent, "a sub-agent cannot start another");
+        let subagent = Task {
+            is_subagent: true,
+            ..*self
+        };
+        let mut conversation = Conversation::default();
+        conversation.ask(prompt);
+        Ok(subagent.run(&mut conversation).await?.message)
+    }
+
     /// Counts the conversation's tokens, and then asks the model for its next reply.
     async fn ask(&self, conversation: &mut Conversation, account: &mut Account) -> Result<Reply> {
         match self.client.count_tokens(&self.request(conversation)).await {
-            Ok(tokens) => self.compact_if_full(conversation, tokens, account),
+            Ok(tokens) => self.compact_if_full(conversation, tokens, account).await?,
             Err(error) => warn(&format!("going on without a token count: {error:#}")),
         }
+        let reply = self.reply_to(conversation).await?;
+        account.iterations += 1;
+        account.usage.add(reply.usage);
+        Ok(reply)
+    }
 
+    async fn reply_to(&self, conversation: &Conversation) -> Result<Reply> {
         let mut request = self.request(conversation);
         request["max_tokens"] = MAX_TOKENS.into();
         request["stream"] = true.into();
@@ -77,34 +105,54 @@ impl Task<'_> {
             "the answer is incomplete: the model stopped with {}",
             reply.stop_reason
         );
-
-        account.iterations += 1;
-        account.usage.add(reply.usage);
         Ok(reply)
     }
 
     /// The members that a token count and a request for a reply share.
     fn request(&self, conversation: &Conversation) -> Value {
-        json!({
+        let mut request = json!({
             "model": self.args.model(),
             "messages": conversation.to_send(),
             "tools": self.tools.definitions(),
-        })
+        });
+        if self.is_subagent {
+            request["system"] = SUBAGENT_SYSTEM.into();
+        }
+        request
     }
 
-    fn compact_if_full(&self, conversation: &mut Conversation, tokens: u64, account: &mut Account) {
-        if tokens >= self.args.compact_at {
-            account.removed_messages += conversation.compact();
+    async fn compact_if_full(
+        &self,
+        conversation: &mut Conversation,
+        tokens: u64,
+        account: &mut Account,
+    ) -> Result<()> {
+        if tokens < self.args.compact_at {
+            return Ok(());
         }
+        let mut compacted = conversation.clone();
+        let removed = compacted.compact();
+        if removed > 0 && self.args.summarise {
+            let mut whole = conversation.clone();
+            whole.push("user", vec![text_block(SUMMARY_PROMPT)]);
+            compacted.digest = vec![self.reply_to(&whole).await?.text()];
+        }
+        *conversation = compacted;
+        account.removed_messages += removed;
+        Ok(())
     }
 
     /// Returns the block that tells the model the result.
     async fn run_tool(&self, tool_call: &ToolCall, account: &mut Account) -> Value {
-        let result = self.tools.run(tool_call).await;
+        self.user.show_tool_call(tool_call);
+        let result = self.tools.run(tool_call, self).await;
         let is_error = result.is_err();
+        self.user.show_result(tool_call, is_error);
         let output = result.unwrap_or_else(|error| format!("{error:#}"));
 
-        let ToolCall { id, name, input } = tool_call;
+        let ToolCall {
+            id, name, input, ..
+        } = tool_call;
         account.tool_uses.push(json!({
             "id": id,
             "name": name,
@@ -116,6 +164,6 @@ impl Task<'_> {
             "output": output,
             "is_error": is_error,
         }));
-        json!({ "type": "tool_result", "tool_use_id": id, "content": output, "is_error": is_error })
+        result_block(&json!(id), &output, is_error)
     }
 }

@@ -28,7 +28,7 @@ pub struct RunBuilder {
 }
 
 impl Run {
-    /// Starts with the defaults of `parity run`: every built-in scenario, against the reference agent.
+    /// Starts with the defaults of `parity run`: the built-in scenarios, against the reference agent.
     pub fn builder() -> RunBuilder {
         let rerun = RerunCommand {
             program: "parity".into(),
@@ -46,6 +46,7 @@ impl Run {
             timeout: DEFAULT_TIMEOUT,
             max_requests: MAX_REQUESTS,
             keep: false,
+            repeat: 1,
             stress: None,
             seed: 0,
             rerun,
@@ -60,7 +61,8 @@ impl Run {
 impl RunBuilder {
     /// Runs the scenarios that match: give a scenario pack, a scenario, `pack/name` or a glob. It can be repeated.
     ///
-    /// With no pattern, all that is in the [`scenarios`](Self::scenarios) folders runs, or else all that is built in.
+    /// With no pattern, all that is in the [`scenarios`](Self::scenarios) folders runs, or else all that is built in
+    /// but the pack `live`.
     pub fn pattern(mut self, pattern: impl Into<String>) -> Self {
         self.patterns.push(pattern.into());
         self
@@ -121,6 +123,13 @@ impl RunBuilder {
         self
     }
 
+    /// Runs each case this often. One that passes only sometimes fails as flaky.
+    pub fn repeat(mut self, runs: usize) -> Self {
+        self.options.repeat = runs;
+        self.options.rerun.flags.push(format!("--repeat={runs}"));
+        self
+    }
+
     /// Reruns each passing case under every variant that is legal for its streams, and requires the same outcome.
     pub fn stress(mut self) -> Self {
         self.options.stress = Some(Stress::All);
@@ -165,21 +174,21 @@ impl RunBuilder {
         }
         if self.options.timeout != DEFAULT_TIMEOUT {
             let seconds = self.options.timeout.as_secs_f64();
-            self.repeat("--timeout", &seconds.to_string());
+            self.repeat_flag("--timeout", &seconds.to_string());
         }
         if self.options.seal != SealMode::Auto
             && let Some(mode) = self.options.seal.to_possible_value()
         {
-            self.repeat("--seal", mode.get_name());
+            self.repeat_flag("--seal", mode.get_name());
         }
     }
 
     fn repeat_path(&mut self, flag: &str, path: &Path) {
-        self.repeat(flag, &path.to_string_lossy());
+        self.repeat_flag(flag, &path.to_string_lossy());
     }
 
     /// Adds a flag to the command that reruns a case.
-    fn repeat(&mut self, flag: &str, value: &str) {
+    fn repeat_flag(&mut self, flag: &str, value: &str) {
         self.options.rerun.flags.push(flag.into());
         self.options.rerun.flags.push(value.into());
     }

@@ -17,7 +17,8 @@ use crate::agents::profile::{Profile, check_names};
 use crate::components::catalog::{Catalog, Loader, Origin, Scenario, Sources};
 use crate::digest::sha256;
 use crate::mock::AllowedTools;
-use crate::process::{SealMode, find_parity};
+use crate::process::{Bubblewrap, SealMode, find_parity};
+use crate::report::mask::Masker;
 use crate::report::shard::{Shard, Slot};
 use crate::runner::{Agent, Runner, Stress};
 
@@ -37,6 +38,7 @@ pub struct Options {
     pub timeout: Duration,
     pub max_requests: usize,
     pub keep: bool,
+    pub repeat: usize,
     pub stress: Option<Stress>,
     pub seed: u64,
     pub rerun: RerunCommand,
@@ -52,21 +54,36 @@ impl Options {
     ) -> Result<Plan> {
         refuse_files(patterns)?;
         let catalog = self.load_catalog().await?;
-        let mut scenarios = if patterns.is_empty() && !self.sources.scenarios.is_empty() {
+        let has_others = catalog.dropped_in().next().is_some();
+        let mut scenarios = if patterns.is_empty() && has_others {
             catalog.dropped_in().collect()
         } else {
             catalog.select(patterns).await?
         };
+        if patterns.is_empty() && !has_others {
+            // Steps may need an adapter that the user has not installed, so they run only when asked for.
+            scenarios.retain(|scenario| scenario.steps.is_empty());
+        }
 
-        let Some(slot) = slot else {
-            return self.plan(catalog, scenarios, warn).await;
-        };
-        let shard = self.shard(slot, &scenarios)?;
-        let share = shard.share();
-        scenarios.retain(|scenario| share.contains(&scenario.id()));
+        self.plan_shard(catalog, scenarios, slot, warn).await
+    }
+
+    /// Plans a run of these scenarios, or of one shard of them.
+    pub async fn plan_shard(
+        &self,
+        catalog: Arc<Catalog>,
+        mut scenarios: Vec<Scenario>,
+        slot: Option<Slot>,
+        warn: impl FnMut(&str),
+    ) -> Result<Plan> {
+        let shard = slot.map(|slot| self.shard(slot, &scenarios)).transpose()?;
+        if let Some(shard) = &shard {
+            let share = shard.share();
+            scenarios.retain(|scenario| share.contains(&scenario.id()));
+        }
 
         let mut plan = self.plan(catalog, scenarios, warn).await?;
-        plan.shard = Some(shard);
+        plan.shard = shard;
         Ok(plan)
     }
 
@@ -102,6 +119,9 @@ impl Options {
 
         let runner = self.runner(catalog, &scenarios, &mut warn)?;
         let agents = self.find_agents(&runner.parity)?;
+        for chosen in &agents {
+            chosen.agent.require_adapter(&scenarios)?;
+        }
         let profiles: Vec<_> = agents.iter().map(|chosen| &*chosen.agent.profile).collect();
         for warning in check_names(&profiles, &scenarios, &runner.catalog).await? {
             warn(&warning);
@@ -119,6 +139,7 @@ impl Options {
             jobs,
             rerun: self.rerun.clone(),
             shard: None,
+            masker: Masker::default(),
         })
     }
 
@@ -128,6 +149,10 @@ impl Options {
         scenarios: &[Scenario],
         mut warn: impl FnMut(&str),
     ) -> Result<Runner> {
+        ensure!(
+            self.repeat > 0,
+            "no case runs with 0 repeats; give a number above 0"
+        );
         let parity = find_parity(self.parity_bin.as_deref())?;
 
         let is_dropped_in = |scenario: &&Scenario| scenario.pack.origin != Origin::BuiltIn;
@@ -140,15 +165,23 @@ impl Options {
         Ok(Runner {
             catalog,
             parity,
-            bubblewrap: seal.bubblewrap,
+            bubblewrap: seal.bubblewrap.map(Bubblewrap::tightened),
             allowed_tools: self.allowed_tools.clone(),
             timeout: self.timeout,
             max_requests: self.max_requests,
             keep: self.keep,
+            repeat: self.repeat,
             stress: self.stress.clone(),
             seed: self.seed,
             interrupt: CancellationToken::new(),
         })
+    }
+
+    /// The agent of a run that has only one.
+    pub fn only_agent(&self) -> Result<Arc<Agent>> {
+        ensure!(self.agents.len() == 1, "give a single --agent");
+        let parity = find_parity(self.parity_bin.as_deref())?;
+        Ok(self.find_agents(&parity)?.remove(0).agent)
     }
 
     fn find_agents(&self, parity: &Path) -> Result<Vec<ChosenAgent>> {
@@ -207,7 +240,11 @@ impl Options {
             _ => String::new(),
         };
         let seed = self.seed;
-        format!("{version} stress={stress} variant={variant} seed={seed}")
+        let settings = format!("{version} stress={stress} variant={variant} seed={seed}");
+        match self.repeat {
+            1 => settings,
+            repeat => format!("{settings} repeat={repeat}"),
+        }
     }
 }
 
@@ -225,6 +262,6 @@ fn refuse_files(patterns: &[String]) -> Result<()> {
 fn comes_from(scenario: &Scenario, folder: &Path) -> bool {
     match &scenario.pack.origin {
         Origin::Script(file) | Origin::Compiled(file) => file.parent() == Some(folder),
-        Origin::BuiltIn => false,
+        Origin::BuiltIn | Origin::Added(_) => false,
     }
 }

@@ -21,6 +21,7 @@ pub struct Plan {
     pub(super) jobs: usize,
     pub(super) rerun: RerunCommand,
     pub(super) shard: Option<Shard>,
+    pub(super) masker: Masker,
 }
 
 /// An agent of the run, and what the user called it.
@@ -53,22 +54,36 @@ impl Plan {
         self.runner.interrupt.clone()
     }
 
+    pub fn jobs(&self) -> usize {
+        self.jobs
+    }
+
     /// Runs the cases, and hands each to `on_case` in order. Returns `None` if the run was interrupted.
     pub async fn run(
-        self,
+        &self,
+        masking: Masking,
+        on_case: impl FnMut(&CaseReport),
+    ) -> Result<Option<Report>> {
+        self.run_others(&self.scenarios, masking, on_case).await
+    }
+
+    /// The same for other scenarios than the plan's own, with its agents and its settings.
+    pub async fn run_others(
+        &self,
+        scenarios: &[Scenario],
         masking: Masking,
         mut on_case: impl FnMut(&CaseReport),
     ) -> Result<Option<Report>> {
-        let jobs = self.jobs.min(self.case_count());
-        let mut results = std::pin::pin!(self.runner.run(self.cases(), jobs));
-        let masker = Masker::default();
+        let to_run = self.cases(scenarios);
+        let jobs = self.jobs.min(to_run.len());
+        let mut results = std::pin::pin!(self.runner.run(to_run, jobs));
         let mut cases = Vec::new();
         let mut first_error = None;
 
         // Every case that has started is awaited, even after an error, so that it clears up.
         while let Some(result) = results.next().await {
             let polished = match result {
-                Ok(Some(case)) => self.polish(case, masking, &masker).await,
+                Ok(Some(case)) => self.polish(case, masking).await,
                 Ok(None) => continue,
                 Err(error) => Err(error),
             };
@@ -96,9 +111,9 @@ impl Plan {
     }
 
     /// Pairs each scenario with each agent.
-    fn cases(&self) -> Vec<Case> {
+    fn cases(&self, scenarios: &[Scenario]) -> Vec<Case> {
         let mut cases = Vec::new();
-        for scenario in &self.scenarios {
+        for scenario in scenarios {
             for chosen in &self.agents {
                 cases.push(Case {
                     scenario: scenario.clone(),
@@ -110,14 +125,9 @@ impl Plan {
     }
 
     /// Masks and shortens the report of a case, and adds the command that reruns it.
-    async fn polish(
-        &self,
-        mut case: CaseReport,
-        masking: Masking,
-        masker: &Masker,
-    ) -> Result<CaseReport> {
+    async fn polish(&self, mut case: CaseReport, masking: Masking) -> Result<CaseReport> {
         if masking == Masking::All || case.fails_run() {
-            masker.case(&mut case).await?;
+            self.masker.case(&mut case).await?;
         }
         case.shorten();
 

@@ -15,9 +15,12 @@ pub struct RerunCommand {
 impl RerunCommand {
     /// The command for this case alone. `agent` is the name or the file that its agent was asked for by.
     pub fn for_case(&self, case: &CaseReport, agent: &str) -> String {
-        let id = case.id();
-        let mut words = vec![self.program.as_str(), "run", &id, "--agent", agent];
-        if let Some(variant) = &case.variant {
+        self.for_pattern(&case.id(), agent, case.variant.as_deref())
+    }
+
+    pub fn for_pattern(&self, pattern: &str, agent: &str, variant: Option<&str>) -> String {
+        let mut words = vec![self.program.as_str(), "run", pattern, "--agent", agent];
+        if let Some(variant) = variant {
             words.extend(["--variant", variant]);
         }
         words.extend(self.flags.iter().map(String::as_str));

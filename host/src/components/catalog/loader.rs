@@ -10,6 +10,7 @@ use super::lookup::Catalog;
 use super::origin::Origin;
 use super::pack::ScenarioPack;
 use super::provider::Provider;
+use super::reserved;
 use super::survey::{Found, Sources, Survey, has_extension, stem};
 use crate::components::builtin;
 use crate::components::sandbox::{Component, Fault, Grants, World, data_folder};
@@ -168,6 +169,10 @@ impl Loader {
             World::Provider => self.open_provider(path).await,
             _ => self.open_scenarios(path).await,
         };
+        let opened = match opened {
+            Ok(candidate) => self.check_names(&candidate.item).await.map(|()| candidate),
+            Err(error) => Err(error),
+        };
         let file = self.files.entry(path.to_owned()).or_default();
         file.seen = Some(found);
         file.is_broken = opened.is_err();
@@ -179,6 +184,16 @@ impl Loader {
             Err(error) => {
                 file.waiting = None;
                 Err(error)
+            }
+        }
+    }
+
+    /// Refuses a file of an added pack that would take a built-in's name. The user's own files may.
+    async fn check_names(&self, item: &Item) -> Result<()> {
+        match item {
+            Item::ScenarioPack(pack) => reserved::check_pack(pack, &self.built_in_packs).await,
+            Item::Provider(provider) => {
+                reserved::check_provider(provider, &self.built_in_providers)
             }
         }
     }
@@ -212,11 +227,25 @@ impl Loader {
     fn clash(&self, path: &Path) -> Option<anyhow::Error> {
         let candidate = self.files.get(path)?.waiting.as_ref()?;
         let (claim, owner) = rival(&self.owners, path, candidate)?;
+        let is_added = |path: &Path| self.sources.added.contains_key(path);
+        let advice = if is_added(owner) || is_added(path) {
+            "rename your own, or take an added pack out of parity.lock"
+        } else {
+            "rename or remove one"
+        };
         Some(anyhow!(
-            "{} and {} both define {claim}; rename or remove one",
-            owner.display(),
-            path.display()
+            "{} and {} both define {claim}; {advice}",
+            self.origin(owner),
+            self.origin(path)
         ))
+    }
+
+    fn origin(&self, path: &Path) -> Origin {
+        match self.sources.added.get(path) {
+            Some(added) => Origin::Added(added.clone()),
+            None if has_extension(path, "toml") => Origin::Script(path.into()),
+            None => Origin::Compiled(path.into()),
+        }
     }
 
     /// What is in service now.
@@ -249,10 +278,13 @@ impl Loader {
     }
 
     async fn open_provider(&self, path: &Path) -> Result<Candidate> {
+        let origin = self.origin(path);
+        let label = origin.to_string();
         let (component, _) = Component::load(path, Some(World::Provider), self.sources.limits)
             .await
-            .with_context(|| path.display().to_string())?;
-        let provider = Provider::new(&stem(path), Origin::Compiled(path.into()), component);
+            .context(label.clone())?;
+        let component = component.granted(&label, Grants::default());
+        let provider = Provider::new(&stem(path), origin, component);
         let mut claims = Vec::new();
         for route in &provider.description().await?.routes {
             // A route that asks for a header can share its path.
@@ -271,8 +303,8 @@ impl Loader {
         let pack = self
             .open_pack(path)
             .await
-            .with_context(|| path.display().to_string())?;
-        let is_script = matches!(pack.origin, Origin::Script(_));
+            .with_context(|| self.origin(path).to_string())?;
+        let is_script = pack.origin.is_script();
         let claims = match pack.scenarios().await {
             Ok(scenarios) => scenarios
                 .map(|scenario| format!("the scenario {:?}", scenario.name))
@@ -292,18 +324,17 @@ impl Loader {
     /// Opens a script or a compiled scenario pack, with the right to read its data folder.
     pub async fn open_pack(&self, path: &Path) -> Result<Arc<ScenarioPack>> {
         let name = stem(path);
-        let label = path.display().to_string();
+        let origin = self.origin(path);
+        let label = origin.to_string();
         let grants = match data_folder(path) {
             Some(data) => Grants::default().with_data(&data)?,
             None => Grants::default(),
         };
-        if has_extension(path, "toml") {
-            let origin = Origin::Script(path.into());
+        if origin.is_script() {
             let interpreter = self.interpreter.granted(&label, grants);
-            let source = read_script(path)?;
+            let source = read_script(path, &origin)?;
             return Ok(ScenarioPack::new(&name, origin, interpreter, source));
         }
-        let origin = Origin::Compiled(path.into());
         let (component, _) =
             Component::load(path, Some(World::Scenario), self.sources.limits).await?;
         let component = component.granted(&label, grants);
@@ -316,7 +347,7 @@ impl Loader {
     }
 }
 
-fn read_script(path: &Path) -> Result<Source> {
+fn read_script(path: &Path, origin: &Origin) -> Result<Source> {
     let metadata = path.metadata()?;
     ensure!(metadata.is_file(), "it is not a regular file");
     ensure!(
@@ -324,9 +355,14 @@ fn read_script(path: &Path) -> Result<Source> {
         "size limit: a script is at most {} MiB",
         MAX_SCRIPT_BYTES >> 20
     );
+    // The interpreter names a script by the end of this path, and shows it in messages.
+    let shown = match origin {
+        Origin::Added(added) => format!("{}/{}", added.source, added.file),
+        _ => path.display().to_string(),
+    };
     Ok(Source {
         text: read_typed(path)?,
-        path: path.display().to_string(),
+        path: shown,
         inline: false,
     })
 }

@@ -11,7 +11,7 @@ use super::origin::Origin;
 use super::pack::{Scenario, ScenarioPack};
 use super::provider::Provider;
 use crate::components::sandbox::{Component, Grants};
-use crate::model::{Head, Source};
+use crate::model::{Head, Route, Source};
 use crate::text::{excerpt, suggestion};
 
 /// What is loaded at one moment. A request keeps the catalog that it started with.
@@ -69,16 +69,20 @@ impl Catalog {
 
     /// Has the script interpreter read one turn, given as JSON, as a scenario of its own.
     pub async fn inline_scenario(&self, turn: String) -> Result<Scenario> {
-        let name = "inline";
         let source = Source {
             path: String::new(),
             text: turn,
             inline: true,
         };
-        let interpreter = self.interpreter.granted(name, Grants::default());
-        let pack = ScenarioPack::new(name, Origin::BuiltIn, interpreter, source);
+        self.interpret("inline", source).await
+    }
+
+    /// Has the script interpreter read a text that no file holds, into a scenario pack of this name.
+    pub async fn interpret(&self, pack_name: &str, source: Source) -> Result<Scenario> {
+        let interpreter = self.interpreter.granted(pack_name, Grants::default());
+        let pack = ScenarioPack::new(pack_name, Origin::BuiltIn, interpreter, source);
         let mut scenarios = pack.scenarios().await.map_err(|error| error.fault)?;
-        scenarios.next().context("the reply has no turn")
+        scenarios.next().context("it has no scenario")
     }
 
     /// Compiles the scenario pack that [`Self::find`] tries first, so that a request need not wait for it.
@@ -105,7 +109,8 @@ impl Catalog {
         let mut all_names = Vec::new();
         for pack in self.packs_to_search(patterns) {
             for scenario in pack.scenarios().await? {
-                let names = [pack.name.clone(), scenario.name.clone(), scenario.id()];
+                let mut names = vec![pack.name.clone(), scenario.name.clone(), scenario.id()];
+                names.extend(pack.origin.added_pack().cloned());
                 let is_wanted =
                     globs.is_empty() || globs.iter().any(|glob| matches_any(glob, &names));
                 let scenario = self.effective(scenario);
@@ -132,7 +137,9 @@ impl Catalog {
         let names_a_pack = |pattern: &String| self.packs.iter().any(|pack| pack.name == *pattern);
         let mut packs: Vec<_> = self.packs.iter().collect();
         if !patterns.is_empty() && patterns.iter().all(names_a_pack) {
-            packs.retain(|pack| patterns.contains(&pack.name));
+            // An added pack may have the name of one of its files, and selects the others too.
+            packs
+                .retain(|pack| patterns.contains(&pack.name) || pack.origin.added_pack().is_some());
         }
         packs.sort_by_key(|pack| pack.origin != Origin::BuiltIn);
         packs
@@ -155,11 +162,34 @@ impl Catalog {
         overriding.unwrap_or(scenario)
     }
 
-    /// The first provider that claims the request.
+    /// The first provider that claims the request, or else the first that does as a last resort.
     pub async fn route(&self, head: &Head) -> Result<Routed, ComponentError> {
+        let routed = self.route_by_ordinary_routes(head).await?;
+        if let Routed::To(_) = routed {
+            return Ok(routed);
+        }
+        match self.first_to_claim(head, |route| route.last_resort).await? {
+            found @ Routed::To(_) => Ok(found),
+            _ => Ok(routed),
+        }
+    }
+
+    /// The first provider that claims the request as one for its own API, and not for another vendor's.
+    pub async fn route_by_ordinary_routes(&self, head: &Head) -> Result<Routed, ComponentError> {
+        self.first_to_claim(head, |route| !route.last_resort).await
+    }
+
+    async fn first_to_claim(
+        &self,
+        head: &Head,
+        counts: fn(&Route) -> bool,
+    ) -> Result<Routed, ComponentError> {
         let mut routed = Routed::Nowhere;
         for provider in &self.providers {
             for route in provider.routes_for(head).await? {
+                if !counts(route) {
+                    continue;
+                }
                 if route.method.eq_ignore_ascii_case(&head.method) {
                     return Ok(Routed::To(provider.clone()));
                 }

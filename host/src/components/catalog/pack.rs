@@ -8,6 +8,7 @@ use std::sync::Arc;
 use tokio::sync::OnceCell;
 
 use super::condition::Condition;
+use super::description;
 use super::document::{self, Blame, ComponentError};
 use super::origin::Origin;
 use crate::components::sandbox::{Component, Fault};
@@ -95,6 +96,9 @@ impl ScenarioPack {
 
 impl Described {
     fn new(scenario: model::Scenario) -> Result<Self, Fault> {
+        if let Err(error) = description::check(&scenario) {
+            return Err(Fault::Unusable(format!("{}: {error}", scenario.name)));
+        }
         match scenario.when.as_ref().map(Condition::new).transpose() {
             Ok(condition) => Ok(Self {
                 scenario,
@@ -114,8 +118,13 @@ fn check_names(scenarios: &[model::Scenario]) -> Result<(), Fault> {
     for scenario in scenarios {
         let name = &scenario.name;
         check_name(name)?;
-        for tool in &scenario.setup.only_tools {
-            check_name(tool)?;
+        for name in scenario
+            .setup
+            .only_tools
+            .iter()
+            .chain(&scenario.setup.options)
+        {
+            check_name(name)?;
         }
         if !seen.insert(name) {
             let problem = format!("it has two scenarios named {name:?}");

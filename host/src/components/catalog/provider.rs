@@ -31,6 +31,8 @@ pub struct Provider {
 struct Claim {
     route: Route,
     path: WildMatch,
+    /// What the path has before any wildcard. Comparing it rules out most routes at little cost.
+    start: String,
 }
 
 impl Claim {
@@ -38,6 +40,12 @@ impl Claim {
         let claim = |route: &Route| Self {
             route: route.clone(),
             path: WildMatch::new(&route.path),
+            start: route
+                .path
+                .split(['*', '?'])
+                .next()
+                .unwrap_or_default()
+                .into(),
         };
         routes.iter().map(claim).collect()
     }
@@ -45,14 +53,16 @@ impl Claim {
     /// Whether the request has its path and its header, under any method.
     fn fits(&self, head: &Head) -> bool {
         let has_header = |name: &String| head.header(name).is_some();
-        self.path.matches(&head.path) && self.route.header.as_ref().is_none_or(has_header)
+        head.path.starts_with(&self.start)
+            && self.path.matches(&head.path)
+            && self.route.header.as_ref().is_none_or(has_header)
     }
 }
 
 impl Provider {
     pub fn new(name: &str, origin: Origin, component: Component) -> Arc<Self> {
         let is_built_in = origin == Origin::BuiltIn;
-        let indexed = is_built_in.then(|| Claim::all(&builtin::routes(name)));
+        let indexed = is_built_in.then(|| Claim::all(builtin::routes(name)));
         Arc::new(Self {
             name: name.into(),
             origin,
@@ -132,7 +142,7 @@ impl fmt::Debug for Provider {
 fn read_decoded(parcel: Parcel) -> Result<Decoded, Fault> {
     let mut decoded = document::read(&parcel.json, "decoded request")?;
     match &mut decoded {
-        Decoded::Answer { response, .. } => {
+        Decoded::Answer { response, .. } | Decoded::Socket { response, .. } => {
             check_head(response)?;
             response.frames = parcel.frames;
         }
@@ -140,7 +150,9 @@ fn read_decoded(parcel: Parcel) -> Result<Decoded, Fault> {
         Decoded::Turn { .. }
         | Decoded::Embeddings { .. }
         | Decoded::Refusal(_)
-        | Decoded::Recall(_) => {}
+        | Decoded::Unserved(_)
+        | Decoded::Recall(_)
+        | Decoded::RecallAll(_) => {}
     }
     Ok(decoded)
 }

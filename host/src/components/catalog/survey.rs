@@ -8,11 +8,12 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, ensure};
 
+use super::origin::Added;
 use crate::components::sandbox::{Limits, World};
 
 const MAX_FILES: usize = 5000;
 /// Each compiled component takes memory for as long as it is loaded.
-const MAX_COMPILED: usize = 200;
+pub const MAX_COMPILED: usize = 200;
 /// TOML files that are not scripts, and that a scenarios folder may well hold.
 const NOT_SCRIPTS: [&str; 5] = ["Cargo", "parity", "pyproject", "rustfmt", "rust-toolchain"];
 /// A file system's clock moves in ticks, and two changes within one tick get the same time.
@@ -25,6 +26,8 @@ const COARSE_CLOCK_TICK: Duration = Duration::from_secs(2);
 pub struct Sources {
     pub scenarios: Vec<PathBuf>,
     pub providers: Vec<PathBuf>,
+    /// The files of added packs, by where they are. Their digests have been checked.
+    pub added: BTreeMap<PathBuf, Added>,
     pub limits: Limits,
 }
 
@@ -47,7 +50,7 @@ pub struct Found {
 }
 
 /// What changes when a file or its data folder does.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub struct Version {
     file: Option<Stamp>,
     data_folder: Option<Stamp>,
@@ -95,6 +98,20 @@ impl Survey {
         for folder in &sources.providers {
             survey.add_folder(folder, World::Provider)?;
         }
+        for (path, added) in &sources.added {
+            // Its version never changes, so it is read only once: just after its digest was checked.
+            let found = Found {
+                world: added.world,
+                version: Version::default(),
+                is_fresh: false,
+            };
+            survey.files.insert(path.clone(), found);
+        }
+        let files = survey.files.len();
+        ensure!(
+            files <= MAX_FILES,
+            "there are {files} files to load, and the limit is {MAX_FILES}"
+        );
         let paths = survey.files.keys();
         let compiled = paths.filter(|path| has_extension(path, "wasm")).count();
         ensure!(
@@ -163,7 +180,8 @@ impl Survey {
     }
 }
 
-fn is_loadable(path: &Path, world: World) -> bool {
+/// Whether a file of this name is loaded from a folder for the `world`.
+pub fn is_loadable(path: &Path, world: World) -> bool {
     let name = stem(path);
     let is_script = world == World::Scenario
         && has_extension(path, "toml")
@@ -172,12 +190,12 @@ fn is_loadable(path: &Path, world: World) -> bool {
     (is_script || has_extension(path, "wasm")) && !is_hidden
 }
 
-pub(super) fn has_extension(path: &Path, extension: &str) -> bool {
+pub fn has_extension(path: &Path, extension: &str) -> bool {
     path.extension()
         .is_some_and(|found| found.eq_ignore_ascii_case(extension))
 }
 
 /// The file's name without its extension, which names what it holds.
-pub(super) fn stem(path: &Path) -> Cow<'_, str> {
+pub fn stem(path: &Path) -> Cow<'_, str> {
     path.file_stem().unwrap_or_default().to_string_lossy()
 }

@@ -12,10 +12,26 @@ use crate::text::excerpt;
 const MAX_VARIABLES: usize = 100;
 /// The most characters in a name, and in a path.
 const MAX_CHARS: usize = 100;
-const URL_ENDINGS: [&str; 4] = ["_BASE_URL", "_API_BASE", "_API_URL", "_ENDPOINT"];
-const KEY_ENDINGS: [&str; 2] = ["_KEY", "_TOKEN"];
+const BASE_URL: Purpose = Purpose {
+    name: "a base URL",
+    endings: &["_BASE_URL", "_API_BASE", "_API_URL", "_ENDPOINT", "_HOST"],
+    aws_start: "AWS_ENDPOINT_URL_",
+};
+const KEY: Purpose = Purpose {
+    name: "a key",
+    endings: &["_KEY", "_KEY_ID", "_TOKEN"],
+    aws_start: "AWS_BEARER_TOKEN_",
+};
 /// What parity's own variables start with.
 const RESERVED_START: &str = "PARITY_";
+
+/// What a variable holds, and the names that plainly say so.
+struct Purpose {
+    name: &'static str,
+    endings: &'static [&'static str],
+    /// AWS's SDKs have such a variable for each service, whose name follows this.
+    aws_start: &'static str,
+}
 
 /// Refuses a declaration that could do more than point a client at the server.
 pub fn check(declared: &Variables) -> Result<()> {
@@ -25,11 +41,11 @@ pub fn check(declared: &Variables) -> Result<()> {
         "it declares over {MAX_VARIABLES} variables"
     );
     for (name, path) in &declared.base_urls {
-        check_name(name, "a base URL", &URL_ENDINGS)?;
+        check_name(name, &BASE_URL)?;
         check_path(name, path)?;
     }
     for name in declared.keys.iter().chain(&declared.other_keys) {
-        check_name(name, "a key", &KEY_ENDINGS)?;
+        check_name(name, &KEY)?;
     }
 
     // A copy of a built-in provider may be dropped in, and repeats that one's presets.
@@ -72,15 +88,20 @@ fn check_upstream(upstream: &Upstream, declared: &Variables) -> Result<()> {
     Ok(())
 }
 
-fn check_name(name: &str, purpose: &str, endings: &[&str]) -> Result<()> {
+fn check_name(name: &str, purpose: &Purpose) -> Result<()> {
+    let Purpose {
+        name: held,
+        endings,
+        aws_start,
+    } = purpose;
     let is_name_char = |c: char| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_';
     let is_allowed = name.len() <= MAX_CHARS
         && name.chars().all(is_name_char)
         && !name.starts_with(RESERVED_START)
-        && endings.iter().any(|ending| name.ends_with(ending));
+        && (name.starts_with(aws_start) || endings.iter().any(|ending| name.ends_with(ending)));
     ensure!(
         is_allowed,
-        "the variable {:?} cannot hold {purpose}; its name must have at most {MAX_CHARS} capitals, \
+        "the variable {:?} cannot hold {held}; its name must have at most {MAX_CHARS} capitals, \
          digits and `_`, must not start with {RESERVED_START}, and must end in one of {}",
         excerpt(name, MAX_CHARS),
         endings.join(", ")
@@ -132,6 +153,18 @@ fn add_missing<T: Clone + PartialEq>(list: &mut Vec<T>, more: &[T]) {
     for item in more {
         if !list.contains(item) {
             list.push(item.clone());
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_copy_of_each_built_in_provider_could_be_dropped_in() {
+        for declared in builtin::variables() {
+            check(declared).unwrap();
         }
     }
 }

@@ -2,15 +2,15 @@
 //!
 //! An invocation waits for its turn, gets a store and an instance, and runs under the time limit.
 
-use std::borrow::Cow;
 use std::path::Path;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, LazyLock, Mutex};
+use std::time::Duration;
 
 use anyhow::ensure;
 use tokio::sync::Semaphore;
-use tokio::time::timeout;
-use wasmtime::Store;
+use tokio::time::{sleep, timeout};
 use wasmtime::component::{ComponentNamedList, Instance, Lift, Lower};
+use wasmtime::{PoolConcurrencyLimitError, Store};
 
 use super::code::{self, Code};
 use super::fault::Fault;
@@ -18,13 +18,15 @@ use super::grants::Grants;
 use super::limits::{Allowance, Limits, MAX_WAIT, MIB};
 use super::shape::Compiled;
 use super::state::State;
+use super::store;
 use super::world::World;
-use super::{dry_run, store};
 use crate::digest::sha256;
 use crate::text::excerpt;
 
 /// An instance that grew past this is not kept, so one huge request does not pin its memory.
 const MAX_IDLE_MEMORY: usize = 32 * MIB;
+/// How soon an invocation tries again when the pool of instances is full.
+const POOL_RETRY_INTERVAL: Duration = Duration::from_millis(5);
 /// How much is kept of an error that a component returns.
 const MAX_REPORTED_CHARS: usize = 4000;
 
@@ -47,6 +49,7 @@ pub struct Identity {
     /// The file's size.
     pub bytes: usize,
     pub imports: Vec<String>,
+    pub exports: Vec<String>,
 }
 
 impl Component {
@@ -59,7 +62,7 @@ impl Component {
             world,
             grants: Grants::default(),
             limits,
-            code: Arc::new(Code::new(Cow::Borrowed(bytes))),
+            code: Arc::new(Code::built_in(bytes, world)),
             turns: Semaphore::new(built_in_concurrency(limits, world)),
             idle: Some(Arc::default()),
         }
@@ -72,11 +75,10 @@ impl Component {
         limits: Limits,
     ) -> anyhow::Result<(Self, Identity)> {
         let bytes = code::read_file(path)?;
-        dry_run::run(&bytes, limits).await?;
         let digest = sha256(&bytes);
         let size = bytes.len();
 
-        let code = Arc::new(Code::new(Cow::Owned(bytes)));
+        let code = Arc::new(Code::dropped_in(bytes, &digest, limits).await?);
         let compiled = code.compiled().await?;
         let world = compiled.world;
         if let Some(expected) = expected {
@@ -90,6 +92,7 @@ impl Component {
             sha256: digest,
             bytes: size,
             imports: compiled.imports.clone(),
+            exports: compiled.exports.clone(),
         };
         let component = Self {
             label: path.display().to_string(),
@@ -143,7 +146,7 @@ impl Component {
         grants: Option<&Grants>,
     ) -> Result<R, Fault>
     where
-        P: ComponentNamedList + Lower + Send + Sync,
+        P: ComponentNamedList + Lower + Copy + Send + Sync,
         R: Lift + Send + Sync + 'static,
     {
         let compiled = self.code.compiled().await?;
@@ -151,15 +154,25 @@ impl Component {
             return Err(Fault::Busy);
         };
 
-        let mut guest = match grants {
-            Some(grants) => self.new_guest(grants)?,
-            None => self.idle_or_new_guest()?,
-        };
-        let running = guest.run(compiled, function, params);
-        let returned = match timeout(self.limits.time, running).await {
-            Ok(Ok(returned)) => returned,
-            Ok(Err(error)) => return Err(self.explain(&error, &guest)),
-            Err(_elapsed) => return Err(Fault::Time(self.limits.time)),
+        let mut waited = Duration::ZERO;
+        let (guest, returned) = loop {
+            let mut guest = match grants {
+                Some(grants) => self.new_guest(compiled, grants)?,
+                None => self.idle_or_new_guest(compiled)?,
+            };
+            let running = guest.run(compiled, function, params);
+            match timeout(self.limits.time, running).await {
+                Ok(Ok(returned)) => break (guest, returned),
+                // Other components' guests fill the pool, and each must end within its time limit.
+                Ok(Err(error)) if error.is::<PoolConcurrencyLimitError>() => drop(guest),
+                Ok(Err(error)) => return Err(self.explain(&error, &guest)),
+                Err(_elapsed) => return Err(Fault::Time(self.limits.time)),
+            }
+            if waited > MAX_WAIT {
+                return Err(Fault::Busy);
+            }
+            sleep(POOL_RETRY_INTERVAL).await;
+            waited += POOL_RETRY_INTERVAL;
         };
 
         if grants.is_none() {
@@ -168,17 +181,19 @@ impl Component {
         returned.map_err(|message| Fault::Reported(excerpt(&message, MAX_REPORTED_CHARS)))
     }
 
-    fn idle_or_new_guest(&self) -> Result<Guest, Fault> {
+    fn idle_or_new_guest(&self, compiled: &Compiled) -> Result<Guest, Fault> {
+        // A guest is dropped if its code has been optimised since it last ran.
         if let Some(idle) = &self.idle
             && let Some(guest) = idle.lock().unwrap().pop()
+            && compiled.runs_on(guest.store.engine())
         {
             return Ok(guest);
         }
-        self.new_guest(&self.grants)
+        self.new_guest(compiled, &self.grants)
     }
 
-    fn new_guest(&self, grants: &Grants) -> Result<Guest, Fault> {
-        let store = store::build(grants, &self.allowance())
+    fn new_guest(&self, compiled: &Compiled, grants: &Grants) -> Result<Guest, Fault> {
+        let store = store::build(compiled.linked.engine(), grants, &self.allowance())
             .map_err(|error| Fault::Unusable(format!("cannot open its folder: {error:#}")))?;
         Ok(Guest {
             store,
@@ -206,8 +221,10 @@ impl Component {
 
 /// A built-in is trusted to run on every core at once.
 fn built_in_concurrency(limits: Limits, world: World) -> usize {
-    let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    limits.allowance(world).concurrency.max(cores)
+    // Counting them reads three files, and each inline reply comes through here.
+    static CORES: LazyLock<usize> =
+        LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
+    limits.allowance(world).concurrency.max(*CORES)
 }
 
 /// A store, and the component's instance in it once it has run.

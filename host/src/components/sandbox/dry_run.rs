@@ -11,8 +11,10 @@ use rustix::process::{Resource, Rlimit, setrlimit};
 use tokio::io::AsyncWriteExt;
 use tokio::process::{Child, Command};
 
+use super::engine::OPTIMISING;
 use super::limits::{Limits, MIB};
-use super::{shape, system_memory};
+use super::{code, system_memory};
+use crate::digest::sha256;
 
 /// The hidden subcommand that runs [`main`].
 pub const COMMAND: &str = "__compile";
@@ -79,7 +81,7 @@ pub fn main() -> Result<ExitCode> {
 
     let mut bytes = Vec::new();
     std::io::stdin().read_to_end(&mut bytes)?;
-    match shape::compile(&bytes) {
+    match code::compile(&OPTIMISING, &sha256(&bytes), &bytes) {
         Ok(_) => Ok(ExitCode::SUCCESS),
         Err(problem) => {
             print!("{problem}");

@@ -1,13 +1,12 @@
-//! Compiles a component, and works out from its exports and imports what it is. A file that parity cannot use is
+//! Links a compiled component, and works out from its exports and imports what it is. A file that parity cannot use is
 //! refused here, with a message that says what it is instead.
 
-use wasmtime::Store;
 use wasmtime::component::{
-    Component, ComponentExportIndex, ComponentNamedList, Instance, InstancePre, Lift, Lower,
-    TypedFunc,
+    Component, ComponentExportIndex, ComponentNamedList, Instance, InstancePre, Lift, Linker,
+    Lower, TypedFunc,
 };
+use wasmtime::{Engine, Store};
 
-use super::engine::LINKER;
 use super::fault::Fault;
 use super::state::State;
 use super::system_memory;
@@ -37,6 +36,7 @@ const MAX_QUOTED_CHARS: usize = 300;
 pub struct Compiled {
     pub world: World,
     pub imports: Vec<String>,
+    pub exports: Vec<String>,
     pub linked: InstancePre<State>,
     interface: ComponentExportIndex,
 }
@@ -45,6 +45,10 @@ pub struct Compiled {
 type Function<P, R> = TypedFunc<P, (Result<R, String>,)>;
 
 impl Compiled {
+    pub fn runs_on(&self, engine: &Engine) -> bool {
+        Engine::same(self.linked.engine(), engine)
+    }
+
     /// Finds a function of the component's world in one of its instances.
     pub fn function<P: ComponentNamedList + Lower, R: Lift>(
         &self,
@@ -69,11 +73,8 @@ impl Compiled {
 }
 
 /// An error says what is wrong with the file.
-pub fn compile(bytes: &[u8]) -> Result<Compiled, String> {
-    check_header(bytes)?;
-    let engine = LINKER.engine();
-    let component = Component::from_binary(engine, bytes).map_err(explain_compile_error)?;
-
+pub fn link(linker: &Linker<State>, component: &Component) -> Result<Compiled, String> {
+    let engine = linker.engine();
     let shape = component.component_type();
     let exports: Vec<&str> = shape.exports(engine).map(|(name, _)| name).collect();
     let exported = find_interface(&exports)?;
@@ -83,7 +84,7 @@ pub fn compile(bytes: &[u8]) -> Result<Compiled, String> {
         imports.push(name.to_owned());
     }
 
-    let linked = LINKER.instantiate_pre(&component).map_err(|error| {
+    let linked = linker.instantiate_pre(component).map_err(|error| {
         let cause = excerpt(&format!("{error:#}"), MAX_QUOTED_CHARS);
         format!("it imports a part of WASI that is not in 0.2: {cause}")
     })?;
@@ -93,12 +94,13 @@ pub fn compile(bytes: &[u8]) -> Result<Compiled, String> {
     Ok(Compiled {
         world: exported.world,
         imports,
+        exports: exports.iter().map(ToString::to_string).collect(),
         linked,
         interface,
     })
 }
 
-fn check_header(bytes: &[u8]) -> Result<(), &'static str> {
+pub fn check_header(bytes: &[u8]) -> Result<(), &'static str> {
     if bytes.is_empty() {
         return Err("the file is empty; it may be only half copied");
     }
@@ -114,7 +116,7 @@ fn check_header(bytes: &[u8]) -> Result<(), &'static str> {
     Ok(())
 }
 
-fn explain_compile_error(error: wasmtime::Error) -> String {
+pub fn explain_compile_error(error: wasmtime::Error) -> String {
     if system_memory::was_refused(&error) {
         return Fault::SystemMemory.to_string();
     }

@@ -6,10 +6,9 @@ use std::time::Duration;
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 use wasmtime::component::ResourceTable;
-use wasmtime::{Store, UpdateDeadline};
+use wasmtime::{Engine, Store, UpdateDeadline};
 use wasmtime_wasi::{FsPerms, HostMonotonicClock, HostWallClock, WasiCtx};
 
-use super::engine::LINKER;
 use super::grants::Grants;
 use super::limiter::Limiter;
 use super::limits::{Allowance, MAX_OPEN_HANDLES, MAX_OWN_HANDLES, MAX_RANDOM_BYTES};
@@ -21,7 +20,11 @@ const FIXED_DATE: Duration = Duration::from_secs(1_767_225_600);
 const CLOCK_STEP_NANOSECONDS: u64 = 1000;
 
 /// Fails only if a granted folder cannot be opened.
-pub fn build(grants: &Grants, allowance: &Allowance) -> wasmtime::Result<Store<State>> {
+pub fn build(
+    engine: &Engine,
+    grants: &Grants,
+    allowance: &Allowance,
+) -> wasmtime::Result<Store<State>> {
     let printed = Tail::default();
     let mut handles = ResourceTable::new();
     handles.set_max_capacity(MAX_OPEN_HANDLES);
@@ -32,7 +35,7 @@ pub fn build(grants: &Grants, allowance: &Allowance) -> wasmtime::Result<Store<S
         printed,
     };
 
-    let mut store = Store::new(LINKER.engine(), state);
+    let mut store = Store::new(engine, state);
     store.limiter(|state| &mut state.limiter);
     store.set_hostcall_fuel(allowance.output);
     store.set_max_component_handles(MAX_OWN_HANDLES);

@@ -12,6 +12,11 @@ pub fn address_space_is_limited() -> bool {
     getrlimit(Resource::As).current.is_some()
 }
 
+/// Whether anything limits how much parity may reserve.
+pub fn is_limited() -> bool {
+    address_space_is_limited() || getrlimit(Resource::Data).current.is_some()
+}
+
 /// Whether the cause of an error is that the system would give no more memory.
 pub fn was_refused(error: &wasmtime::Error) -> bool {
     let errno = match error.downcast_ref::<std::io::Error>() {

@@ -1,5 +1,6 @@
 //! A live stream: audio comes in over a WebSocket, and the provider words what happens.
 
+use std::collections::VecDeque;
 use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
@@ -11,10 +12,10 @@ use tokio_tungstenite::tungstenite::{Error, Message};
 
 use super::meter::Meter;
 use super::timeline::Timeline;
-use super::transcriber::Transcriber;
+use super::transcriber::{Spoken, Transcriber};
 use crate::components::catalog::Provider;
 use crate::delivery::fault::api_error;
-use crate::delivery::{Answer, head_of};
+use crate::delivery::{Answer, head_of, pacing};
 use crate::http::socket::{self, MAX_MESSAGE_BYTES, Offer, Socket};
 use crate::mock::rejection::MAX_MESSAGE_CHARS;
 use crate::mock::settings::LiveLimits;
@@ -54,6 +55,10 @@ pub struct LiveStream {
     pub timeline: Timeline,
     /// How many utterances have begun.
     pub turn: usize,
+    /// How long each result of the utterance that is under way is held back, if it is paced.
+    pub waits: VecDeque<Duration>,
+    /// The seed of the pacing's jitter.
+    pub seed: u64,
     pub limits: Limits,
     pub progress: Progress,
 }
@@ -177,6 +182,7 @@ impl LiveStream {
                 if let Some(fault) = &spoken.fault {
                     strike(socket, fault).await?;
                 }
+                self.waits = self.waits_of(&spoken)?;
                 self.timeline.begin(spoken.utterance);
                 self.turn += 1;
             }
@@ -185,6 +191,20 @@ impl LiveStream {
             };
             self.tell(socket, event).await?;
         }
+    }
+
+    /// The interim texts and the final one are paced as the deltas of a reply are.
+    fn waits_of(&self, spoken: &Spoken) -> Result<VecDeque<Duration>> {
+        let Some(pace) = &spoken.pacing else {
+            return Ok(VecDeque::new());
+        };
+        let texts = spoken
+            .utterance
+            .interim
+            .iter()
+            .chain([&spoken.utterance.text]);
+        let seed = self.seed.rotate_left(32) ^ self.turn as u64;
+        Ok(pacing::seeded_waits(pace, texts.map(String::len), seed)?.into())
     }
 
     /// Has the provider read a text message, and flushes or finishes if it says so.
@@ -197,7 +217,7 @@ impl LiveStream {
             return Err(failed(ApiError::new(413, message)));
         }
         match self.tell(socket, LiveEvent::Message(text.into())).await? {
-            None => Ok(()),
+            None | Some(Step::Continue) => Ok(()),
             Some(Step::Flush) => self.flush(socket).await,
             Some(_) => self.finish(socket).await,
         }
@@ -222,6 +242,14 @@ impl LiveStream {
 
     /// Sends the provider's words for an event, and returns the step that it asks for next.
     async fn tell(&mut self, socket: &mut Socket, event: LiveEvent) -> Result<Option<Step>, End> {
+        let wait = match event {
+            LiveEvent::Interim(_) => self.waits.pop_front().unwrap_or_default(),
+            LiveEvent::Final(_) | LiveEvent::Flushed(_) => self.waits.drain(..).sum(),
+            _ => Duration::ZERO,
+        };
+        if !wait.is_zero() {
+            sleep(wait).await;
+        }
         let response = self.encode(event).await?;
         send(socket, response).await
     }

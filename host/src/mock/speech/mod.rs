@@ -8,6 +8,8 @@ mod meter;
 mod timeline;
 mod transcriber;
 
+use std::collections::VecDeque;
+
 use anyhow::{Result, anyhow};
 use bytes::Bytes;
 use serde_json::Value;
@@ -15,6 +17,7 @@ use serde_json::Value;
 use super::assignment::Assignment;
 use super::attempt::derive_id_from;
 use super::call::Call;
+use super::encode;
 use super::rejection::Rejection;
 use super::select::{self, TOKEN};
 use super::turn::{self, MAX_MODEL_CHARS};
@@ -57,7 +60,7 @@ pub async fn answer(
     }
 
     let conversation = conversation_of(call.head, &speech);
-    let assignment = assign(&call, &conversation, &audio).await?;
+    let assignment = assign(&call, &conversation, &audio, speech.turn).await?;
     entry.scenario = Some(assignment.scenario.name.clone());
     entry.received.kind = Received::TURN.into();
     entry.received.attempt = assignment.attempt;
@@ -76,6 +79,7 @@ pub async fn answer(
         },
         scenario: assignment.scenario.clone(),
         flag_faults: call.settings.conditions.faults.clone(),
+        flag_pacing: call.settings.conditions.pacing,
     };
     let order_for = |content: Content| Order {
         id: assignment.id.clone(),
@@ -86,16 +90,11 @@ pub async fn answer(
     };
 
     let Arrival::Live { idle_ms, pause_ms } = speech.arrival else {
-        return match transcriber.whole_file().await? {
-            FileAnswer::Spans(spans) => {
-                let order = order_for(Content::Transcript(fit(spans, audio, speech.arrival)));
-                Ok(call.answer_at_once(call.provider.encode(&order).await?))
-            }
-            FileAnswer::Fault(fault) => {
-                assignment.note_fault(&call, &fault, entry);
-                refuse(&call, &assignment, context, &fault, entry).await
-            }
-        };
+        let FileAnswer { spans, delivery } = transcriber.whole_file(speech.turn).await?;
+        let order = order_for(Content::Transcript(fit(spans, audio, speech.arrival)));
+        let plan = call.settings.conditions.plan(0, assignment.attempt);
+        let plan = plan.for_reply(&delivery)?;
+        return Ok(encode::answer(&call, &assignment, plan, order, entry).await?);
     };
 
     // Asking now makes a miss an HTTP error, which clients report better than they do a close.
@@ -113,6 +112,8 @@ pub async fn answer(
         meter: Meter::new(speech.raw),
         timeline: Timeline::new(pause_ms),
         turn: 0,
+        waits: VecDeque::new(),
+        seed: call.settings.conditions.seed,
         limits: live::Limits::new(call.settings.live_limits, idle_ms),
         progress,
     };
@@ -152,8 +153,15 @@ fn conversation_of(head: &Head, speech: &Speech) -> Conversation {
 }
 
 /// An inline reply comes first, and then the scenarios.
-async fn assign(call: &Call<'_>, conversation: &Conversation, audio: &Audio) -> Result<Assignment> {
-    let key = derive_id_from(&(&conversation.messages, &audio.sha256));
+async fn assign(
+    call: &Call<'_>,
+    conversation: &Conversation,
+    audio: &Audio,
+    turn: Option<usize>,
+) -> Result<Assignment> {
+    // Audio that is not kept is told from other audio by its turn.
+    let heard = turn.map_or_else(|| audio.sha256.clone(), |turn| turn.to_string());
+    let key = derive_id_from(&(&conversation.messages, &heard));
     if let Some(assignment) = Assignment::inline(call, &key, Wanted::Words, conversation) {
         return Ok(assignment);
     }
@@ -169,7 +177,7 @@ async fn assign(call: &Call<'_>, conversation: &Conversation, audio: &Audio) -> 
             ));
         }
     };
-    let id = derive_id_from(&(&scenario.name, &conversation.messages, &audio.sha256));
+    let id = derive_id_from(&(&scenario.name, &conversation.messages, &heard));
     Ok(Assignment {
         attempt: call.session.attempts.count(&id),
         scenario,

@@ -24,6 +24,7 @@ pub struct Bubblewrap {
     path: PathBuf,
     /// The program's `resolv.conf`, if its attempts to leave are watched.
     resolver: Option<Arc<NamedTempFile>>,
+    is_tight: bool,
 }
 
 impl Bubblewrap {
@@ -51,6 +52,7 @@ impl Bubblewrap {
         Ok(Self {
             path,
             resolver: None,
+            is_tight: false,
         })
     }
 
@@ -65,6 +67,16 @@ impl Bubblewrap {
 
     pub fn is_watched(&self) -> bool {
         self.resolver.is_some()
+    }
+
+    /// Gives its full seals a seccomp filter, and limits on processes, memory and file size.
+    pub fn tightened(mut self) -> Self {
+        self.is_tight = true;
+        self
+    }
+
+    pub fn is_tight(&self) -> bool {
+        self.is_tight
     }
 
     /// A command that runs `program` with the user's files and a network of its own.

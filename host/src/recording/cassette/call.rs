@@ -20,6 +20,8 @@ pub struct Contents {
     /// The hash of that redactor's policy.
     pub policy: Option<String>,
     pub volatile: Volatile,
+    /// The test that recorded it, if that test chose the file's name.
+    pub test: Option<String>,
     pub calls: Vec<Call>,
 }
 
@@ -60,8 +62,20 @@ impl Contents {
             algorithm: redactor.algorithm().into(),
             policy: redactor.policy().map(String::from),
             volatile,
+            test: None,
             calls: Vec::new(),
         }
+    }
+
+    /// Whether both have the same requests, in whatever order.
+    pub fn has_requests_of(&self, other: &Self) -> bool {
+        let sorted_requests = |contents: &Self| {
+            let requests = contents.calls.iter().map(|call| call.request.canonical());
+            let mut requests = Vec::from_iter(requests);
+            requests.sort();
+            requests
+        };
+        sorted_requests(self) == sorted_requests(other)
     }
 
     /// The calls as replay takes them. `shown` is how messages name the file.

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use tokio::task::{JoinHandle, spawn_blocking};
@@ -11,18 +11,18 @@ use tokio::task::{JoinHandle, spawn_blocking};
 use super::call::Contents;
 use super::merge::{Made, merge};
 use super::surroundings::{Record, Surroundings, add_volatile, volatile_beyond};
-use super::{file, journal, miss};
-use crate::components::catalog::Catalog;
+use super::{NeedsRecording, file, journal, miss, review};
+use crate::components::catalog::{Catalog, Provider};
 use crate::delivery::Answer;
 use crate::http::client::LeftEarly;
 use crate::http::listener::Request;
-use crate::model::{Received, Volatile};
+use crate::model::{Received, Recording, Volatile};
 use crate::recording::recorder::{Proxy, Upstreams, Writer};
 use crate::recording::replay::{Lookup, Miss, Nearest, Order, Overlay, Replay, Settings, refusal};
 use crate::recording::traffic::request::line;
 use crate::recording::traffic::{Apis, Arrived, Paths, Rules};
-use crate::redact::Redactor;
-use crate::session::{Responder, Session, Verdict};
+use crate::redact::{Redactor, markers};
+use crate::session::{EARLY_CLIENT, Responder, Session, Verdict};
 
 /// How many of the calls that a test did not make are named.
 const NAMED: usize = 5;
@@ -42,12 +42,22 @@ pub struct TestCassette {
 
 struct Recorder {
     proxy: Arc<Proxy>,
-    /// The earlier call that answered each request so far, or `None` for one that was forwarded.
-    sources: Mutex<Vec<Option<usize>>>,
+    redactor: Redactor,
+    /// Where the answer to each request so far came from.
+    sources: Mutex<Vec<Source>>,
     /// Ends with the calls that were forwarded.
     writing: Mutex<Option<JoinHandle<Result<Contents>>>>,
     /// What the file is to hold, once the session has been judged.
     finished: Mutex<Option<Contents>>,
+}
+
+enum Source {
+    /// The earlier call at this place, whose API is this provider's.
+    Played {
+        entry: usize,
+        provider: Option<Arc<Provider>>,
+    },
+    Forwarded,
 }
 
 impl TestCassette {
@@ -90,7 +100,7 @@ impl TestCassette {
         let mut recorder = None;
         if surroundings.record.is_some() {
             add_volatile(&mut volatile, &surroundings.volatile);
-            recorder = Some(Recorder::start(redactor, volatile, surroundings, &catalog)?);
+            recorder = Some(Recorder::start(redactor, volatile, surroundings, &catalog).await?);
         }
 
         Ok(Arc::new(Self {
@@ -108,13 +118,15 @@ impl TestCassette {
         &self,
         session: &Arc<Session>,
         mut request: Arrived,
+        provider: Option<Arc<Provider>>,
         left_early: &LeftEarly,
     ) -> Result<Answer> {
         if let Some(replay) = &self.replay {
             match replay.look_up(session, &mut request, left_early).await? {
                 Lookup::Played { entry, answer } => {
                     if let Some(recorder) = &self.recorder {
-                        recorder.sources.lock().unwrap().push(Some(entry));
+                        let source = Source::Played { entry, provider };
+                        recorder.sources.lock().unwrap().push(source);
                     }
                     return Ok(answer);
                 }
@@ -163,18 +175,13 @@ impl TestCassette {
         (!unplayed.is_empty()).then_some(failure)
     }
 
-    /// Waits for the recorder, and works out what the file is to hold.
-    async fn finish_recording(&self, recorder: &Recorder) -> Result<()> {
+    /// Waits for the recorder, and works out what the file is to hold. Returns what to warn of.
+    async fn finish_recording(&self, recorder: &Recorder) -> Result<Vec<String>> {
         recorder.proxy.end(true);
         let writing = recorder.writing.lock().unwrap().take();
         let mut contents = writing.context("it was judged twice")?.await??;
-
-        let mut forwarded = std::mem::take(&mut contents.calls).into_iter();
-        let sources = std::mem::take(&mut *recorder.sources.lock().unwrap());
-        let made = sources.into_iter().filter_map(|source| match source {
-            Some(entry) => Some(Made::Played(entry)),
-            None => forwarded.next().map(Made::Forwarded),
-        });
+        let mut warnings =
+            Vec::from_iter(review::warning_of_statuses(&contents.calls, &self.shown));
 
         let mut earlier = self.earlier.clone().unwrap_or_default();
         let newly_volatile =
@@ -182,15 +189,36 @@ impl TestCassette {
         for call in &mut earlier.calls {
             newly_volatile.apply(&mut call.request);
         }
-        contents.calls = merge(&earlier.calls, made.collect());
+
+        let mut forwarded = std::mem::take(&mut contents.calls).into_iter();
+        let sources = std::mem::take(&mut *recorder.sources.lock().unwrap());
+        let mut made = Vec::new();
+        for source in sources {
+            let Source::Played { entry, provider } = source else {
+                made.extend(forwarded.next().map(Made::Forwarded));
+                continue;
+            };
+            let declared = match &provider {
+                Some(provider) => &provider.description().await?.recording,
+                None => &Recording::default(),
+            };
+            let call = &mut earlier.calls[entry];
+            warnings.extend(review::hide_new_secrets(
+                call,
+                declared,
+                &recorder.redactor,
+            )?);
+            made.push(Made::Played(entry));
+        }
+        contents.calls = merge(&earlier.calls, made);
 
         // An empty cassette would replay happily while its test went on calling the real API.
         ensure!(
             !contents.calls.is_empty(),
-            "no call came; make the client after its variables are set, or give this test no cassette"
+            "no call came; make the client after its variables are set, or give this test no cassette\n  {EARLY_CLIENT}"
         );
         *recorder.finished.lock().unwrap() = Some(contents);
-        Ok(())
+        Ok(warnings)
     }
 
     async fn write(&self) -> Result<Option<String>> {
@@ -203,7 +231,7 @@ impl TestCassette {
         };
         let call_count = contents.calls.len();
         let path = self.file.clone();
-        let has_changed = spawn_blocking(move || file::write(&path, &contents)).await??;
+        let has_changed = spawn_blocking(move || file::write(&path, contents)).await??;
 
         let verb = if has_changed {
             "recorded"
@@ -229,14 +257,15 @@ async fn redactor_for(
     };
 
     // New calls must not be stored through another redactor than the one that was asked for.
-    ensure!(
-        surroundings.record.is_none() || !surroundings.is_redactor_named,
-        "{shown} was made with another redactor or policy; to change them, record it in the mode `all`"
-    );
+    if surroundings.record.is_some() && surroundings.is_redactor_named {
+        return Err(NeedsRecording::because(anyhow!(
+            "{shown} was made with another redactor or policy; to change them, record it in the mode `all`"
+        )));
+    }
     let found = surroundings
         .redactors
         .find(&played.algorithm, played.policy.as_deref(), shown);
-    Ok(found.await?.clone())
+    found.await.cloned().map_err(NeedsRecording::because)
 }
 
 fn replay_of(
@@ -261,7 +290,7 @@ fn replay_of(
 }
 
 impl Recorder {
-    fn start(
+    async fn start(
         redactor: Redactor,
         volatile: Volatile,
         surroundings: &Surroundings,
@@ -269,17 +298,20 @@ impl Recorder {
     ) -> Result<Self> {
         let paths = Paths::for_recording(&surroundings.folders);
         let normaliser = surroundings.normaliser(catalog, &volatile, paths)?;
-        let writer = Writer::new(
-            Contents::new(&redactor, volatile),
-            normaliser,
-            redactor,
-            Vec::new(),
-        );
+        let mut contents = Contents::new(&redactor, volatile);
+        if let Some(test) = &surroundings.test {
+            // A test's name may hold its parameters.
+            let name = normaliser.without_credentials(test.clone());
+            let masked = redactor.mask(&name.into()).await?;
+            contents.test = masked.as_str().map(markers::untagged);
+        }
+        let writer = Writer::new(contents, normaliser, redactor.clone(), Vec::new());
 
         let apis = Apis::new(catalog.clone());
         let (proxy, calls) = Proxy::new(Upstreams::by_api(apis, surroundings.variables.clone()));
         Ok(Self {
             proxy,
+            redactor,
             sources: Mutex::default(),
             writing: Some(tokio::spawn(writer.run(calls))).into(),
             finished: Mutex::default(),
@@ -291,7 +323,7 @@ impl Recorder {
         let answer = {
             // The lock keeps the sources in the order of the proxy's calls.
             let mut sources = self.sources.lock().unwrap();
-            sources.push(None);
+            sources.push(Source::Forwarded);
             self.proxy.forward(session, target, request)
         };
         Ok(answer.await)
@@ -316,7 +348,10 @@ impl Responder for TestCassette {
             };
 
             let mut entry = journal::entry_for(&request, &self.catalog).await;
-            let answered = self.try_answer(&session, request, &left_early).await;
+            let provider = entry.provider.clone();
+            let answered = self
+                .try_answer(&session, request, provider, &left_early)
+                .await;
             let answer = answered.unwrap_or_else(|miss| {
                 let cause = format!("{miss:#}");
                 session.misses.add(&cause);
@@ -334,9 +369,12 @@ impl Responder for TestCassette {
         Box::pin(async move {
             let mut verdict = Verdict::default();
             if let Some(recorder) = &self.recorder {
-                if let Err(error) = self.finish_recording(recorder).await {
-                    let failure = format!("{} was not recorded: {error:#}", self.shown);
-                    verdict.failures.push(failure);
+                match self.finish_recording(recorder).await {
+                    Ok(warnings) => verdict.warnings = warnings,
+                    Err(error) => {
+                        let failure = format!("{} was not recorded: {error:#}", self.shown);
+                        verdict.failures.push(failure);
+                    }
                 }
             } else if let Some(replay) = &self.replay {
                 verdict

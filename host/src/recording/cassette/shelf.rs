@@ -19,6 +19,7 @@ use crate::redact::Choice;
 #[serde(deny_unknown_fields)]
 pub struct Named {
     file: PathBuf,
+    test: Option<String>,
     record: Option<Record>,
     redactor: Option<String>,
     policy: Option<PathBuf>,
@@ -51,6 +52,11 @@ impl Shelf {
         })
     }
 
+    /// Whether its sessions record.
+    pub fn records(&self) -> bool {
+        self.surroundings.record.is_some()
+    }
+
     pub async fn open(&self, named: Named, catalog: Arc<Catalog>) -> Result<Arc<TestCassette>> {
         let mut surroundings = self.surroundings.clone();
         if named.record.is_some() {
@@ -66,6 +72,7 @@ impl Shelf {
             surroundings.is_redactor_named = true;
         }
         add_volatile(&mut surroundings.volatile, &named.volatile);
+        surroundings.test = named.test;
 
         TestCassette::open(&self.allowed(&named.file)?, &surroundings, catalog).await
     }

@@ -37,6 +37,8 @@ pub struct Surroundings {
     /// Whether the user named the redactor or its policy. Otherwise a cassette's own built-in one will do.
     pub is_redactor_named: bool,
     pub volatile: Volatile,
+    /// The test that chose the cassette's name, which no other test may then record over.
+    pub test: Option<String>,
     /// The faults, pacing and variants to replay with.
     pub conditions: Conditions,
 }

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 
+use super::hindsight::Held;
 use super::replaced::Replaced;
 use super::transcript::Transcript;
 use super::writer::Storage;
@@ -37,6 +38,8 @@ pub struct PackPlan {
 pub struct Draft {
     plan: PackPlan,
     replaced: Option<Replaced>,
+    /// The calls that replace a case. They wait for the end, since a later one may have a claim on a file's name.
+    waiting: Vec<Waiting>,
     numbering: Numbering,
     requests: RequestShortener,
     spool: Spool,
@@ -45,6 +48,11 @@ pub struct Draft {
     /// The names of the folders that the cassettes mention.
     folders: BTreeSet<String>,
     has_reached_upstream: bool,
+}
+
+struct Waiting {
+    number: Number,
+    call: Held,
 }
 
 impl Draft {
@@ -63,6 +71,7 @@ impl Draft {
         }
         Ok(Self {
             replaced,
+            waiting: Vec::new(),
             numbering,
             requests: RequestShortener::default(),
             spool: Spool::new(root)?,
@@ -72,14 +81,26 @@ impl Draft {
             plan,
         })
     }
-}
 
-impl Storage for Draft {
-    /// How many calls the case has. With none, the pack is left as it was.
-    type Finished = usize;
+    /// Spools the calls that have waited, under the ordinals that keep the most names. Returns those ordinals.
+    fn spool_waiting(&mut self) -> Result<Vec<u64>> {
+        let Some(replaced) = &self.replaced else {
+            return Ok(Vec::new());
+        };
+        let waiting = std::mem::take(&mut self.waiting);
+        let first_attempts = waiting.iter().filter(|waiting| waiting.number.retry == 0);
+        let digests = first_attempts.map(|waiting| &*waiting.call.transcript.fingerprint.digest);
+        let ordinals = replaced.ordinals_for(&Vec::from_iter(digests));
 
-    fn add(&mut self, transcript: Transcript) -> Result<()> {
-        let identity = self.numbering.next_identity(&transcript)?;
+        for Waiting { mut number, call } in waiting {
+            number.ordinal = ordinals[number.ordinal as usize];
+            self.spool_call(number, call.into_transcript()?)?;
+        }
+        Ok(ordinals)
+    }
+
+    fn spool_call(&mut self, number: Number, transcript: Transcript) -> Result<()> {
+        let identity = self.numbering.identity(number, &transcript)?;
         self.folders.extend(transcript.folders);
         self.has_reached_upstream |= !transcript.unreachable;
 
@@ -96,12 +117,16 @@ impl Storage for Draft {
             events: Vec::new(),
             extra,
         };
-        self.requests.shorten(&mut cassette);
 
+        let mut events = transcript.events;
         let replaced = self.replaced.as_ref();
-        let unchanged =
-            replaced.and_then(|case| case.unchanged_events(&cassette, &transcript.events));
-        let events = unchanged.unwrap_or(transcript.events);
+        match replaced.and_then(|case| case.unchanged(&cassette, &events)) {
+            Some(earlier) => {
+                self.requests.shorten_as(&earlier.cassette, &mut cassette);
+                events = earlier.events;
+            }
+            None => self.requests.shorten(&mut cassette),
+        }
         let text = cassette.to_text();
         self.spool.add(cassette.reference(), |mut file| {
             events.write_cassette(&text, &mut file)
@@ -111,6 +136,21 @@ impl Storage for Draft {
         }
         Ok(())
     }
+}
+
+impl Storage for Draft {
+    /// How many calls the case has. With none, the pack is left as it was.
+    type Finished = usize;
+
+    fn add(&mut self, transcript: Transcript) -> Result<()> {
+        let number = self.numbering.next_number(&transcript);
+        if self.replaced.is_none() {
+            return self.spool_call(number, transcript);
+        }
+        let call = Held::new(transcript)?;
+        self.waiting.push(Waiting { number, call });
+        Ok(())
+    }
 
     fn free_descriptors(&mut self) {
         self.spool.free_reserve();
@@ -118,6 +158,7 @@ impl Storage for Draft {
 
     /// Puts the case into the pack in one step.
     fn finish(mut self, normaliser: &Normaliser) -> Result<usize> {
+        let ordinals = self.spool_waiting()?;
         let Some(case) = self.case else {
             return Ok(0);
         };
@@ -128,6 +169,7 @@ impl Storage for Draft {
             source: SOURCE.into(),
             format: Inputs::FORMAT,
             call_count,
+            order: (!ordinals.is_sorted()).then_some(ordinals),
             folders: self.folders.into_iter().collect(),
             ..self.plan.inputs
         };
@@ -163,9 +205,14 @@ struct Numbering {
     previous: Option<PreviousCall>,
 }
 
-struct PreviousCall {
+#[derive(Clone, Copy, Default)]
+struct Number {
     ordinal: u64,
     retry: u64,
+}
+
+struct PreviousCall {
+    number: Number,
     /// Its request, if its answer is one that a client would retry.
     failed_request: Option<Fingerprint>,
 }
@@ -180,31 +227,32 @@ impl Numbering {
     }
 
     /// A request that repeats one which has just failed is a retry of it. Any other is the next call.
-    fn next_identity(&mut self, transcript: &Transcript) -> Result<Identity> {
-        let mut ordinal = 0;
-        let mut retry = 0;
+    fn next_number(&mut self, transcript: &Transcript) -> Number {
+        let mut number = Number::default();
         if let Some(previous) = &self.previous {
+            number.ordinal = previous.number.ordinal;
             if previous.failed_request.as_ref() == Some(&transcript.fingerprint) {
-                ordinal = previous.ordinal;
-                retry = previous.retry + 1;
+                number.retry = previous.number.retry + 1;
             } else {
-                ordinal = previous.ordinal + 1;
+                number.ordinal += 1;
             }
         }
         self.previous = Some(PreviousCall {
-            ordinal,
-            retry,
+            number,
             failed_request: transcript.failed.then(|| transcript.fingerprint.clone()),
         });
+        number
+    }
 
+    fn identity(&self, number: Number, transcript: &Transcript) -> Result<Identity> {
         let lane = if transcript.speaks { "stt" } else { "llm" };
         let route = request::line(&transcript.request);
         Identity::new(
             &self.anon_session,
             lane,
             &route,
-            ordinal,
-            retry,
+            number.ordinal,
+            number.retry,
             &self.recording_id,
         )
     }

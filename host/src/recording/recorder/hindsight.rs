@@ -29,11 +29,30 @@ pub struct Hindsight {
     changed_count: usize,
 }
 
-struct Held {
+/// A call that waits for the end of its recording.
+pub struct Held {
     /// The call without its request.
-    transcript: Transcript,
+    pub transcript: Transcript,
     /// The request, compressed, since each one of a conversation repeats all before it.
     request: Vec<u8>,
+}
+
+impl Held {
+    pub fn new(mut transcript: Transcript) -> Result<Self> {
+        let request = std::mem::take(&mut transcript.request).canonical();
+        let request = zstd::bulk::compress(request.as_bytes(), COMPRESSION_LEVEL)?;
+        Ok(Self {
+            request: request.into_boxed_slice().into(),
+            transcript,
+        })
+    }
+
+    pub fn into_transcript(self) -> Result<Transcript> {
+        Ok(Transcript {
+            request: str::from_utf8(&zstd::decode_all(&self.request[..])?)?.parse()?,
+            ..self.transcript
+        })
+    }
 }
 
 impl Hindsight {
@@ -53,26 +72,19 @@ impl Hindsight {
     }
 
     /// Takes the next call, and gives it straight back if the redactor learns nothing.
-    pub fn hold(&mut self, mut transcript: Transcript) -> Result<Option<Transcript>> {
+    pub fn hold(&mut self, transcript: Transcript) -> Result<Option<Transcript>> {
         if !self.redactor.remembers() {
             self.report(&transcript.changes);
             return Ok(Some(transcript));
         }
-        let request = std::mem::take(&mut transcript.request).canonical();
-        self.held.push(Held {
-            request: zstd::bulk::compress(request.as_bytes(), COMPRESSION_LEVEL)?
-                .into_boxed_slice()
-                .into(),
-            transcript,
-        });
+        self.held.push(Held::new(transcript)?);
         Ok(None)
     }
 
     /// Gives each call that was held to `store`, in order, with every secret of the recording hidden.
     pub fn release(&mut self, mut store: impl FnMut(Transcript) -> Result<()>) -> Result<()> {
         for held in std::mem::take(&mut self.held) {
-            let mut transcript = held.transcript;
-            transcript.request = str::from_utf8(&zstd::decode_all(&held.request[..])?)?.parse()?;
+            let mut transcript = held.into_transcript()?;
             if transcript.known_secrets < self.redactor.secret_count() {
                 self.revise(&mut transcript)?;
             }
@@ -110,18 +122,28 @@ impl Hindsight {
             transcript.fingerprint.digest = sha256(transcript.request.canonical());
         }
         let changes = &mut transcript.changes;
-        let mut fragments =
-            self.revised_texts(&transcript.events, &transcript.declared, changes)?;
+        transcript.events =
+            self.revised_events(&transcript.events, &transcript.declared, changes)?;
+        Ok(())
+    }
+
+    /// The events of a call, with every secret hidden that is known by now.
+    pub fn revised_events(
+        &self,
+        stored: &Events,
+        declared: &Recording,
+        changes: &mut Changes,
+    ) -> Result<Events> {
+        let mut fragments = self.revised_texts(stored, declared, changes)?;
 
         let mut events = Events::default();
-        for mut event in transcript.events.iter() {
+        for mut event in stored.iter() {
             if let Some(document) = self.revised_event(&event, &mut fragments, changes)? {
                 event = StoredEvent::new(event.direction, event.at_ms, &document);
             }
             events.push(&event);
         }
-        transcript.events = events;
-        Ok(())
+        Ok(events)
     }
 
     /// The texts that came in fragments, with their secrets hidden.

@@ -127,7 +127,7 @@ impl Responder for Proxy {
         self.start(&session, |client| async move {
             let (parts, body) = request.into_parts();
             let target = proxy.target(&parts).await.ok()?;
-            if !may_hold_link(&target, &parts, &body) {
+            if !may_hold_link(&target, &parts, &body) && !target.upstream.signs(&parts) {
                 let request = Request::from_parts(parts, body);
                 return Some(forward_as_it_comes(&target, request, client, &closing).await);
             }
@@ -201,14 +201,19 @@ async fn forward_whole(
         parts.headers.insert(CONTENT_LENGTH, body.len().into());
     }
 
-    let mut outgoing = target
+    let outgoing = target
         .upstream
         .request(&parts, &target.path, offer.is_some());
-    if !body.is_empty() {
-        outgoing = outgoing.body(body);
-    }
     let mut log = Log::new(parts);
     log.upload = Upload::Whole(sent);
+    let outgoing = match target.upstream.with_body(outgoing, body) {
+        Ok(outgoing) => outgoing,
+        Err(error) => {
+            log.unreachable = true;
+            fail(&mut log, error, client);
+            return log;
+        }
+    };
 
     let answering = answer(&mut log, target, outgoing, offer, client);
     if closing.run_until_cancelled(answering).await.is_none() {
@@ -257,7 +262,10 @@ async fn answer(
     };
     let response = match sent {
         Ok(response) => response,
-        Err(error) => return fail(log, error, client),
+        Err(error) => {
+            log.unreachable = error.is_connect();
+            return fail(log, error.without_url().into(), client);
+        }
     };
     match offer {
         Some(offer) if response.status() == StatusCode::SWITCHING_PROTOCOLS => {
@@ -268,10 +276,8 @@ async fn answer(
 }
 
 /// If the upstream was never reached, the client is told why. Its retries are recorded like any others.
-fn fail(log: &mut Log, error: reqwest::Error, client: oneshot::Sender<Answer>) {
-    log.unreachable = error.is_connect();
+fn fail(log: &mut Log, cause: anyhow::Error, client: oneshot::Sender<Answer>) {
     log.cut(Side::Upstream);
-    let cause = anyhow::Error::from(error.without_url());
     let message = format!("the upstream gave no answer: {cause:#}");
     warn(&message);
     if log.unreachable {

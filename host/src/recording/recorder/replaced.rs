@@ -1,5 +1,7 @@
 //! The case that a recording replaces. A call that has not changed keeps its file's name and text.
 
+use std::collections::{BTreeSet, HashMap, VecDeque};
+
 use crate::canonical::Json;
 use crate::recording::traffic::{Events, SOURCE, is_same_answer};
 use crate::storage::pack::{Cassette, Pack};
@@ -8,6 +10,14 @@ pub struct Replaced {
     pack: Pack,
     /// The id in the identities of its cassettes, which the new ones take over.
     pub recording_id: String,
+    /// The ordinals of its calls, in order, by the digests of their requests.
+    ordinals: HashMap<String, VecDeque<u64>>,
+}
+
+/// A cassette as its file has it.
+pub struct Stored {
+    pub cassette: Cassette,
+    pub events: Events,
 }
 
 impl Replaced {
@@ -31,24 +41,47 @@ impl Replaced {
             .as_json()
             .get("parent_event_anon")?
             .as_str()?;
+
+        let mut ordinals = HashMap::<String, VecDeque<u64>>::new();
+        for reference in &case.cassette_refs {
+            if let Some(Stored { cassette, .. }) = read(&pack, reference)
+                && cassette.identity.retry() == Some(0)
+            {
+                let of_request = ordinals.entry(cassette.fingerprint.digest).or_default();
+                of_request.extend(cassette.identity.ordinal());
+            }
+        }
         Some(Self {
             recording_id: recording_id.into(),
+            ordinals,
             pack,
         })
     }
 
-    /// The events that the cassette's file has now, if they tell of the same request and the same answer.
-    pub fn unchanged_events(&self, cassette: &Cassette, events: &Events) -> Option<Events> {
+    /// An ordinal for each call of the new recording, given the digests of their requests.
+    ///
+    /// The ordinal is part of a file's name. So a request that the case had keeps its own, and the others
+    /// take the lowest that are left.
+    pub fn ordinals_for(&self, digests: &[&str]) -> Vec<u64> {
+        let mut earlier = self.ordinals.clone();
+        let take_earlier = |digest: &&str| earlier.get_mut(*digest)?.pop_front();
+        let kept = Vec::from_iter(digests.iter().map(take_earlier));
+
+        let taken = BTreeSet::from_iter(kept.iter().flatten().copied());
+        let mut free = (0..).filter(|ordinal| !taken.contains(ordinal));
+        let ordinals = kept.into_iter();
+        ordinals
+            .filter_map(|kept| kept.or_else(|| free.next()))
+            .collect()
+    }
+
+    /// What the cassette's file has now, if that tells of the same request and the same answer.
+    pub fn unchanged(&self, cassette: &Cassette, events: &Events) -> Option<Stored> {
         let earlier = read(&self.pack, &cassette.reference())?;
         let is_unchanged = earlier.cassette.fingerprint == cassette.fingerprint
             && is_same_answer(&earlier.events, events);
-        is_unchanged.then_some(earlier.events)
+        is_unchanged.then_some(earlier)
     }
-}
-
-struct Stored {
-    cassette: Cassette,
-    events: Events,
 }
 
 fn read(pack: &Pack, reference: &str) -> Option<Stored> {

@@ -12,7 +12,7 @@ use super::log::{Cut, Head, Log, Side, TimedBytes, too_much};
 use super::long_array;
 use crate::framing::{Found, Frame, Framing, Writer};
 use crate::recording::traffic::content::{self, Media};
-use crate::recording::traffic::event::{Data, Event, Payload};
+use crate::recording::traffic::event::{Data, Event, Payload, aws_chunk};
 use crate::recording::traffic::{checksums, is_credential};
 use crate::storage::pack::Direction;
 use crate::text::warn;
@@ -93,7 +93,11 @@ impl<'a> Answer<'a> {
 
     fn check_encoding(&self) -> Result<()> {
         let bytes = &self.body().bytes;
-        if !self.is_text() && !matches!(self.shape, Shape::Stream(_)) {
+        let is_text = match self.shape {
+            Shape::Stream(framing) => framing != Framing::AwsEvents,
+            _ => self.is_text(),
+        };
+        if !is_text {
             return Ok(());
         }
 
@@ -224,6 +228,7 @@ fn payload_of(frame: Frame) -> Payload {
             unended: event.unended,
         },
         Frame::Line(line) => Payload::Line(Data::text(line)),
+        Frame::AwsEvent(event) => aws_chunk::payload_of(event),
         Frame::Element(bytes) | Frame::Stray(bytes) => Payload::Body(Data::text(bytes)),
     }
 }

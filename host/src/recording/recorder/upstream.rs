@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
+use bytes::Bytes;
 use hyper::HeaderMap;
 use hyper::header::{
     AUTHORIZATION, CONNECTION, EXPECT, HOST, HeaderValue, SEC_WEBSOCKET_EXTENSIONS, UPGRADE,
@@ -11,6 +12,7 @@ use hyper::header::{
 use hyper::http::request::Parts;
 use reqwest::Url;
 
+use super::signing::Signer;
 use crate::recording::traffic::{FAKE_KEY, is_credential};
 
 const CONNECT_TIME: Duration = Duration::from_secs(30);
@@ -31,6 +33,8 @@ pub struct Upstream {
     base: Url,
     http: reqwest::Client,
     key: Option<Key>,
+    /// Present if requests that have AWS's signature are to be signed anew.
+    signer: Option<Signer>,
     /// Whether the client may hold a link that was turned towards parity.
     has_linked: AtomicBool,
 }
@@ -63,7 +67,36 @@ impl Upstream {
             http: client_for(&base)?,
             base,
             key,
+            signer: None,
             has_linked: AtomicBool::new(false),
+        })
+    }
+
+    pub(super) fn signed_by(self, signer: Option<Signer>) -> Self {
+        Self { signer, ..self }
+    }
+
+    /// Whether the request is to be signed anew, for which its whole body is needed.
+    pub(super) fn signs(&self, request: &Parts) -> bool {
+        let signer = self.signer.as_ref();
+        signer.is_some_and(|signer| signer.scope_of(&request.headers).is_some())
+    }
+
+    /// A request from [`Self::request`], with its whole body and, if it needs one, a new signature.
+    pub(super) fn with_body(
+        &self,
+        mut request: reqwest::RequestBuilder,
+        body: Bytes,
+    ) -> Result<reqwest::RequestBuilder> {
+        if let Some(signer) = &self.signer {
+            let mut built = request.build()?;
+            signer.sign(&mut built, &body)?;
+            request = reqwest::RequestBuilder::from_parts(self.http.clone(), built);
+        }
+        Ok(if body.is_empty() {
+            request
+        } else {
+            request.body(body)
         })
     }
 

@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use hyper::http::request::Parts;
 
 use super::links::Links;
+use super::signing::{Scope, Signer, is_region};
 use super::upstream::{Key, Upstream};
 use crate::http::address::{LINK_PREFIX, LinkedTo, own_url};
 use crate::http::head;
@@ -16,6 +17,10 @@ use crate::recording::traffic::{Api, Apis};
 const ONLY_UPSTREAM: &str = "api";
 /// A variable whose name ends so holds a bearer token.
 const TOKEN_ENDING: &str = "_TOKEN";
+/// What stands for the request's AWS region in a vendor's URL.
+const REGION: &str = "{region}";
+/// The variables that say the region of a request that has no signature to say it.
+const REGION_VARIABLES: [&str; 2] = ["AWS_REGION", "AWS_DEFAULT_REGION"];
 
 pub struct Upstreams {
     apis: Apis,
@@ -23,7 +28,7 @@ pub struct Upstreams {
     variables: BTreeMap<String, String>,
     /// If present, it gets every request.
     only: Option<Arc<Upstream>>,
-    /// The upstream of each API that has been called, by the API's name.
+    /// The upstream of each API that has been called, by the API's name and its base URL.
     by_api: Mutex<HashMap<String, Arc<Upstream>>>,
 }
 
@@ -49,6 +54,7 @@ impl Upstreams {
 
     /// One upstream gets all requests.
     pub fn only(upstream: Upstream, apis: Apis, variables: BTreeMap<String, String>) -> Self {
+        let upstream = upstream.signed_by(Signer::from_variables(&variables, false));
         Self {
             only: Some(upstream.into()),
             ..Self::by_api(apis, variables)
@@ -86,7 +92,7 @@ impl Upstreams {
                     path = api.after_base(path);
                 }
                 link_prefix = format!("{LINK_PREFIX}{}", api.name());
-                self.upstream_of(api)?
+                self.upstream_of(api, request)?
             }
         };
 
@@ -112,33 +118,60 @@ impl Upstreams {
         upstream.has_version() || users_url.is_some_and(|set| upstream.is_at(set.value))
     }
 
-    fn upstream_of(&self, api: &Api) -> Result<Arc<Upstream>> {
+    fn upstream_of(&self, api: &Api, request: &Parts) -> Result<Arc<Upstream>> {
+        let users_url = self.first_set(&api.declared.base_urls);
+        let base_url = match &users_url {
+            Some(set) => set.value.to_owned(),
+            None => self.vendor_url(api, request)?,
+        };
         let mut by_api = self.by_api.lock().unwrap();
-        if let Some(upstream) = by_api.get(api.name()) {
+        let cached_as = format!("{} {base_url}", api.name());
+        if let Some(upstream) = by_api.get(&cached_as) {
             return Ok(upstream.clone());
         }
 
-        let base_url = match self.first_set(&api.declared.base_urls) {
-            Some(set) => set,
-            None => Setting {
-                name: api.name(),
-                value: api.declared.vendor_url.as_deref().with_context(|| {
-                    format!(
-                        "set {} to the API's base URL, so that the request can be forwarded",
-                        api.name()
-                    )
-                })?,
-            },
-        };
         let key = self.first_set(&api.declared.keys).map(|set| Key {
             text: set.value.to_owned(),
             is_bearer_token: set.name.ends_with(TOKEN_ENDING),
         });
-        let upstream = Arc::new(Upstream::from_setting(base_url.name, base_url.value, key)?);
+        let signer = Signer::from_variables(&self.variables, true).filter(|_| api.declared.signed);
+        ensure!(
+            !api.declared.signed || signer.is_some() || key.is_some() || users_url.is_some(),
+            "the request cannot be signed for AWS: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, \
+             as `aws configure export-credentials --format env` prints them"
+        );
+
+        let setting = users_url.map_or(api.name(), |set| set.name);
+        let upstream = Arc::new(Upstream::from_setting(setting, &base_url, key)?.signed_by(signer));
         // A link may have been handed out from the cassette.
         upstream.note_link();
-        by_api.insert(api.name().to_owned(), upstream.clone());
+        by_api.insert(cached_as, upstream.clone());
         Ok(upstream)
+    }
+
+    fn vendor_url(&self, api: &Api, request: &Parts) -> Result<String> {
+        let advice = || {
+            format!(
+                "set {} to the API's base URL, so that the request can be forwarded",
+                api.name()
+            )
+        };
+        let url = api.declared.vendor_url.as_deref().with_context(advice)?;
+        if !url.contains(REGION) {
+            return Ok(url.into());
+        }
+
+        let signed_for = Scope::of(&request.headers).map(|scope| scope.region);
+        let users = || {
+            REGION_VARIABLES
+                .iter()
+                .find_map(|&name| self.variables.get(name))
+        };
+        let region = signed_for.or_else(|| users().map(String::as_str));
+        let region = region
+            .filter(|region| is_region(region))
+            .with_context(advice)?;
+        Ok(url.replace(REGION, region))
     }
 
     fn first_set<'a>(&'a self, names: &'a [String]) -> Option<Setting<'a>> {
@@ -206,5 +239,27 @@ mod tests {
                 .contains("set AZURE_OPENAI_ENDPOINT")
         );
         assert!(url_of("/other", "a", &[]).await.is_err());
+        // Another vendor's request, and so its key, never goes to OpenAI.
+        assert!(url_of("/api/v1/chat/completions", "a", &[]).await.is_err());
+    }
+
+    #[tokio::test]
+    async fn a_request_for_bedrock_goes_to_its_region_if_it_can_be_signed() {
+        let path = "/model/m/converse";
+        let region = ("AWS_REGION", "eu-west-1");
+        let token = ("AWS_BEARER_TOKEN_BEDROCK", "made-up");
+        let url = url_of(path, "a", &[region, token]).await.unwrap();
+        assert_eq!(
+            url,
+            format!("https://bedrock-runtime.eu-west-1.amazonaws.com{path}")
+        );
+
+        let unsigned = url_of(path, "a", &[region]).await.unwrap_err();
+        assert!(unsigned.to_string().contains("set AWS_ACCESS_KEY_ID"));
+        assert!(
+            url_of(path, "a", &[("AWS_REGION", "a.test/"), token])
+                .await
+                .is_err()
+        );
     }
 }

@@ -7,8 +7,8 @@ use bytes::Bytes;
 use hyper::header::{CONTENT_ENCODING, CONTENT_LENGTH, HeaderName, HeaderValue};
 use hyper::{HeaderMap, StatusCode};
 
-use crate::framing::{Frame, Framing, Writer, sse};
-use crate::recording::traffic::event::{Payload, StoredEvent};
+use crate::framing::{Frame, Framing, Writer, aws_events, sse};
+use crate::recording::traffic::event::{Payload, StoredEvent, aws_chunk};
 use crate::recording::traffic::{Events, Paths, Syntax, checksums};
 use crate::storage::pack::Direction;
 
@@ -211,6 +211,7 @@ fn read_body(events: impl Iterator<Item = StoredEvent>, paths: &Paths) -> Result
         match &frame {
             Frame::Event(_) => body.framing = Some(Framing::ServerSentEvents),
             Frame::Line(_) => body.framing = Some(Framing::JsonLines),
+            Frame::AwsEvent(_) => body.framing = Some(Framing::AwsEvents),
             Frame::Element(_) | Frame::Stray(_) => {}
         }
         writer.write(&frame, &mut bytes);
@@ -244,6 +245,17 @@ fn frame_of(payload: Payload, paths: &Paths) -> Option<Frame> {
             unended,
         })),
         Payload::Line(data) => Some(Frame::Line(data.into_bytes(paths))),
+        Payload::AwsEvent {
+            headers,
+            data,
+            envelope,
+        } => {
+            let mut bytes = data.into_bytes(paths);
+            if let Some(envelope) = envelope {
+                bytes = aws_chunk::wrapped(&bytes, envelope);
+            }
+            aws_events::Event::new(headers, bytes).map(Frame::AwsEvent)
+        }
         Payload::Body(data) => Some(Frame::Stray(data.into_bytes(paths))),
         _ => None,
     }

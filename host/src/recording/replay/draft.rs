@@ -20,6 +20,7 @@ use crate::delivery::{Draft, Plan, Schedule, Wording};
 use crate::framing::Frame;
 use crate::http::{body, head};
 use crate::model::{Content, Decoded, Order, Outline, Recording, Reply, Variant};
+use crate::recording::traffic::event::aws_chunk;
 use crate::recording::traffic::{Field, at_mut};
 
 /// The seed of the ids in an error that a provider words during a replay.
@@ -52,7 +53,11 @@ impl Api {
                     api.context = context;
                 }
                 Decoded::Answer { .. } | Decoded::Embeddings { .. } => api.is_spared = true,
-                Decoded::Refusal(_) | Decoded::Recall(_) => {}
+                Decoded::Refusal(_)
+                | Decoded::Unserved(_)
+                | Decoded::Socket { .. }
+                | Decoded::Recall(_)
+                | Decoded::RecallAll(_) => {}
             }
         }
         api.provider = Some(provider);
@@ -167,6 +172,10 @@ fn find_deltas(body: &RecordedBody, content_fields: &[Field]) -> Vec<(usize, usi
 fn content_bytes(frame: Frame, content_fields: &[Field]) -> usize {
     let data = match frame {
         Frame::Event(event) => event.data.unwrap_or_default(),
+        Frame::AwsEvent(event) => match aws_chunk::unwrapped(&event.payload) {
+            Some((piece, _)) => piece,
+            None => event.payload,
+        },
         Frame::Line(data) | Frame::Element(data) | Frame::Stray(data) => data,
     };
     let Ok(json) = String::from_utf8_lossy(&data).parse::<Json>() else {

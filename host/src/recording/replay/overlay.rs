@@ -256,7 +256,10 @@ impl MessageKind {
         let payload = event.payload();
         let event_name = match &payload {
             Payload::ServerSent { name, .. } => name.clone(),
-            Payload::Line(_) | Payload::Message { .. } | Payload::Audio(_) => None,
+            Payload::Line(_)
+            | Payload::AwsEvent { .. }
+            | Payload::Message { .. }
+            | Payload::Audio(_) => None,
             _ => return None,
         };
 

@@ -1,5 +1,6 @@
 //! The first step of a replay: a recorded case is read whole, and checked, before anything is served.
 
+use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -42,7 +43,7 @@ impl Recording {
         let case = pack.case(case)?;
         let failed = || format!("cannot replay the case {:?}", case.id);
         let inputs = read_inputs(&pack, &case).with_context(failed)?;
-        let calls = read_calls(&pack, &case, inputs.call_count).with_context(failed)?;
+        let calls = read_calls(&pack, &case, &inputs).with_context(failed)?;
         drop(lock);
 
         let redactor = calls.cassettes[0]
@@ -111,7 +112,7 @@ struct StoredCall {
     events: Events,
 }
 
-fn read_calls(pack: &Pack, case: &Case, recorded_count: usize) -> Result<StoredCalls> {
+fn read_calls(pack: &Pack, case: &Case, inputs: &Inputs) -> Result<StoredCalls> {
     // Parsing and hashing the files is nearly all of the start-up time, so every core takes part.
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let read = |reference: &String| read_call(pack, reference);
@@ -121,12 +122,13 @@ fn read_calls(pack: &Pack, case: &Case, recorded_count: usize) -> Result<StoredC
         calls.events.push(call.events);
     }
 
+    let recorded_count = inputs.call_count;
     let listed_count = calls.cassettes.len();
     ensure!(
         listed_count == recorded_count && listed_count > 0,
         "the manifest lists {listed_count} cassettes, and {recorded_count} were recorded"
     );
-    check_order(&calls.cassettes)?;
+    check_order(&calls.cassettes, inputs.order.as_deref())?;
     pack.restore_requests(&mut calls.cassettes)?;
     Ok(calls)
 }
@@ -163,7 +165,19 @@ fn read_file(pack: &Pack, reference: &str) -> Result<StoredCall> {
     Ok(StoredCall { cassette, events })
 }
 
-fn check_order(cassettes: &[Cassette]) -> Result<()> {
+/// `order` is that of the calls' ordinals, if they do not rise.
+fn check_order(cassettes: &[Cassette], order: Option<&[u64]>) -> Result<()> {
+    let places: Option<HashMap<u64, u64>> =
+        order.map(|order| order.iter().copied().zip(0..).collect());
+    // The call's place and the number of its retry sort in the order in which the calls began.
+    let counters = |cassette: &Cassette| {
+        let mut place = cassette.identity.ordinal();
+        if let Some(places) = &places {
+            place = place.and_then(|ordinal| places.get(&ordinal).copied());
+        }
+        [place, cassette.identity.retry()]
+    };
+
     for [earlier, later] in cassettes.array_windows() {
         let is_same_recording = recording_id(earlier) == recording_id(later);
         ensure!(
@@ -178,10 +192,4 @@ fn check_order(cassettes: &[Cassette]) -> Result<()> {
 /// The id that all the cassettes of one recording share.
 fn recording_id(cassette: &Cassette) -> Option<&Json> {
     cassette.identity.as_json().get("parent_event_anon")
-}
-
-/// The numbers of the call and of its retry, which sort in the order in which the calls began.
-fn counters(cassette: &Cassette) -> [Option<i64>; 2] {
-    let identity = cassette.identity.as_json();
-    ["call_ordinal", "retry_attempt"].map(|name| identity.get(name)?.as_i64())
 }

@@ -138,7 +138,7 @@ impl Replay {
 
     /// What leaves the replay less strict than it could be.
     pub fn warnings(&self) -> Vec<String> {
-        Vec::from_iter(self.recording.redactor.warning_of_ignored_tags())
+        self.recording.redactor.warnings_of_loose_matches()
     }
 
     /// `None` if the recording has no call.

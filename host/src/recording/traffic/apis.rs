@@ -81,7 +81,7 @@ impl Apis {
 
     /// The API of a request that a provider serves.
     pub async fn by_route(&self, head: &Head) -> Result<Option<&Api>> {
-        let Routed::To(provider) = self.catalog.route(head).await? else {
+        let Routed::To(provider) = self.catalog.route_by_ordinary_routes(head).await? else {
             return Ok(None);
         };
         let own = || self.iter().filter(|api| api.provider == provider.name);

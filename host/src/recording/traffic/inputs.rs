@@ -17,6 +17,9 @@ pub struct Inputs {
     pub format: i64,
     /// How many cassettes were written, so that a shortened list of them is noticed.
     pub call_count: usize,
+    /// The calls' ordinals in the order in which the calls began. Absent if they rise.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub order: Option<Vec<u64>>,
     /// The names of the folders that the cassettes mention.
     pub folders: Vec<String>,
     /// The headers that count in a match.

@@ -25,6 +25,14 @@ use crate::redact::{Dropped, RedactError, Redactor};
 
 /// The member of a request's document that holds the path of its URL.
 const URL_PATH: &str = "path";
+/// The endpoints of OpenAI that format 1 of a recording's inputs knows, below their root.
+const ENDPOINTS_OF_FORMAT_1: [&str; 5] = [
+    "/chat/completions",
+    "/responses",
+    "/responses/input_tokens",
+    "/embeddings",
+    "/audio/transcriptions",
+];
 
 /// Knows what may differ between runs, and learns more from the traffic that it sees.
 pub struct Normaliser {
@@ -176,8 +184,23 @@ impl Normaliser {
 /// Whether a built-in provider's volatile values count as such at this path. Recordings do not store
 /// them, so to apply them on a route that was added later would change the fingerprints made there.
 fn is_route_of_format_1(path: &str) -> bool {
-    let is_versioned = path.starts_with("/v1") && !path.starts_with("/v1/deployments/");
-    is_versioned || path.starts_with("/openai/")
+    let below_root = ["/v1", "/openai/v1", "/openai"]
+        .iter()
+        .find_map(|root| path.strip_prefix(root));
+    let Some(below_root) = below_root else {
+        return false;
+    };
+    let is_deployed = path.starts_with("/openai/deployments/")
+        && ENDPOINTS_OF_FORMAT_1
+            .iter()
+            .any(|ending| path.ends_with(ending));
+    let is_on_vertex = path.starts_with("/v1/projects/") && path.contains("/publishers/");
+    let is_anthropics = matches!(path, "/v1/messages" | "/v1/messages/count_tokens");
+    ENDPOINTS_OF_FORMAT_1.contains(&below_root)
+        || is_deployed
+        || is_on_vertex
+        || is_anthropics
+        || path == "/v1/listen"
 }
 
 impl View {

@@ -1,5 +1,7 @@
 //! Judges how the agent's process ended.
 
+use rustix::process::Signal;
+
 use super::evidence::Stop;
 use crate::model::Failure;
 use crate::process::Exit;
@@ -9,11 +11,25 @@ use crate::runner::plan::{Case, Runner};
 /// The exit codes by which a shell says that it cannot run a program, or cannot find it.
 const NOT_FOUND_CODES: [i32; 2] = [126, 127];
 
+const SIGINT: i32 = Signal::INT.as_raw();
+
 /// What was wrong with the way in which the agent ended, if anything was.
-pub fn failure(case: &Case, runner: &Runner, end: &Result<Exit, Cut<Stop>>) -> Option<Failure> {
+pub fn failure(
+    case: &Case,
+    runner: &Runner,
+    end: &Result<Exit, Cut<Stop>>,
+    was_interrupted: bool,
+) -> Option<Failure> {
     match end {
+        // An agent may take SIGINT as it likes, so long as it ends and does not crash.
+        Ok(Exit::Code(_) | Exit::Signal(SIGINT)) if was_interrupted => None,
         Ok(exit) => of_exit(case, runner, exit),
-        Err(Cut::Stopped(stop)) => of_stop(runner, stop),
+        Err(Cut::Stopped(stop)) => of_stop(case, runner, stop),
+        Err(Cut::OverLimit(limit)) => Some(Failure::new(
+            limit.name(),
+            limit.to_string(),
+            "it used more, and was stopped",
+        )),
         Err(Cut::TooMuchOutput) => {
             let mebibytes = MAX_OUTPUT_BYTES >> 20;
             Some(Failure::new(
@@ -23,6 +39,14 @@ pub fn failure(case: &Case, runner: &Runner, end: &Result<Exit, Cut<Stop>>) -> O
             ))
         }
     }
+}
+
+pub fn too_early_to_interrupt() -> Failure {
+    Failure::new(
+        "the interrupt",
+        "an agent that is still at work; a stall or a long command keeps it so",
+        "it had finished before the moment came",
+    )
 }
 
 fn of_exit(case: &Case, runner: &Runner, exit: &Exit) -> Option<Failure> {
@@ -46,12 +70,17 @@ fn of_exit(case: &Case, runner: &Runner, exit: &Exit) -> Option<Failure> {
     Some(Failure::new("the exit code", "0", actual))
 }
 
-fn of_stop(runner: &Runner, stop: &Stop) -> Option<Failure> {
+fn of_stop(case: &Case, runner: &Runner, stop: &Stop) -> Option<Failure> {
+    let end = if case.scenario.steps.is_empty() {
+        "an exit"
+    } else {
+        "an answer to every step"
+    };
     match stop {
         Stop::Interrupted => None,
         Stop::TimedOut => Some(Failure::new(
             "the time limit",
-            format!("an exit within {:?} (--timeout)", runner.timeout),
+            format!("{end} within {:?} (--timeout)", runner.timeout),
             "timed out, and was killed",
         )),
         Stop::Flooded => Some(Failure::new(

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use serde_json::json;
 
-use crate::model::{Failure, Fault};
+use crate::model::{Failure, Fault, Received};
 use crate::session::{CaseTurn, Entry};
 
 /// One request for a turn, and the faults that the scenario put on its reply.
@@ -22,14 +22,44 @@ impl Attempt<'_> {
     }
 }
 
+/// Which turn of a case a request is for.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Place<'a> {
+    kind: &'a str,
+    step: Option<usize>,
+    turn: usize,
+}
+
+impl<'a> Place<'a> {
+    fn of(request: &'a Received) -> Self {
+        Self {
+            kind: &request.kind,
+            step: request.step,
+            turn: request.turn,
+        }
+    }
+
+    /// The name of the check on this turn's faults.
+    fn check(&self) -> String {
+        let check = format!("the faults of turn {}", self.turn);
+        match (self.kind, self.step) {
+            (Received::TURN, None) => check,
+            (Received::TURN, Some(step)) => format!("step {}: {check}", step + 1),
+            (thread, _) => format!("{thread}: {check}"),
+        }
+    }
+}
+
 /// A failure for each fault that never struck.
 pub fn idle(entries: &[Arc<Entry>]) -> Vec<Failure> {
-    let mut attempts_by_turn = BTreeMap::<usize, Vec<Attempt>>::new();
+    let mut attempts_by_turn = BTreeMap::<Place, Vec<Attempt>>::new();
     for entry in entries {
         let Some(CaseTurn { reply, .. }) = &entry.exchange else {
             continue;
         };
-        let attempts = attempts_by_turn.entry(entry.received.turn).or_default();
+        let attempts = attempts_by_turn
+            .entry(Place::of(&entry.received))
+            .or_default();
         attempts.push(Attempt {
             number: entry.received.attempt,
             faults: &reply.faults,
@@ -37,11 +67,11 @@ pub fn idle(entries: &[Arc<Entry>]) -> Vec<Failure> {
     }
     attempts_by_turn
         .iter()
-        .flat_map(|(turn, attempts)| idle_in_turn(*turn, attempts))
+        .flat_map(|(turn, attempts)| idle_in_turn(&turn.check(), attempts))
         .collect()
 }
 
-fn idle_in_turn(turn: usize, attempts: &[Attempt]) -> Vec<Failure> {
+fn idle_in_turn(check: &str, attempts: &[Attempt]) -> Vec<Failure> {
     let struck: Vec<_> = attempts.iter().filter_map(Attempt::struck_by).collect();
     let numbers = attempts.iter().map(|attempt| attempt.number);
     let last_attempt = numbers.max().unwrap_or(0);
@@ -57,7 +87,7 @@ fn idle_in_turn(turn: usize, attempts: &[Attempt]) -> Vec<Failure> {
             format!("the agent's last attempt was number {last_attempt}")
         };
         let failure = Failure::new(
-            format!("the faults of turn {turn}"),
+            check,
             format!("a strike by {}", json!(fault)),
             format!("it never struck: {why}"),
         );
@@ -84,7 +114,7 @@ mod tests {
         let attempts: Vec<_> = (1..=made)
             .map(|number| Attempt { number, faults })
             .collect();
-        let failures = idle_in_turn(0, &attempts).into_iter();
+        let failures = idle_in_turn("", &attempts).into_iter();
         failures.map(|failure| failure.actual).collect()
     }
 

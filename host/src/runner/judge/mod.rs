@@ -1,7 +1,7 @@
 //! Says what was wrong with a trial.
 //!
 //! The host judges what holds for every scenario, so that no scenario pack can pass an agent that
-//! hung, crashed or lied to the model: see `ending`, `requests`, `tool_calls` and `faults`. The
+//! hung, crashed or lied to the model: see `ending`, `steps`, `requests`, `tool_calls` and `faults`. The
 //! scenario then judges the `outcome` by its own checks.
 
 mod ending;
@@ -9,33 +9,49 @@ mod evidence;
 mod faults;
 mod outcome;
 mod requests;
+mod sent;
+mod steps;
 mod tool_calls;
+mod transcript;
 
 use super::agent::Cut;
 use super::folder::Folder;
+use super::home;
 use super::plan::{Case, Runner};
 use crate::components::catalog::Scenario;
 use crate::model::{Failure, Outcome, Received};
-pub use evidence::{Evidence, Stop};
+pub use evidence::{Driven, Evidence, Stop};
 pub use outcome::outcome;
 
-/// Every failure of a trial.
+/// Every failure of a trial. The outcome gains the files in the agent's home that the scenario asks for.
 pub async fn failures(
     case: &Case,
     runner: &Runner,
     folder: &Folder,
     evidence: &Evidence,
-    outcome: &Outcome,
+    outcome: &mut Outcome,
 ) -> Vec<Failure> {
     let entries = &evidence.entries;
-    let end = &evidence.finished.end;
-    let mut failures = Vec::from_iter(ending::failure(case, runner, end));
-    failures.extend(requests::failures(evidence));
-    if end.is_err() {
+    let setup = &case.scenario.setup;
+    let mut failures = of_ending(case, runner, evidence);
+    failures.extend(requests::failures(evidence, setup.no_request));
+    if evidence.was_cut_off() {
         // What a killed agent left behind would only add noise to the reason why it was killed.
         return failures;
     }
 
+    let home = folder.root().join("home");
+    match home::read(&home, &setup.home_files) {
+        Ok(files) => outcome.home = files,
+        Err(error) => {
+            let error = format!("{error:#}");
+            failures.push(Failure::new(
+                "the files in the home",
+                "they can be read",
+                error,
+            ));
+        }
+    }
     failures.extend(by_scenario(&case.scenario, outcome, folder).await);
     // A scenario may have a stricter check of the same name, and one failure of it is enough.
     if failures
@@ -46,6 +62,19 @@ pub async fn failures(
         failures.extend(tool_calls::altered(entries, profile, &outcome.workspace));
     }
     failures.extend(faults::idle(entries));
+    failures
+}
+
+fn of_ending(case: &Case, runner: &Runner, evidence: &Evidence) -> Vec<Failure> {
+    let was_interrupted = match &evidence.driven {
+        Driven::Live(seen) => return steps::failures(case, runner, evidence, seen),
+        Driven::OnePrompt { was_interrupted } => *was_interrupted,
+    };
+    let end = &evidence.finished.end;
+    let mut failures = Vec::from_iter(ending::failure(case, runner, end, was_interrupted));
+    if case.scenario.setup.interrupt.is_some() && !was_interrupted && end.is_ok() {
+        failures.push(ending::too_early_to_interrupt());
+    }
     failures
 }
 

@@ -1,26 +1,26 @@
 //! Gathers what a trial left behind into the [`Outcome`] that a scenario's check is given.
 
-use std::collections::BTreeMap;
-
-use super::evidence::Evidence;
-use crate::model::{FaultKind, Message, Outcome, Output, Part, Received, Reply, Role, ToolCall};
+use super::evidence::{Driven, Evidence};
+use super::{sent, transcript};
+use crate::agents::profile::json_objects;
+use crate::model::{Outcome, Received};
 use crate::process::Exit;
 use crate::runner::folder::Folder;
+use crate::runner::live::Seen;
 use crate::runner::plan::Case;
-use crate::session::{CaseTurn, Entry};
+use crate::session::Entry;
 
-/// The outcome, with no `changes` yet: it takes a walk through the workspace to find those.
-pub fn outcome(case: &Case, folder: &Folder, evidence: &Evidence) -> Outcome {
+/// The outcome, with no `changes` and no `home` yet: it takes a walk through the files to find those.
+pub async fn outcome(case: &Case, folder: &Folder, evidence: &Evidence) -> Outcome {
     let Evidence {
         finished, entries, ..
     } = evidence;
-    let printed = case.agent.profile.output.read(&finished.stdout);
     let exit_code = match finished.end {
         Ok(Exit::Code(code)) => Some(code),
         _ => None,
     };
-    let last_conversation = entries.iter().rev().find_map(|entry| conversation(entry));
-    Outcome {
+    let mcp_calls = entries.iter().filter_map(|entry| entry.mcp_call.clone());
+    let mut outcome = Outcome {
         scenario: case.scenario.name.clone(),
         data: case.scenario.data.clone(),
         agent: case.agent.profile.name.clone(),
@@ -28,12 +28,45 @@ pub fn outcome(case: &Case, folder: &Folder, evidence: &Evidence) -> Outcome {
         exit_code,
         stdout: finished.stdout.clone(),
         stderr: finished.stderr.clone(),
-        output: printed.last_object,
-        final_message: printed.final_message,
-        usage: printed.usage,
         requests: entries.iter().map(|entry| with_timeline(entry)).collect(),
-        messages: last_conversation.unwrap_or_default(),
-        changes: BTreeMap::new(),
+        mcp_calls: mcp_calls.collect(),
+        ..Outcome::default()
+    };
+    if case.scenario.setup.inspect {
+        outcome.sent = sent::all(entries).await;
+    }
+
+    match &evidence.driven {
+        Driven::Live(seen) => add_steps(&mut outcome, seen, evidence),
+        Driven::OnePrompt { was_interrupted } => {
+            add_printed(&mut outcome, case);
+            outcome.messages = transcript::messages(entries, None);
+            outcome.cut_short = *was_interrupted;
+        }
+    }
+    outcome
+}
+
+fn add_printed(outcome: &mut Outcome, case: &Case) {
+    let printed = case.agent.profile.output.read(&outcome.stdout);
+    outcome.output = printed.last_object;
+    outcome.final_message = printed.final_message;
+    outcome.answers_in_pieces = case.agent.profile.output.is_in_pieces();
+    outcome.usage = printed.usage;
+    if case.scenario.setup.inspect {
+        outcome.events = json_objects(&outcome.stdout);
+    }
+}
+
+fn add_steps(outcome: &mut Outcome, seen: &Seen, evidence: &Evidence) {
+    outcome.steps = seen.steps.clone();
+    for (index, step) in outcome.steps.iter_mut().enumerate() {
+        step.first_message = outcome.messages.len();
+        let messages = transcript::messages(&evidence.entries, Some(index));
+        outcome.messages.extend(messages);
+        outcome.events.extend(step.events.iter().cloned());
+        outcome.final_message = Some(step.final_message.clone());
+        outcome.cut_short = step.cut_short;
     }
 }
 
@@ -44,30 +77,4 @@ fn with_timeline(entry: &Entry) -> Received {
         received.timeline = trace.timeline.lock().unwrap().clone();
     }
     received
-}
-
-/// What the scenario was shown, and its answer unless a fault kept that from the agent.
-fn conversation(entry: &Entry) -> Option<Vec<Message>> {
-    let CaseTurn { shown, reply } = entry.exchange.as_ref()?;
-    let mut messages = shown.clone();
-    if matches!(entry.received.fault, None | Some(FaultKind::Stall)) {
-        messages.push(as_message(reply));
-    }
-    Some(messages)
-}
-
-fn as_message(reply: &Reply) -> Message {
-    let part = |output: &Output| match output {
-        Output::Text(chunks) => Part::Text(chunks.concat()),
-        Output::Thinking(chunks) => Part::Thinking(chunks.concat()),
-        Output::ToolCall(tool_call) => Part::ToolCall(ToolCall {
-            id: tool_call.id.clone().unwrap_or_default(),
-            name: tool_call.name.clone(),
-            input: tool_call.input.clone(),
-        }),
-    };
-    Message {
-        role: Role::Assistant,
-        parts: reply.parts.iter().map(part).collect(),
-    }
 }

@@ -6,7 +6,8 @@ use super::evidence::Evidence;
 use crate::model::{Failure, Received};
 use crate::session::{Entry, is_miss};
 
-pub fn failures(evidence: &Evidence) -> Vec<Failure> {
+/// With `no_request`, the agent must not ask the model at all.
+pub fn failures(evidence: &Evidence, no_request: bool) -> Vec<Failure> {
     let Evidence {
         entries, dropped, ..
     } = evidence;
@@ -17,7 +18,11 @@ pub fn failures(evidence: &Evidence) -> Vec<Failure> {
         }
     }
     failures.extend(beyond_the_journal(evidence));
-    failures.extend(model_never_asked(entries));
+    if no_request {
+        failures.extend(model_asked(entries));
+    } else {
+        failures.extend(model_never_asked(entries));
+    }
     if *dropped > 0 {
         failures.push(Failure::new(
             "the journal",
@@ -55,6 +60,15 @@ fn beyond_the_journal(evidence: &Evidence) -> Vec<Failure> {
     evidence.verdict.failures.iter().map(failure).collect()
 }
 
+fn model_asked(entries: &[Arc<Entry>]) -> Option<Failure> {
+    let requests = entries.iter().map(|entry| &entry.received);
+    let asking = [Received::TURN, Received::SIDE, Received::MISS];
+    let count = requests
+        .filter(|request| asking.contains(&&*request.kind))
+        .count();
+    (count > 0).then(|| Failure::new("requests to the model", "none", count.to_string()))
+}
+
 fn model_never_asked(entries: &[Arc<Entry>]) -> Option<Failure> {
     let mut others = Vec::new();
     for request in entries.iter().map(|entry| &entry.received) {
@@ -87,6 +101,7 @@ mod tests {
     use super::*;
     use crate::process::Exit;
     use crate::runner::agent::Finished;
+    use crate::runner::judge::Driven;
     use crate::session::Verdict;
 
     /// The checks that fail, given the kind of each request and the session's count of misses.
@@ -108,12 +123,15 @@ mod tests {
                 stdout: String::new(),
                 stderr: String::new(),
             },
+            driven: Driven::OnePrompt {
+                was_interrupted: false,
+            },
             entries: kinds.iter().map(entry).collect(),
             dropped: 0,
             misses,
             verdict,
         };
-        let failures = failures(&evidence).into_iter();
+        let failures = failures(&evidence, false).into_iter();
         failures.map(|failure| failure.check).collect()
     }
 

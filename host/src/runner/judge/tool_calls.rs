@@ -9,7 +9,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use crate::agents::profile::Profile;
-use crate::model::{Call, Failure, Message, Portable, Role, ToolCall};
+use crate::model::{Call, Failure, Message, Portable, Received, Role, ToolCall};
 use crate::session::Entry;
 
 /// The name of this check in a report.
@@ -18,19 +18,24 @@ pub const CHECK: &str = "the tool calls that the agent sent back";
 /// The first request in which the model's latest tool calls came back altered, as a failure.
 pub fn altered(entries: &[Arc<Entry>], profile: &Profile, workspace: &str) -> Option<Failure> {
     let comparison = Comparison { profile, workspace };
-    entries.iter().enumerate().find_map(|(index, entry)| {
-        let messages = &entry.exchange.as_ref()?.shown;
-        let previous_turn = entry.received.turn.checked_sub(1)?;
-        let replies = whole_replies(&entries[..index], previous_turn);
-        comparison.failure(&replies, &latest_tool_calls(messages))
+    // The turns of several sub-agents have the same numbers, so only the main conversation is compared.
+    let requests = entries.iter().enumerate();
+    let mut turns = requests.filter(|(_, entry)| entry.received.kind == Received::TURN);
+    turns.find_map(|(index, entry)| {
+        let turn = entry.exchange.as_ref().filter(|turn| !turn.is_rewritten)?;
+        let replies = whole_replies_before(&entry.received, &entries[..index]);
+        comparison.failure(&replies, &latest_tool_calls(&turn.shown))
     })
 }
 
-/// The tool calls of each reply to this turn. There are none to compare with if a fault struck the
+/// The tool calls of each reply to the turn before this request's. There are none to compare with if a fault struck the
 /// last reply, because the agent may have kept any part of that.
-fn whole_replies(entries: &[Arc<Entry>], turn: usize) -> Vec<Vec<&Call>> {
+fn whole_replies_before<'a>(request: &Received, entries: &'a [Arc<Entry>]) -> Vec<Vec<&'a Call>> {
+    let is_before = |other: &Received| {
+        other.kind == request.kind && other.step == request.step && other.turn + 1 == request.turn
+    };
     let mut replies = Vec::new();
-    for entry in entries.iter().filter(|entry| entry.received.turn == turn) {
+    for entry in entries.iter().filter(|entry| is_before(&entry.received)) {
         match &entry.exchange {
             Some(_) if entry.received.fault.is_some() => replies.clear(),
             Some(turn) => replies.push(turn.reply.calls().collect()),
@@ -109,7 +114,7 @@ impl Comparison<'_> {
     }
 
     fn is_in_profile(&self, tool_name: &str) -> bool {
-        let mut tools = Portable::ALL.into_iter();
+        let mut tools = Portable::every();
         tools.any(|tool| self.profile.tool_name(tool) == Some(tool_name))
     }
 

@@ -1,7 +1,6 @@
 //! Narrows a failing mixture of variants to the least of it that still fails.
 //!
 //! It drops each member in turn, narrows a split to one kind of place, and then halves the offsets.
-//! It runs nothing itself: the caller gives it a function that tries one candidate.
 
 #[cfg(test)]
 mod tests;
@@ -9,6 +8,7 @@ mod tests;
 use anyhow::Result;
 
 use crate::delivery::{Place, Split, Variants};
+use crate::runner::Shrinker;
 use crate::runner::trial::Splits;
 
 const MAX_RERUNS: usize = 24;
@@ -50,11 +50,7 @@ where
     R: Fn(Variants) -> F,
     F: Future<Output = Result<Option<Failing<T>>>>,
 {
-    let mut shrinker = Shrinker {
-        rerun,
-        reruns: 0,
-        least: failing,
-    };
+    let mut shrinker = Shrinker::new(failing, MAX_RERUNS, rerun);
     shrinker.drop_members().await?;
     shrinker.find_place().await?;
     let without_offsets = shrinker.least.variants.clone();
@@ -72,40 +68,22 @@ where
     })
 }
 
-struct Shrinker<T, R> {
-    rerun: R,
-    reruns: usize,
-    /// The least that is known to fail.
-    least: Failing<T>,
-}
-
-impl<T, R, F> Shrinker<T, R>
+impl<T, R, F> Shrinker<Failing<T>, R>
 where
     R: Fn(Variants) -> F,
     F: Future<Output = Result<Option<Failing<T>>>>,
 {
-    /// Tries the candidate, and takes it for the least if it fails too. Says whether it did.
-    async fn adopt_if_failing(&mut self, candidate: Variants) -> Result<bool> {
-        if candidate.is_empty() || self.reruns == MAX_RERUNS {
-            return Ok(false);
-        }
-        self.reruns += 1;
-        let Some(failing) = (self.rerun)(candidate).await? else {
-            return Ok(false);
-        };
-        self.least = failing;
-        Ok(true)
-    }
-
     async fn drop_members(&mut self) -> Result<()> {
-        if self.least.variants.split.is_some() {
+        if self.least.variants.split.is_some() && self.least.variants.len() > 1 {
             let unsplit = Variants::of(self.least.variants.kinds.clone());
             self.adopt_if_failing(unsplit).await?;
         }
         for kind in self.least.variants.kinds.clone() {
             let mut fewer = self.least.variants.clone();
             fewer.kinds.remove(&kind);
-            self.adopt_if_failing(fewer).await?;
+            if !fewer.is_empty() {
+                self.adopt_if_failing(fewer).await?;
+            }
         }
         Ok(())
     }

@@ -99,6 +99,20 @@ impl Identity {
         self.text("route_or_model")
     }
 
+    /// The `call_ordinal`, unless it is too large.
+    pub(crate) fn ordinal(&self) -> Option<u64> {
+        self.counter("call_ordinal")
+    }
+
+    /// The `retry_attempt`, unless it is too large.
+    pub(crate) fn retry(&self) -> Option<u64> {
+        self.counter("retry_attempt")
+    }
+
+    fn counter(&self, name: &str) -> Option<u64> {
+        self.json.get(name)?.as_i64()?.try_into().ok()
+    }
+
     /// A string field. One that holds a lone surrogate reads as the replacement character.
     fn text(&self, name: &str) -> &str {
         let text = self.json.get(name).and_then(Json::as_str);

@@ -114,6 +114,31 @@ impl RequestShortener {
         self.recent.push(cassette.identity.key(), text.into());
     }
 
+    /// Has the cassette store its request as an `earlier` one with the same did, so that its file does not change.
+    ///
+    /// If the base of that one's delta has gone or changed, it is shortened anew.
+    pub(crate) fn shorten_as(&mut self, earlier: &Cassette, cassette: &mut Cassette) {
+        let Some(text) = cassette.request().map(Json::canonical) else {
+            return;
+        };
+        match StoredDelta::of(earlier) {
+            Ok(None) => {}
+            Ok(Some(stored)) if self.restores(&stored, &text) => {
+                let name = Cassette::REQUEST_DELTA.into();
+                cassette.extra.insert(name, stored.to_json());
+            }
+            _ => return self.shorten(cassette),
+        }
+        if text.len() >= MIN_SAVING {
+            self.recent.push(cassette.identity.key(), text.into());
+        }
+    }
+
+    fn restores(&self, stored: &StoredDelta, text: &str) -> bool {
+        let base = self.recent.get(&stored.base);
+        base.is_some_and(|base| stored.delta.apply(&base).is_ok_and(|whole| whole == text))
+    }
+
     /// Tries two bases: the latest request, and the most alike, which differs when conversations take turns.
     fn best_delta(&self, text: &str) -> Option<StoredDelta> {
         let requests = &self.recent.requests;

@@ -1,4 +1,4 @@
-//! The tools that read, write and search files. Their results go to the model as JSON, with claw's member names.
+//! The tools that read, write, edit and search files. Their results go to the model as JSON, with claw's member names.
 
 use std::fs;
 use std::path::{Component, Path, PathBuf};
@@ -30,6 +30,13 @@ pub struct ReadInput {
 pub struct WriteInput {
     path: PathBuf,
     content: String,
+}
+
+#[derive(Deserialize)]
+pub struct EditInput {
+    path: PathBuf,
+    old_string: String,
+    new_string: String,
 }
 
 #[derive(Deserialize)]
@@ -73,6 +80,21 @@ impl Files {
         write_with_folders(&path, &input.content)
             .with_context(|| format!("cannot write {}", path.display()))?;
         Ok(json!({ "type": kind, "filePath": path.to_string_lossy() }).to_string())
+    }
+
+    pub fn edit(&self, input: EditInput) -> Result<String> {
+        let path = self.resolve(&input.path)?;
+        let text = read_text(&path).with_context(|| format!("cannot read {}", path.display()))?;
+        let count = text.matches(&input.old_string).count();
+        ensure!(
+            count == 1,
+            "{} has `old_string` {count} times, and must have it once",
+            path.display()
+        );
+        self.write(WriteInput {
+            path,
+            content: text.replace(&input.old_string, &input.new_string),
+        })
     }
 
     /// Searches a file or a folder. It passes over links, and whatever `read` would refuse.

@@ -2,10 +2,12 @@
 //! permitted and runs it.
 
 mod files;
+mod mcp;
 mod plugin;
 mod process;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
@@ -14,6 +16,7 @@ use serde_json::{Value, json};
 use super::args::Args;
 use super::permission::Mode;
 use super::reply::ToolCall;
+use super::task::Task;
 use crate::text::suggestion;
 use files::Files;
 use plugin::PluginTool;
@@ -31,9 +34,20 @@ struct Tool {
 enum Action {
     Read,
     Write,
+    Edit,
     Grep,
     Bash,
+    Subagent,
     Plugin(plugin::Program),
+    Mcp {
+        server: Arc<mcp::Server>,
+        tool: String,
+    },
+}
+
+#[derive(Deserialize)]
+struct SubagentInput {
+    prompt: String,
 }
 
 impl Tool {
@@ -91,6 +105,24 @@ impl Toolbox {
         Ok(())
     }
 
+    /// Connects to a server that the editor names, and adds its tools.
+    pub async fn add_mcp_server(&mut self, address: &Value) -> Result<()> {
+        let server = Arc::new(mcp::Server::connect(address).await?);
+        for listed in server.tools().await? {
+            self.tools.push(Tool {
+                name: format!("mcp__{}__{}", server.name, listed.name),
+                description: listed.description,
+                schema: listed.input_schema,
+                needs: Mode::DangerFullAccess,
+                action: Action::Mcp {
+                    server: server.clone(),
+                    tool: listed.name,
+                },
+            });
+        }
+        Ok(())
+    }
+
     /// Fails if a name is not that of a tool.
     fn keep_only(&mut self, names: &[String]) -> Result<()> {
         let trimmed = names.iter().map(|name| name.trim());
@@ -116,15 +148,24 @@ impl Toolbox {
     }
 
     /// Gives the tool's output. An error is for the model to read, and does not end the run.
-    pub async fn run(&self, tool_call: &ToolCall) -> Result<String> {
+    pub async fn run(&self, tool_call: &ToolCall, task: &Task<'_>) -> Result<String> {
         let tool = self.find(&tool_call.name)?;
-        self.mode.permit(tool_call, tool.needs)?;
+        if let Some(cause) = &tool_call.unreadable {
+            bail!("invalid input for {}: {cause}", tool.name);
+        }
+        self.mode.permit(tool_call, tool.needs, task.user).await?;
         match &tool.action {
             Action::Read => self.files.read(input_of(tool_call)?),
             Action::Write => self.files.write(input_of(tool_call)?),
+            Action::Edit => self.files.edit(input_of(tool_call)?),
             Action::Grep => self.files.grep(input_of(tool_call)?),
             Action::Bash => process::bash(input_of(tool_call)?).await,
             Action::Plugin(program) => program.run(tool_call).await,
+            Action::Mcp { server, tool } => server.call(tool, &tool_call.input).await,
+            Action::Subagent => {
+                let SubagentInput { prompt } = input_of(tool_call)?;
+                Box::pin(task.delegate(&prompt)).await
+            }
         }
     }
 }
@@ -177,6 +218,24 @@ fn built_in_tools() -> Vec<Tool> {
             schema: object_schema(json!({ "command": text, "timeout": count }), &["command"]),
             needs: Mode::DangerFullAccess,
             action: Action::Bash,
+        },
+        Tool {
+            name: "edit_file".into(),
+            description: "Replace a text that a file has exactly once.".into(),
+            schema: object_schema(
+                json!({ "path": text, "old_string": text, "new_string": text }),
+                &["path", "old_string", "new_string"],
+            ),
+            needs: Mode::WorkspaceWrite,
+            action: Action::Edit,
+        },
+        Tool {
+            name: "Agent".into(),
+            description:
+                "Give a task to a sub-agent, which has the same rights, and get its answer.".into(),
+            schema: object_schema(json!({ "prompt": text }), &["prompt"]),
+            needs: Mode::ReadOnly,
+            action: Action::Subagent,
         },
     ]
 }

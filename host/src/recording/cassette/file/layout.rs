@@ -4,8 +4,9 @@ use crate::canonical::{Json, Text};
 use crate::text::one_line;
 
 /// These members come first, in this order. The others follow by name.
-const FIRST: [&str; 21] = [
+const FIRST: [&str; 22] = [
     super::MARK,
+    "test",
     "redactor",
     "policy",
     "volatile",

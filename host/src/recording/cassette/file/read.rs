@@ -11,6 +11,7 @@ use super::history::History;
 use super::{MARK, MAX_BYTES, VERSION, shown, stored_call};
 use crate::canonical::Json;
 use crate::model::Volatile;
+use crate::recording::cassette::NeedsRecording;
 use crate::recording::cassette::call::Contents;
 
 /// How the lines start that git puts around a conflict. No line of JSON can.
@@ -32,6 +33,7 @@ struct Outline<'a> {
     policy: Option<String>,
     #[serde(default)]
     volatile: Volatile,
+    test: Option<String>,
     /// They are parsed one by one, so that each one's line is known.
     #[serde(borrow)]
     calls: Vec<&'a RawValue>,
@@ -42,14 +44,17 @@ pub fn read(path: &Path) -> Result<Option<Contents>> {
     let Some(bytes) = read_bytes(path)? else {
         return Ok(None);
     };
-    let advice = if is_marked(&bytes) || bytes.trim_ascii().is_empty() {
-        "restore it, or record it again in the mode `all`"
-    } else {
-        "it is not one of parity's cassettes; `parity import` reads those of vcrpy, and HAR"
+    let error = match parse(&bytes) {
+        Ok(contents) => return Ok(Some(contents)),
+        Err(error) => format!("{}, {error:#}", shown(path)),
     };
-    let contents =
-        parse(&bytes).map_err(|error| anyhow!("{}, {error:#}\n  {advice}", shown(path)))?;
-    Ok(Some(contents))
+    ensure!(
+        is_marked(&bytes) || bytes.trim_ascii().is_empty(),
+        "{error}\n  it is not one of parity's cassettes; `parity import` reads those of vcrpy, and HAR"
+    );
+    Err(NeedsRecording::because(anyhow!(
+        "{error}\n  restore it, or record it again in the mode `all`"
+    )))
 }
 
 /// Whether the bytes were a cassette, however damaged they are now.
@@ -113,6 +118,7 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Contents> {
         algorithm: outline.redactor,
         policy: outline.policy,
         volatile: outline.volatile,
+        test: outline.test,
         calls,
     })
 }

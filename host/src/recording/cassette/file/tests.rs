@@ -38,6 +38,7 @@ fn contents(bodies: &[Json]) -> Contents {
         written: None,
     };
     Contents {
+        test: None,
         algorithm: "test".into(),
         calls: bodies.iter().map(call).collect(),
         ..Contents::default()

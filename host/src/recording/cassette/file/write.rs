@@ -1,6 +1,6 @@
 //! Writes a cassette's file, whole or not at all.
 
-use std::fs::Permissions;
+use std::fs::{File, Permissions};
 use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
@@ -35,16 +35,20 @@ pub fn check_replaceable(path: &Path) -> Result<()> {
 }
 
 /// Says whether the file changed. One that means the same already is left as it is, however it is formatted.
-pub fn write(path: &Path, contents: &Contents) -> Result<bool> {
+pub fn write(path: &Path, mut contents: Contents) -> Result<bool> {
     check_replaceable(path)?;
-    let text = to_text(contents)?;
-    if let Ok(Some(earlier)) = read(path)
-        && to_text(&earlier).is_ok_and(|earlier| earlier == text)
-    {
-        return Ok(false);
+    let failed = || format!("cannot write {}", shown(path));
+    // Two workers that name one file must each see what the other wrote.
+    let _lock = lock_folder(path).with_context(failed)?;
+    let earlier = read(path).ok().flatten();
+    if let Some(earlier) = &earlier {
+        leave_to_its_test(earlier, &mut contents).with_context(failed)?;
     }
 
-    let failed = || format!("cannot write {}", shown(path));
+    let text = to_text(&contents)?;
+    if earlier.is_some_and(|earlier| to_text(&earlier).is_ok_and(|earlier| earlier == text)) {
+        return Ok(false);
+    }
     ensure!(
         text.len() <= MAX_BYTES,
         "{}: it would be over {} MiB",
@@ -54,6 +58,32 @@ pub fn write(path: &Path, contents: &Contents) -> Result<bool> {
     parse(text.as_bytes()).with_context(|| format!("{}: it could not be read again", failed()))?;
     replace(path, &text).with_context(failed)?;
     Ok(true)
+}
+
+/// Creates the folder that the file is really in, and keeps other writers out of it until the result is dropped.
+fn lock_folder(path: &Path) -> Result<File> {
+    let real = location::resolve(path).context("the path has a loop of links")?;
+    let folder = real.parent().context("it has no folder")?;
+    std::fs::create_dir_all(folder)?;
+    let folder = File::open(folder)?;
+    // Some network file systems have no locks, and a cassette is still to be written there.
+    let _ = folder.lock();
+    Ok(folder)
+}
+
+/// Tests may share a cassette only if they make the same calls. Otherwise each would drop the other's.
+fn leave_to_its_test(earlier: &Contents, contents: &mut Contents) -> Result<()> {
+    let Some(owner) = &earlier.test else {
+        return Ok(());
+    };
+    let is_of_another = contents.test.as_ref().is_some_and(|test| test != owner);
+    ensure!(
+        !is_of_another || earlier.has_requests_of(contents),
+        "it belongs to {owner:?}, which makes other calls; give each test a file of its own, \
+         or if that test was renamed, change the file's `test`"
+    );
+    contents.test = Some(owner.clone());
+    Ok(())
 }
 
 pub(super) fn to_text(contents: &Contents) -> Result<String> {
@@ -70,6 +100,9 @@ pub(super) fn to_text(contents: &Contents) -> Result<String> {
     if let Some(policy) = &contents.policy {
         members.push(("policy", policy.as_str().into()));
     }
+    if let Some(test) = &contents.test {
+        members.push(("test", test.as_str().into()));
+    }
     if contents.volatile != Volatile::default() {
         members.push(("volatile", serde_json::to_value(&contents.volatile)?.into()));
     }
@@ -80,7 +113,6 @@ pub(super) fn to_text(contents: &Contents) -> Result<String> {
 fn replace(path: &Path, text: &str) -> Result<()> {
     let real = location::resolve(path).context("the path has a loop of links")?;
     let folder = real.parent().context("it has no folder")?;
-    std::fs::create_dir_all(folder)?;
 
     let mut file = tempfile::Builder::new()
         .prefix(".parity-")

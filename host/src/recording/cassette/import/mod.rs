@@ -50,8 +50,9 @@ pub async fn import(
     let writer = Writer::new(contents, normaliser, redactor, Vec::new());
     let contents = writer.run_on(logs).await.with_context(failed)?;
 
-    file::write(out, &contents)?;
-    Ok(contents.calls.len())
+    let call_count = contents.calls.len();
+    file::write(out, contents)?;
+    Ok(call_count)
 }
 
 fn read(source: &Path) -> Result<Vec<Exchange>> {

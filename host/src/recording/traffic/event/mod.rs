@@ -4,6 +4,7 @@
 //! for the redactor, and the cleaned document joins the call's [`Events`]. Replay reads each payload
 //! back from there. `stored` is the one place that knows how a payload is written as JSON.
 
+pub mod aws_chunk;
 mod list;
 mod not_utf8;
 mod payload;

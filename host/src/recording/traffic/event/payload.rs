@@ -2,6 +2,7 @@
 
 use tokio_tungstenite::tungstenite::Message;
 
+use super::aws_chunk::Envelope;
 use super::not_utf8;
 use crate::recording::traffic::content::{Media, parse_json};
 use crate::recording::traffic::paths::{Paths, Syntax};
@@ -42,6 +43,13 @@ pub enum Payload {
     },
     /// One of a stream of JSON lines.
     Line(Data),
+    /// A frame of AWS's event stream.
+    AwsEvent {
+        headers: Vec<(String, String)>,
+        data: Data,
+        /// Present if the data was wrapped in a chunk.
+        envelope: Option<Envelope>,
+    },
     /// A WebSocket message that is text, or that is JSON in a binary frame.
     Message { data: Data, binary: bool },
     /// Any other binary WebSocket message, or audio that the request uploaded.
@@ -102,7 +110,10 @@ impl Payload {
     /// What it carries, unless it is of a kind that carries nothing or only audio.
     pub fn data(&self) -> Option<&Data> {
         match self {
-            Self::Body(data) | Self::Line(data) | Self::Message { data, .. } => Some(data),
+            Self::Body(data)
+            | Self::Line(data)
+            | Self::Message { data, .. }
+            | Self::AwsEvent { data, .. } => Some(data),
             Self::ServerSent { data, .. } => data.as_ref(),
             _ => None,
         }
@@ -111,7 +122,10 @@ impl Payload {
     /// The text of the JSON that it carries, if any.
     pub fn json_mut(&mut self) -> Option<&mut String> {
         let data = match self {
-            Self::Body(data) | Self::Line(data) | Self::Message { data, .. } => data,
+            Self::Body(data)
+            | Self::Line(data)
+            | Self::Message { data, .. }
+            | Self::AwsEvent { data, .. } => data,
             Self::ServerSent { data, .. } => data.as_mut()?,
             _ => return None,
         };
@@ -148,6 +162,11 @@ impl Payload {
         match self {
             Self::Response { status, .. } => *status >= 400,
             Self::ServerSent { name, .. } => name.as_deref() == Some("error"),
+            Self::AwsEvent { headers, .. } => {
+                let says_failure =
+                    |(name, value): &(String, String)| name == ":message-type" && value != "event";
+                headers.iter().any(says_failure)
+            }
             Self::Cut => true,
             _ => false,
         }

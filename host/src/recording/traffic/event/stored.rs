@@ -80,6 +80,7 @@ impl Payload {
             Self::Body(_) => "body",
             Self::ServerSent { .. } => "event",
             Self::Line(_) => "line",
+            Self::AwsEvent { .. } => "aws_event",
             Self::Message { .. } => "message",
             Self::Audio(_) => "audio",
             Self::Close { .. } => "close",
@@ -121,6 +122,16 @@ impl Payload {
                 }
                 members
             }
+            Self::AwsEvent {
+                headers, envelope, ..
+            } => {
+                let mut members = vec![("headers", by_name(headers.iter().cloned()))];
+                let envelope = envelope
+                    .clone()
+                    .map(|members| Value::Object(members).to_string());
+                members.extend(envelope.and_then(|text| Some(("envelope", parse_json(&text)?))));
+                members
+            }
             Self::Message { binary: true, .. } => vec![("binary", true.into())],
             Self::Close {
                 code: Some(code),
@@ -146,7 +157,10 @@ impl Payload {
 
     fn into_data(self) -> Option<Data> {
         match self {
-            Self::Body(data) | Self::Line(data) | Self::Message { data, .. } => Some(data),
+            Self::Body(data)
+            | Self::Line(data)
+            | Self::Message { data, .. }
+            | Self::AwsEvent { data, .. } => Some(data),
             Self::ServerSent { data, .. } => data,
             Self::Audio(bytes) => Some(Data::Audio(bytes)),
             _ => None,
@@ -228,6 +242,7 @@ struct Members<'a> {
     path: Value,
     status: Value,
     headers: Value,
+    envelope: Value,
     event: Value,
     id: Value,
     retry: Value,
@@ -264,6 +279,11 @@ impl Members<'_> {
                 unended: !self.unended.is_null(),
             },
             "line" => Payload::Line(data?),
+            "aws_event" => Payload::AwsEvent {
+                headers: header_pairs(&self.headers),
+                data: data?,
+                envelope: self.envelope.as_object().cloned(),
+            },
             "message" => Payload::Message {
                 data: data?,
                 binary: !self.binary.is_null(),
@@ -358,6 +378,8 @@ mod tests {
             r#"{"event":"a","id":"1","retry":"5","text":"","type":"event","unended":true}"#,
             r#"{"id":"1","type":"event"}"#,
             r#"{"text":"[1]","type":"line"}"#,
+            r#"{"body":{},"headers":{":event-type":"a"},"type":"aws_event"}"#,
+            r#"{"body":{},"envelope":{"p":"ab"},"headers":{},"type":"aws_event"}"#,
             r#"{"binary":true,"body":{},"type":"message"}"#,
             r#"{"text":"hi","type":"message"}"#,
             r#"{"audio_b64":"","type":"audio"}"#,
