@@ -1,7 +1,7 @@
 # `make test` needs Rust, bubblewrap, strace and python3. The other targets install what they need into .clients/ and target/.
 PYTEST = .clients/venv/bin/pytest -q -p no:cacheprovider -p no:asyncio
 
-.PHONY: build dist debug-dist test test-install test-clients test-guests test-real-model test-claw check-macos bench fuzz lint components bubblewrap
+.PHONY: build dist debug-dist test test-install test-clients test-agents test-guests test-real-model test-claw check-macos bench fuzz lint components bubblewrap
 
 build:
 	cargo build --locked
@@ -18,6 +18,7 @@ debug-dist: build
 test: bubblewrap
 	@scripts/require python3 python3
 	@scripts/require strace strace
+	@scripts/require git git
 	cargo test --locked
 	cargo test --locked --workspace --exclude parity-harness
 
@@ -28,8 +29,15 @@ test-install: build bubblewrap
 # The official SDKs, four real agents and the installed packages, with no network.
 test-clients: debug-dist bubblewrap
 	@scripts/require rg ripgrep
+	@scripts/require openssl openssl
 	scripts/clients
 	scripts/offline $(PYTEST) tests/clients
+
+# The pack `live` on the same four agents, `portable` on three more and the findings, with no network.
+test-agents: build bubblewrap
+	@scripts/require rg ripgrep
+	scripts/clients agents
+	scripts/offline $(PYTEST) tests/agents
 
 # Builds what `parity new` writes, in Rust, Python and JavaScript, outside the checkout.
 test-guests: build bubblewrap
@@ -54,7 +62,9 @@ check-macos:
 bench: bubblewrap
 	@scripts/require wrk wrk
 	cargo build --locked --release
-	scripts/clients python
+	install -D target/release/parity target/bench/installed
+	scripts/dist target/bench --release
+	install target/release/parity target/bench/packaged
 	.clients/venv/bin/pip install --quiet --no-deps --upgrade --target .clients/pytest-recording pytest-recording==0.15.0
 	scripts/offline AIMOCK_FOLDER="$(AIMOCK_FOLDER)" python3 -B tests/bench
 
@@ -76,6 +86,7 @@ lint:
 	.clients/venv/bin/ruff check .
 	.clients/venv/bin/ruff format --check .
 	.clients/venv/bin/mypy
+	.clients/venv/bin/python scripts/check_links.py
 
 # Rebuilds the built-in components whose sources have changed.
 components:

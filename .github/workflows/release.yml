@@ -21,10 +21,11 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
+      - run: rustup update stable && scripts/precompile --release
       # On Linux this builds in a container with an old C library, so that the binary runs on older systems too.
       - uses: PyO3/maturin-action@v1
         with:
-          args: --release --out dist
+          args: --release --out dist -- --cfg precompiled
           manylinux: "2_28"
           rust-toolchain: stable
       - name: Try the wheel

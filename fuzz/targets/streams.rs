@@ -30,6 +30,8 @@ fuzz_target!(|input: &[u8]| {
             Framing::ServerSentEvents => check_events(stream, &frames),
             Framing::JsonArray => check_elements(stream, &frames),
             Framing::JsonLines => check_lines(stream, &frames),
+            // Its frames have one spelling, which the round trip has checked.
+            Framing::AwsEvents => {}
         }
     }
 });

@@ -8,6 +8,8 @@ from typing import Any
 TEXT = 'the agent reads a file and then runs tests before it edits code in module src main rs with care "quoted" line\n'
 WORDS = TEXT.split(" ")
 PROMPT = "PARITY_SCENARIO:streaming_text"
+# Under load, a counter of as many digits takes its place, so that no two bodies are equal.
+COUNTER = "#" * 12
 
 
 def message(role: str, text: str) -> dict[str, Any]:
@@ -34,7 +36,9 @@ def bodies() -> dict[str, bytes]:
     def conversation(turns: int) -> dict[str, Any]:
         history = [message(role, prose(size)) for role, size in [("user", 2000), ("assistant", 500)] * turns]
         tools = [tool(number) for number in range(20)]
-        return base | {"system": prose(12000), "tools": tools, "messages": [*history, message("user", PROMPT)]}
+        system = f"{COUNTER} {prose(12000)}"
+        return base | {"system": system, "tools": tools, "messages": [*history, message("user", PROMPT)]}
 
-    made = {"171 B": base | {"messages": [message("user", PROMPT)]}, "100 KB": conversation(19)}
-    return {size: json.dumps(body).encode() for size, body in (made | {"1 MB": conversation(360)}).items()}
+    prompt = {"role": "user", "content": f"{PROMPT} {COUNTER}"}
+    made = {"171 B": base | {"messages": [prompt]}, "100 KB": conversation(19), "1 MB": conversation(360)}
+    return {size: json.dumps(body).encode() for size, body in made.items()}

@@ -10,13 +10,16 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from bodies import PROMPT
 
 REPO = Path(__file__).resolve().parents[2]
-PARITY = str(REPO / "target/release/parity")
+# The first is what `cargo install` gives, and the second is the one in the wheel and in the npm package.
+PARITY = str(REPO / "target/bench/installed")
+PACKAGED = str(REPO / "target/bench/packaged")
 SERVER_CORE, CLIENT_CORE = sorted(os.sched_getaffinity(0))[:2]
 PATH = "/v1/messages"
 HEADERS = {"content-type": "application/json", "authorization": "Bearer test", "anthropic-version": "2023-06-01"}
@@ -30,6 +33,8 @@ class Kind:
     name: str
     command: list[str]
     files: dict[str, bytes] = field(default_factory=dict)
+    # A reply to queue in a session, which then gets all the requests.
+    inline: dict[str, object] | None = None
 
 
 def parity(name: str, *flags: str, files: dict[str, bytes] | None = None) -> Kind:
@@ -42,11 +47,11 @@ def dropped_in(name: str, file: str, content: bytes) -> Kind:
 
 BUILT_IN = parity("parity, built-in scenario")
 SCRIPT = f'name = "streaming_text"\n[[turn]]\ntext = "{REPLY}"\nchunk_chars = 25\n'.encode()
-OURS = [
-    BUILT_IN,
-    dropped_in("parity, script", "mine.toml", SCRIPT),
-    dropped_in("parity, dropped-in component", "mine.wasm", (REPO / "host/builtin/scenarios/claw.wasm").read_bytes()),
-]
+SCRIPTED = dropped_in("parity, script", "mine.toml", SCRIPT)
+INLINE = replace(parity("parity, inline reply"), inline={"text": REPLY, "chunk_chars": 25, "times": "any"})
+CLAW = (REPO / "host/builtin/scenarios/claw.wasm").read_bytes()
+COMPONENT = dropped_in("parity, dropped-in component", "mine.wasm", CLAW)
+OURS = [BUILT_IN, SCRIPTED, INLINE, COMPONENT]
 
 
 def fixtures(prompt_key: str) -> dict[str, bytes]:
@@ -55,8 +60,10 @@ def fixtures(prompt_key: str) -> dict[str, bytes]:
 
 
 # Each is quiet and has no delay, and is otherwise as it comes. VidaiMock gives a reply of its own.
+AIMOCK_COMMAND = ["llmock", "-p", "{port}", "-f", "fixtures.json", "--log-level", "silent"]
+AIMOCK = Kind("aimock", AIMOCK_COMMAND, fixtures("userMessage"))
 PEERS = [
-    Kind("aimock", ["llmock", "-p", "{port}", "-f", "fixtures.json", "--log-level", "silent"], fixtures("userMessage")),
+    AIMOCK,
     Kind("llmposter", ["llmposter", "--port", "{port}", "--fixtures", "fixtures.json"], fixtures("user_message")),
     Kind("VidaiMock", ["vidaimock", "--host", "127.0.0.1", "--port", "{port}", "--mode", "benchmark"]),
 ]
@@ -71,13 +78,15 @@ class Server:
     process: subprocess.Popen[bytes]
     port: int
     started: float
+    # What comes before each path.
+    root: str = ""
 
     def ask(self, body: bytes, path: str = PATH) -> bytes:
-        """Posts as soon as the server listens. Anything but a 200 is an error."""
+        """Posts as soon as the server listens. Anything but success is an error."""
         while True:
             connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)
             try:
-                connection.request("POST", path, body, HEADERS)
+                connection.request("POST", self.root + path, body, HEADERS)
                 break
             except ConnectionRefusedError:
                 if self.process.poll() is not None or time.perf_counter() > self.started + 60:
@@ -86,9 +95,14 @@ class Server:
         response = connection.getresponse()
         answer = response.read()
         connection.close()
-        if response.status != 200:
+        if response.status >= 300:
             raise RuntimeError(f"{self.process.args!r} answered {response.status}: {answer[:300]!r}")
         return answer
+
+    def enter_session(self, reply: dict[str, object]) -> None:
+        session = json.loads(self.ask(b"{}", "/_parity/sessions"))
+        self.ask(json.dumps(reply).encode(), f"/_parity/sessions/{session['id']}/replies")
+        self.root = urlsplit(session["url"]).path
 
     def megabytes(self, which: str = "VmRSS") -> float:
         """Resident memory now, or with `VmHWM` at its peak."""
@@ -112,10 +126,15 @@ def running(kind: Kind, home: str, pinned: bool = True) -> Iterator[Server]:
         for name, content in kind.files.items():
             Path(folder, name).parent.mkdir(exist_ok=True)
             Path(folder, name).write_bytes(content)
+        # parity waits for a file that was saved in the last few milliseconds, in case it is still being written.
+        time.sleep(0.05)
         started = time.perf_counter()
         process = subprocess.Popen(command, cwd=folder, env=environment(home), stdout=subprocess.DEVNULL)
         try:
-            yield Server(process, port, started)
+            server = Server(process, port, started)
+            if kind.inline:
+                server.enter_session(kind.inline)
+            yield server
         finally:
             process.kill()
             process.wait()

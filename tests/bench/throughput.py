@@ -4,8 +4,8 @@ from contextlib import ExitStack
 from statistics import median
 
 from bodies import bodies
-from load import load
-from servers import BUILT_IN, OURS, PEERS, Server, installed, running
+from load import load, warm_up
+from servers import COMPONENT, OURS, PEERS, Server, installed, running
 from targets import judge
 
 # parity gains nothing from more. Each peer gets whichever count suits it best.
@@ -13,7 +13,8 @@ OUR_CONNECTIONS = 8
 CONNECTIONS = [8, 64, 256, 512]
 ROUNDS = 5
 SECONDS = 2
-LEAD = 1.5
+LEAD = 3.0
+COMPONENT_LEAD = {"171 B": 1.5, "100 KB": 2.0, "1 MB": 3.0}
 PEAK_MB = 150
 
 
@@ -29,7 +30,7 @@ def main(home: str) -> None:
     judge("peers on the PATH", f"all but {absent}" if absent else "all", "all; see docs/performance.md", not absent)
     for kind in OURS:
         with running(kind, home, pinned=False) as first:
-            first.ask(bodies()["171 B"])
+            warm_up(first)
     with ExitStack() as stack:
         servers = {kind.name: stack.enter_context(running(kind, home)) for kind in OURS + peers}
         for size, body in bodies().items():
@@ -43,10 +44,12 @@ def main(home: str) -> None:
             fastest = max((rates[peer.name] for peer in peers), default=float("nan"))
             for name, rate in rates.items():
                 print(f"{size:>13} {name:<30} {rate:7.0f}/s {rate / fastest:5.2f}x  {counts[name]} connections")
-            failed = sum(each[kind.name].failed for each in rounds for kind in OURS)
-            lead = rates[BUILT_IN.name] / fastest
-            figure = f"{lead:.2f} times the fastest peer, {failed} failed"
-            judge(f"requests of {size}", figure, f"{LEAD}, none failed", lead >= LEAD and not failed)
+            for kind in OURS:
+                failed = sum(each[kind.name].failed for each in rounds)
+                lead = rates[kind.name] / fastest
+                target = COMPONENT_LEAD[size] if kind is COMPONENT else LEAD
+                figure = f"{lead:.2f} times the fastest peer, {failed} failed"
+                judge(f"{size}, {kind.name}", figure, f"{target}, none failed", lead >= target and not failed)
         peaks = {name: server.megabytes("VmHWM") for name, server in servers.items()}
     print("       peak memory: " + "; ".join(f"{name} {peak:.0f} MB" for name, peak in peaks.items()))
     peak = max(peaks[kind.name] for kind in OURS)

@@ -66,8 +66,8 @@ fn streams_only_when_asked() {
     );
     assert_eq!(
         strings(&events, "/type").join(" "),
-        "message_start content_block_start content_block_delta content_block_delta content_block_stop \
-         message_delta message_stop"
+        "message_start content_block_start ping content_block_delta content_block_delta \
+         content_block_stop message_delta message_stop"
     );
     assert_eq!(strings(&events, "/delta/text").concat(), HELLO);
     assert_eq!(strings(&events, "/delta/stop_reason"), ["end_turn"]);

@@ -317,3 +317,64 @@ fn a_recording_that_got_no_call_fails_and_leaves_the_cassette() {
         assert_eq!(project.text(), before);
     }
 }
+
+#[test]
+fn a_secret_that_a_new_call_gives_away_is_hidden_in_the_played_calls() {
+    let early = "openai try Zq8Vw3Kd7Rt2 first";
+    let project = Project::recorded(&[early]);
+    assert!(project.text().contains("Zq8Vw3Kd7Rt2"));
+
+    let prompts = [early, "openai DB_PASSWORD=Zq8Vw3Kd7Rt2"];
+    let again = project.exec(&["--record", "missing"], &prompts);
+    again.exits(0).warns("the call at line 5 held a secret");
+    assert_eq!(project.openai.calls(), 2);
+    assert!(!project.text().contains("Zq8Vw3"), "{}", project.text());
+    project.exec(&[], &prompts).exits(0);
+
+    // Only the marker in the played call says now that the word is a secret.
+    let prompts = [early, "openai was Zq8Vw3Kd7Rt2 right"];
+    project.exec(&["--record", "missing"], &prompts).exits(0);
+    assert!(!project.text().contains("Zq8Vw3"), "{}", project.text());
+    project.exec(&[], &prompts).exits(0);
+}
+
+#[test]
+fn an_ordinary_word_does_not_pass_for_a_secret_that_recurs() {
+    let named = "openai DB_PASSWORD=Zq8Vw3Kd7Rt2";
+    let project = Project::recorded(&["openai try Zq8Vw3Kd7Rt2 first", named]);
+    let another_key = ["openai try Other7Key9 first", named];
+    project.exec(&[], &another_key).exits(0);
+    let no_key = project.exec(&[], &["openai try undefined first", named]);
+    no_key.exits(1).warns("try undefined first");
+
+    let prompts = ["openai try swordfish first", "openai DB_PASSWORD=swordfish"];
+    let project = Project::recorded(&prompts);
+    assert!(!project.text().contains("swordfish"));
+    let replayed = project.exec(&[], &prompts);
+    replayed.exits(0).warns("any other word would have passed");
+}
+
+#[test]
+fn a_refused_key_or_a_busy_api_is_recorded_with_a_warning() {
+    for (status, is_doubtful) in [(401, true), (429, true), (503, true), (400, false)] {
+        let url = upstream(move |_, socket| respond(socket, status, JSON, "", b"{}"));
+        let project = Project::new();
+        let mut command = project.command(&["--record", "missing"], &["openai Hi"]);
+        let ran = run(command.env("OPENAI_BASE_URL", url));
+        ran.exits(0).warns("recorded c.json");
+        let warning = format!("answered POST /v1/chat/completions with {status}");
+        assert_eq!(ran.stderr.contains(&warning), is_doubtful, "{}", ran.stderr);
+    }
+}
+
+#[test]
+fn a_damaged_cassette_shows_the_command_that_records_it_anew() {
+    let project = Project::recorded(&["openai Hi"]);
+    project.room.write("c.json", &project.text()[..100]);
+    for flags in [&[][..], &["--record", "missing"], &["--record=missing"]] {
+        let ran = project.exec(flags, &["openai Hi"]);
+        ran.exits(2)
+            .warns("to record it: parity exec --record all --cassette c.json -- python3");
+    }
+    project.exec(&["--record", "all"], &["openai Hi"]).exits(0);
+}

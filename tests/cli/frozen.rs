@@ -17,9 +17,16 @@ fn thawed() -> Room {
 const CASSETTE_1: &str = "cassette-1/";
 /// The folder of the second algorithm of `strict`.
 const STRICT_2: &str = "strict-v2/";
+/// The folder of the first version of `parity.lock`.
+const LOCK_1: &str = "lock-1/";
+/// The folder of a pack whose ordinals do not rise.
+const REORDERED: &str = "reordered/";
+/// The folder of a test's cassette with AWS event streams.
+const AWS_EVENTS_1: &str = "aws-events-1/";
 
 fn first_release() -> impl Iterator<Item = (String, Vec<u8>)> {
-    files().filter(|(name, _)| !name.starts_with(CASSETTE_1) && !name.starts_with(STRICT_2))
+    let later_folders = [CASSETTE_1, STRICT_2, LOCK_1, REORDERED, AWS_EVENTS_1];
+    files().filter(move |(name, _)| !later_folders.iter().any(|folder| name.starts_with(folder)))
 }
 
 fn files() -> impl Iterator<Item = (String, Vec<u8>)> {
@@ -59,6 +66,18 @@ fn none_has_been_regenerated() {
     assert_eq!(
         hash_of(files().filter(|(name, _)| name.starts_with(STRICT_2))),
         "988944065f2c745115ebc7b3df9b5ad02c811193f8a99d33ddbc7c2ca269b99b"
+    );
+    assert_eq!(
+        hash_of(files().filter(|(name, _)| name.starts_with(REORDERED))),
+        "853dcb273bc0cbec1008767c62cc70b08f5400a75434167fdb72a736b34d4575"
+    );
+    assert_eq!(
+        hash_of(files().filter(|(name, _)| name.starts_with(LOCK_1))),
+        "325e9a58db5eae2c5f762d9a1afe0a613a22f65d17cc58afb2d884299bc1b47e"
+    );
+    assert_eq!(
+        hash_of(files().filter(|(name, _)| name.starts_with(AWS_EVENTS_1))),
+        "19d871f816db0be53d17a475545991b6b9f60ee698eae26991449d63a97367d3"
     );
     assert_eq!(
         hash_of(first_release()),

@@ -1,5 +1,6 @@
 //! Black-box tests of the `parity` binary. They share one test binary, because each links wasmtime.
 
+mod added;
 mod agent;
 mod anthropic;
 mod atomic;
@@ -9,10 +10,12 @@ mod capture_http;
 mod cassette;
 mod checklist;
 mod compare;
+mod compiled;
 mod completions;
 mod drop_in;
 mod examples;
 mod exec;
+mod explore;
 mod export;
 mod false_passes;
 mod faults;
@@ -23,6 +26,7 @@ mod gemini;
 mod guests;
 mod hints;
 mod library;
+mod live;
 mod new;
 mod openai;
 mod outputs;

@@ -1,6 +1,7 @@
 //! What a scenario can do through the agent's shell, sealed and, to show that it matters, not.
 
 mod installations;
+mod tight;
 
 use std::io::Write;
 use std::net::TcpListener;

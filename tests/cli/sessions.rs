@@ -1,12 +1,16 @@
 //! Sessions: each test's private view of one server, and its verdict.
 
+mod apis;
 mod browsers;
 mod edits;
 mod leaving;
+mod raw;
 mod replies;
 mod saying;
 mod selection;
 mod variables;
+mod vendors;
+mod window;
 
 use std::io::{Read, Write};
 use std::net::TcpStream;

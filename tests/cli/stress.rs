@@ -159,7 +159,7 @@ fn two_bugs_are_both_named() {
     caught(
         TEXT,
         "messages",
-        "no_pings+knows_all_events",
+        "one_ping+knows_all_events",
         &["pings", "unknown-events"],
     );
 }
@@ -169,7 +169,7 @@ fn a_bug_that_needs_two_variants_is_shrunk_to_those() {
     caught(
         TEXT,
         "messages",
-        "no_pings_after_comments",
+        "one_ping_after_comments",
         &["comments,pings"],
     );
 }
@@ -229,7 +229,7 @@ fn another_exit_code_counts_although_the_scenario_allows_it() {
     let (_, _, case) = stress(
         TEXT,
         "messages",
-        "no_pings",
+        "one_ping",
         &["truncated_early_end", "--variant", "pings"],
     );
     assert_eq!(
@@ -250,7 +250,7 @@ fn an_unsteady_agent_is_not_blamed_on_a_variant() {
 
 #[test]
 fn a_variant_that_changed_nothing_is_no_pass() {
-    let (_, ran, _) = stress(TEXT, "chat", "no_pings", &["--variant", "pings"]);
+    let (_, ran, _) = stress(TEXT, "chat", "one_ping", &["--variant", "pings"]);
     ran.exits(2)
         .prints("SKIP")
         .prints("not legal for this case's streams");

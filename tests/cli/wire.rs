@@ -1,5 +1,6 @@
 //! What the tests of the three chat providers share, and what holds for every provider.
 
+mod escapes;
 mod versions;
 
 use serde_json::Value;

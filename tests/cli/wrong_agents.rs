@@ -25,6 +25,8 @@ struct Exemption {
     scenarios: &'static [&'static str],
 }
 
+const SCRIPTS: [&str; 5] = ["read", "retry", "shell", "text", "write"];
+
 const NO_TOOL_CALL: Exemption = Exemption {
     why: "no tool call arrives whole",
     scenarios: &[
@@ -201,7 +203,11 @@ fn install(room: &Room, flaw: &str) -> String {
 /// Runs every scenario against the agent of each flaw, and returns the cases of the report.
 fn run_everything(flaws: &[&str], flags: &[&str]) -> Vec<Value> {
     let room = Room::new();
-    let mut command = room.command(&["run", "*", "--seal", "off", "--report", "report.json"]);
+    let mut command = room.command(&["run", "--seal", "off", "--report", "report.json"]);
+    // `live/pack.rs` has wrong agents for the pack `live`.
+    command
+        .args(["claw", "portable", "resilience"])
+        .args(SCRIPTS);
     command.arg("--scenarios");
     command.arg(repo("tests/cli/wrong_agents/scripts"));
     for flaw in flaws {

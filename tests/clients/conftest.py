@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from projects import Project, install_tarballs, install_wheel
+from sessions import Session
 from stand_in import StandIn, standing_in
 
 HERE = Path(__file__).resolve().parent
@@ -58,6 +59,15 @@ def url(parity: Path, tmp_path_factory: pytest.TempPathFactory) -> Iterator[str]
     """The address of one `parity serve`, which all tests share."""
     with serving(parity, tmp_path_factory.mktemp("home"), ["--scenarios", HERE / "scenarios"]) as address:
         yield address
+
+
+@pytest.fixture
+def session(url: str) -> Iterator[Session]:
+    """A session that must pass, and whose variables are all that the test has."""
+    session = Session(url)
+    with session.environment():
+        yield session
+    assert session.end()["failures"] == []
 
 
 @pytest.fixture(scope="session")

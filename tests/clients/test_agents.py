@@ -40,6 +40,19 @@ setup.stdin = "words from a pipe"
 text = "Heard."
 """
 
+# The seal lets an agent write to its home, so only the agent's own sandbox can refuse that.
+NESTED = """
+name = "nested"
+setup.permission = "workspace-write"
+[[turn]]
+tools = [{ use = "shell", command = "ulimit -Hf; touch inside; touch $HOME/outside || echo refused" }]
+[[turn]]
+text = "{{ results[0].text }}"
+[expect]
+final_contains = ["1048576", "refused"]
+files = { inside = "" }
+"""
+
 # The shared server answers this with its own `plain_text`.
 RESUMED = """
 name = "plain_text"
@@ -106,6 +119,12 @@ def test_piped_text_reaches_the_model_and_claws_scenarios_are_skipped(run, agent
     assert any("words from a pipe" in line["text"] for line in piped["conversation"])
 
 
+def test_codex_still_builds_its_own_sandbox_under_the_filter(run, tmp_path):
+    (tmp_path / "nested.toml").write_text(NESTED)
+    ran, _ = run("codex", "--scenarios", ".")
+    assert ran.returncode == 0, ran.stdout
+
+
 @pytest.mark.parametrize("agent", ["claude-code", "opencode"])
 def test_a_list_of_tools_restricts_and_grants_nothing(run, agent, tmp_path):
     (tmp_path / "restricted.toml").write_text(RESTRICTED)
@@ -128,3 +147,13 @@ def test_a_resumed_conversation_reaches_the_model(served, agent, tmp_path):
     assert case["final_message"].startswith("The first line"), case["stderr"]
     [body] = [request["body"] for request in requests if request["kind"] == "turn"]
     assert body.index("an earlier question") < body.index("an earlier answer") < body.rindex("PARITY_SCENARIO")
+
+
+def test_codex_runs_its_tools_over_a_websocket(run, tmp_path):
+    profile = (ROOT / "host/profiles/codex.toml").read_text()
+    key = 'env_key = "PARITY_API_KEY"\n'
+    (tmp_path / "socket.profile").write_text(profile.replace(key, key + "supports_websockets = true\n"))
+    ran, [case] = run("socket.profile", "shell_output")
+    assert ran.returncode == 0, ran.stdout
+    asked = [(request["method"], request["kind"]) for request in case["requests"]]
+    assert asked == [("GET", "socket"), ("MESSAGE", "turn"), ("MESSAGE", "turn")]

@@ -17,6 +17,14 @@ def test_each_package_gives_the_command(request, kind):
     project.run("parity", "run", "nothing").expect(2, "no pack or scenario matches")
 
 
+@pytest.mark.parametrize(("limit", "compiles"), [("unlimited", False), ("16000000", True)])
+def test_a_package_compiles_its_built_ins_only_where_their_code_does_not_fit(python_project, tmp_path, limit, compiles):
+    # With its address space limited, parity needs code that checks its own bounds.
+    command = f"ulimit -v {limit}; XDG_CACHE_HOME={tmp_path}/cache parity list claw"
+    python_project.run("sh", "-c", command).expect(0, "streaming_text")
+    assert any(tmp_path.glob("cache/**/*.cwasm")) == compiles
+
+
 def test_the_wheel_is_for_many_linuxes_and_no_tarball_has_a_script():
     assert "manylinux" in built("*.whl")[0].name
     for tarball in built("*.tgz"):

@@ -7,7 +7,7 @@ from conftest import HERE
 
 def test_python_frameworks(python_project):
     shutil.copy(HERE / "frameworks/python_frameworks.py", python_project.folder / "test_it.py")
-    python_project.run("python", "-m", "pytest", "--tb=short").expect(0, "21 passed")
+    python_project.run("python", "-m", "pytest", "--tb=short").expect(0, "30 passed")
 
 
 def test_vercels_sdk(node_project):

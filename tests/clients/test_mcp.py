@@ -1,9 +1,16 @@
-"""MCP's own client and server, recorded and replayed."""
+"""MCP's own client: against its own server, recorded and replayed, and against the servers that parity plays."""
 
+import asyncio
+import json
 import re
 import sys
+import time
 from pathlib import Path
+from urllib.request import urlopen
 
+import mcp
+import pytest
+from conftest import serving
 from projects import Project
 
 SERVER = """
@@ -48,3 +55,39 @@ def test_a_client_that_keeps_its_stream_open_replays(parity: Path, tmp_path: Pat
             server.kill()
     # The stream is opened at the same time as the first call is made.
     project.run("parity", "replay", "--pack", pack, "--order", "any", *client).expect(0, "3\n7\n")
+
+
+PLAYED = """
+[setup.mcp.calc]
+add = { result = "5", description = "Adds.", input_schema = { type = "object", required = ["a"] } }
+slow = { result = "late", delay_ms = 1000 }
+broken = { error = "no battery" }
+gone = { error = "unplugged", error_code = -32000 }
+"""
+
+
+@pytest.mark.parametrize("transport", ["http", "stdio"])
+@pytest.mark.parametrize("mode", ["auto", "legacy"])
+def test_the_official_client_uses_a_server_that_a_script_sets_up(parity, tmp_path, transport, mode):
+    (tmp_path / "calc.toml").write_text(PLAYED)
+
+    async def use(server):
+        async with mcp.Client(server, mode=mode) as client:
+            tools = {tool.name: tool for tool in (await client.list_tools()).tools}
+            assert (tools["add"].description, tools["add"].input_schema["required"]) == ("Adds.", ["a"])
+            assert (await client.call_tool("add", {"a": 2})).content[0].text == "5"
+            assert (await client.call_tool("broken")).is_error
+            with pytest.raises(mcp.MCPError, match="unplugged"):
+                await client.call_tool("gone")
+            started = time.monotonic()
+            await client.call_tool("slow")
+            assert time.monotonic() - started >= 1
+
+    with serving(parity, tmp_path, ["--scenarios", tmp_path]) as url:
+        address = f"{url}/mcp/calc"
+        bridge = mcp.StdioServerParameters(command=str(parity), args=["__mcp", address])
+        asyncio.run(use(address if transport == "http" else bridge))
+        with urlopen(f"{url}/_parity/requests") as journal:
+            calls = [request["mcp_call"] for request in json.load(journal)["requests"] if "mcp_call" in request]
+    assert [call["tool"] for call in calls] == ["add", "broken", "gone", "slow"]
+    assert calls[0]["input"] == {"a": 2}

@@ -202,3 +202,63 @@ def test_real_sdks_that_are_made_on_import_record_under_xdist(project: Project, 
     api.shutdown()
     api.server_close()
     project.run(*PYTEST).expect(0, "2 passed")
+
+
+def test_a_teardown_that_fails_leaves_no_cassette(project: Project, api: StandIn) -> None:
+    project.write(
+        "test_it.py",
+        HEADER
+        + """
+        @pytest.fixture
+        def checks_afterwards(parity):
+            yield
+            assert parity.requests[0].messages[0]["text"] == "right"
+
+        def test_wrong(checks_afterwards):
+            ask("wrong")
+
+        @pytest.mark.xfail(strict=True)
+        def test_should_fail():
+            ask("right")
+
+        def test_right(checks_afterwards):
+            ask("right")
+        """,
+    )
+    project.run(*PYTEST, RECORD, **api.variables()).expect(1, "1 failed, 2 passed, 1 error")
+    assert cassettes(project) == ["cassettes/test_it/test_right.json"]
+
+    under_exec = ["parity", "exec", "--cassettes", ".", "--record", "all", "--", *PYTEST, "-k", "not should_fail"]
+    ran = project.run(*under_exec, **api.variables()).expect(1, "2 passed, 1 deselected, 1 error")
+    assert "never ended" not in ran.output
+    assert cassettes(project) == ["cassettes/test_it/test_right.json"]
+
+
+def test_tests_share_a_file_only_if_they_make_the_same_calls(project: Project, api: StandIn) -> None:
+    project.write(
+        "test_it.py",
+        HEADER
+        + """
+        @pytest.mark.parity_cassette("one.json")
+        @pytest.mark.parametrize("prompt", ["Lima", "Lima", "Quito"], ids=["first", "alike", "other"])
+        def test_it(prompt):
+            assert ask(prompt) == f"You said {prompt}"
+        """,
+    )
+    owned = 'it belongs to "test_it.py::test_it[first]"'
+    project.run(*PYTEST, RECORD, **api.variables()).expect(1, "3 passed, 1 error", owned)
+    project.run(*PYTEST, "--parity-record=all", "-k", "other", **api.variables()).expect(1, owned)
+    project.run(*PYTEST, "-k", "not other").expect(0, "2 passed")
+
+    project.edit("test_it.py", '"Lima", "Lima"', '"Cali", "Cali"')
+    project.run(*PYTEST, RECORD, "-k", "not other", **api.variables()).expect(0, "2 passed")
+
+
+def test_a_damaged_cassette_shows_a_command_that_mends_it(project: Project, api: StandIn) -> None:
+    project.write("test_it.py", HEADER + "\n        def test_it():\n            ask()")
+    project.run(*PYTEST, RECORD, **api.variables()).expect(0)
+    project.edit("cassettes/test_it/test_it.json", '  "calls"', '<<<<<<< HEAD\n  "calls"')
+    output = project.run(*PYTEST).expect(1, "line 4: it has a merge conflict").output
+    command = shlex.split(re.findall(r"to record it: (.*)", output)[0])
+    project.run("python", "-m", *command, **api.variables()).expect(0, "1 passed")
+    project.run(*PYTEST).expect(0, "1 passed")

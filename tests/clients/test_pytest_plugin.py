@@ -204,6 +204,25 @@ def test_under_exec_it_starts_no_server_and_an_allowed_miss_passes(project):
     project.run("parity", "exec", "--", *PYTEST, "-n", "2", PARITY_BIN="/nowhere").expect(0, "1 passed")
 
 
+def test_under_exec_a_client_made_at_import_time_is_told_of_autouse(project):
+    project.write(
+        "test_it.py",
+        """
+        import os
+        from client import ask
+
+        URL = os.environ["OPENAI_BASE_URL"]
+
+        def test_it(parity):
+            parity.reply("Hello")
+            assert ask(url=URL) == "Hello"
+        """,
+    )
+    project.run("parity", "exec", "--", *PYTEST).expect(1, "parity_autouse = true")
+    project.write("pytest.ini", "[pytest]\nparity_autouse = true")
+    project.run("parity", "exec", "--", *PYTEST).expect(0, "1 passed")
+
+
 def test_the_server_ends_with_a_runner_that_is_killed(project):
     project.write("test_it.py", "import time\ndef test_it(parity):\n print('\\nready', flush=True)\n time.sleep(600)")
     assert_server_ends_with_killed_runner(project, *PYTEST, "-s")

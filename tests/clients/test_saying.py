@@ -5,7 +5,6 @@ import openai
 import pytest
 from google import genai
 from pydantic import BaseModel
-from test_sessions import PASSED, Session
 
 HI = [{"role": "user", "content": "Hi"}]
 STRICT = {"_strict_response_validation": True}
@@ -13,14 +12,6 @@ STRICT = {"_strict_response_validation": True}
 
 class Weather(BaseModel):
     degrees: int
-
-
-@pytest.fixture
-def session(url):
-    session = Session(url)
-    with session.environment():
-        yield session
-    assert session.end() == PASSED
 
 
 def test_a_structured_answer_is_parsed(session):
@@ -87,3 +78,45 @@ def test_given_vectors_arrive_after_a_retry(session):
     with genai.Client() as client:
         assert client.models.embed_content(model="m", contents="cat").embeddings[0].values == [0.25]
     assert session.statuses() == [503, 200, 200]
+
+
+def test_anthropics_rare_blocks_are_the_same_whole_and_streamed(session):
+    citation = {
+        "type": "web_search_result_location",
+        "url": "https://example.com",
+        "cited_text": "18",
+        "encrypted_index": "x",
+    }
+    blocks = [
+        {"type": "redacted_thinking", "data": "opaque"},
+        {"type": "server_tool_use", "id": "srvtoolu_1", "name": "web_search", "input": {"query": "Lima"}},
+        {"type": "web_search_tool_result", "tool_use_id": "srvtoolu_1", "content": []},
+    ]
+    members = {"usage": {"server_tool_use": {"web_search_requests": 1, "web_fetch_requests": 0}}}
+    raw = {"blocks": blocks, "block_members": [{"citations": [citation]}], "members": members}
+    session.reply(text=["It is ", "18."], raw={"anthropic": raw}, times=2)
+
+    messages = anthropic.Anthropic(**STRICT).messages
+    whole = messages.create(model="m", max_tokens=9, messages=HI)
+    with messages.stream(model="m", max_tokens=9, messages=HI) as stream:
+        streamed = stream.get_final_message()
+    for message in [whole, streamed]:
+        content = [block.model_dump(exclude_none=True) for block in message.content]
+        assert content == [*blocks, {"type": "text", "text": "It is 18.", "citations": [citation]}]
+        assert message.usage.server_tool_use.web_search_requests == 1
+
+
+def test_the_rare_items_of_responses_are_the_same_whole_and_streamed(session):
+    search = {"type": "web_search_call", "status": "completed", "action": {"type": "search", "query": "Lima"}}
+    citation = {"type": "url_citation", "url": "https://example.com", "title": "T", "start_index": 0, "end_index": 2}
+    additions = [{}, {"phase": "commentary", "content": [{"annotations": [citation]}]}, {"namespace": "crm"}]
+    raw = {"responses": {"blocks": [search], "block_members": additions}}
+    session.reply(thinking="", text="18.", tools=[{"name": "find"}], raw=raw, times=2)
+
+    responses = openai.OpenAI(**STRICT).responses
+    events = list(responses.create(model="m", input="Hi", stream=True))
+    assert "response.output_text.annotation.added" in [event.type for event in events]
+    for response in [responses.create(model="m", input="Hi"), events[-1].response]:
+        searched, reasoning, message, call = response.output
+        assert (searched.action.query, reasoning.summary, call.namespace) == ("Lima", [], "crm")
+        assert (message.phase, message.content[0].annotations[0].url) == ("commentary", "https://example.com")

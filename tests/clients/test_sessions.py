@@ -1,10 +1,6 @@
 """Real SDKs, which have only a session's `env` to go by, get that session's inline replies."""
 
-import json
-import os
 import subprocess
-import urllib.request
-from unittest import mock
 
 import anthropic
 import ask as python_sdks
@@ -14,41 +10,12 @@ from conftest import node_command
 from deepgram import DeepgramClient, DeepgramClientEnvironment
 from google.genai import errors
 from round_trip import both_ways
+from sessions import PASSED, Session
 from test_speech import AUDIO
 
 PYTHON = [f"python-{name}" for name in python_sdks.CLIENTS]
 TYPESCRIPT = [f"typescript-{name}" for name in ["anthropic", "chat", "responses", "azure", "vercel"]]
-PASSED = {"ok": True, "failures": []}
 WEATHER = {"name": "weather", "input": {"city": "Lima"}}
-
-
-class Session:
-    """One session of the server at `url`, through the routes under `/_parity/sessions`."""
-
-    def __init__(self, url):
-        self.route = f"{url}/_parity/sessions"
-        opened = self.send("POST", body={})
-        self.route += f"/{opened['id']}"
-        self.env = opened["env"]
-
-    def send(self, method, path="", body=None):
-        data = None if body is None else json.dumps(body).encode()
-        request = urllib.request.Request(self.route + path, data, method=method)
-        with urllib.request.urlopen(request) as response:
-            return json.load(response)
-
-    def reply(self, **reply):
-        self.send("POST", "/replies", reply)
-
-    def statuses(self):
-        return [request["status"] for request in self.send("GET", "/requests")["requests"]]
-
-    def end(self):
-        return self.send("DELETE")
-
-    def environment(self):
-        """A context in which the session's variables are all that this process has."""
-        return mock.patch.dict(os.environ, self.env, clear=True)
 
 
 class TypeScriptError(Exception):

@@ -100,3 +100,31 @@ def test_no_settings_file_turns_recording_on(project: Project, api: StandIn) -> 
     project.write("vitest.config.mjs", 'export default { test: { env: { PARITY_RECORD: "all" } } };')
     project.run(*VITEST, **api.variables()).expect(1, "a settings file cannot set PARITY_RECORD")
     assert not api.prompts
+
+
+def test_a_teardown_that_fails_or_a_second_owner_writes_nothing(project: Project, api: StandIn) -> None:
+    project.write(
+        "it.test.mjs",
+        IMPORTS
+        + ASKS
+        + """
+        test("first", asks("Lima", "one.json"));
+        test("other", asks("Quito", "one.json"));
+
+        const withTeardown = test.extend({
+          broken: async ({}, use) => {
+            await use(1);
+            throw new Error("in teardown");
+          },
+        });
+        withTeardown("tears down", ({ parity, broken }) => asks("Cali")({ parity }));
+        """,
+    )
+    ran = project.run(*VITEST, PARITY_RECORD="missing", **api.variables())
+    ran.expect(1, "2 failed | 1 passed", 'it belongs to "it.test.mjs > first"', "in teardown")
+    assert recorded(project) == ["one.json"]
+
+    project.edit("one.json", "You said Lima", "You said Cusco")
+    output = project.run(*VITEST, "-t", "first").expect(1, "it has changed since it was recorded").output
+    command = re.findall(r"to record it: (.*)", output)[0]
+    project.run("sh", "-c", command.replace("npx ", ""), **api.variables()).expect(0, "1 passed | 2 skipped")

@@ -1,5 +1,9 @@
-"""Records a real model server once through both plugins, and replays with the server stopped."""
+"""Records a real model server once through both plugins, and replays with the server stopped.
 
+It also compares the answers of the Ollama provider with that server's.
+"""
+
+import json
 import os
 import socket
 import subprocess
@@ -8,9 +12,13 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
+from urllib.error import HTTPError
+from urllib.request import urlopen
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "clients"))
 
+from conftest import serving
 from projects import ROOT, Project, install_tarballs, install_wheel
 
 # Ollama takes a model only by a path that has no link in it.
@@ -117,3 +125,59 @@ def test_both_plugins_replay_what_the_model_said(tmp_path: Path) -> None:
     print(*said(live), sep="\n")
     assert len(said(live)) == 3
     assert said(replayed) == said(live)
+
+
+HI = [{"role": "user", "content": "Hi"}]
+SMALL = {"model": "small"}
+OLLAMA_REQUESTS = [
+    ("tags", None),
+    ("version", None),
+    ("show", SMALL),
+    ("show", {}),
+    ("chat", SMALL | {"messages": HI}),
+    ("chat", SMALL | {"messages": HI, "stream": False}),
+    ("chat", SMALL),
+    ("chat", {"messages": HI}),
+    ("chat", SMALL | {"messages": [{"role": "user", "content": ["Hi"]}]}),
+    ("chat", SMALL | {"messages": [{"role": "wizard", "content": "Hi"}, {"role": "tool", "content": "Hi"}]}),
+    ("chat", SMALL | {"messages": [{"role": "assistant", "tool_calls": [{"function": {"arguments": "{}"}}]}]}),
+    ("generate", SMALL | {"prompt": "Hi"}),
+    ("generate", SMALL | {"prompt": "Hi", "stream": False}),
+    ("generate", SMALL | {"prompt": "Hi", "raw": True, "system": "Be brief."}),
+    ("generate", SMALL),
+    ("generate", {"prompt": "Hi"}),
+    ("embed", SMALL | {"input": ["a", "b"]}),
+    ("embed", SMALL | {"input": 3}),
+    ("embed", SMALL),
+    ("embeddings", SMALL | {"prompt": "a"}),
+    ("embeddings", SMALL),
+]
+
+
+def shape(value: Any, name: str = "") -> Any:
+    """The names and types in a value, without what describes one model's insides."""
+    if isinstance(value, dict) and name != "model_info":
+        return {member: shape(inner, member) for member, inner in value.items()}
+    if isinstance(value, list) and name != "tensors":
+        return [shape(item) for item in value[:1]]
+    return "number" if type(value) in (int, float) else type(value).__name__
+
+
+def answer(url: str, endpoint: str, request: Any) -> Any:
+    """An answer's status, its type, and the shapes of its first and last lines."""
+    try:
+        response = urlopen(f"{url}/api/{endpoint}", None if request is None else json.dumps(request).encode())
+    except HTTPError as refusal:
+        response = refusal
+    with response:
+        lines = response.read().splitlines()
+    return response.status, response.headers["content-type"], shape(json.loads(lines[0])), shape(json.loads(lines[-1]))
+
+
+def test_the_provider_answers_in_the_shapes_of_the_real_server(tmp_path: Path) -> None:
+    assert not is_listening()
+    with model_server(tmp_path) as variables:
+        real = [answer(variables["ANTHROPIC_BASE_URL"], *request) for request in OLLAMA_REQUESTS]
+    with serving(ROOT / "target/debug/parity", tmp_path, ["--scenario", "streaming_text"]) as url:
+        for request, expected in zip(OLLAMA_REQUESTS, real, strict=True):
+            assert answer(url, *request) == expected, request

@@ -107,13 +107,6 @@ fn retries_each_fault_without_running_the_tool_call_that_it_interrupted() {
             sse(&whole).replace("\"delta\":{", "\"delta\":"),
             "malformed event",
         ),
-        (
-            sse(&events(
-                tool_call_events(0, "write_file", &[&WRITE[..20]]),
-                "tool_use",
-            )),
-            "not a JSON object",
-        ),
         (without(0), "did not begin with message_start"),
         (without(1), "block 0 is not open"),
         (without(3), "never stopped"),

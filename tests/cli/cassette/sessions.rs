@@ -105,6 +105,28 @@ fn only_a_test_that_passed_is_written_and_its_requests_are_in_the_journal() {
 }
 
 #[test]
+fn a_recording_that_is_held_is_written_only_when_its_test_has_passed_after_all() {
+    let project = Project::new();
+    let server = serve(&project, &["--record", "missing"]);
+    for passed in [false, true] {
+        let test = Test::open(&server, plain());
+        test.ask(&chat("Hi")).ok();
+        let verdict = test.end(r#"{"hold": true, "journal": true}"#);
+        assert_eq!(verdict["journal"]["requests"][0]["model"], "m");
+        assert!(!project.room.path("tests/c.json").exists());
+
+        let held = Test {
+            server: &server,
+            id: verdict["held"].as_str().unwrap().into(),
+        };
+        held.ask(&chat("More")).refused(404, "it has ended");
+        let verdict = held.end(&json!({ "passed": passed }).to_string());
+        assert_eq!(verdict["ok"], true, "{verdict}");
+        assert_eq!(project.room.path("tests/c.json").exists(), passed);
+    }
+}
+
+#[test]
 fn a_session_can_neither_leave_the_servers_folders_nor_turn_recording_on() {
     let project = Project::new();
     project.room.write("tests/keep", "");
@@ -163,12 +185,12 @@ fn a_test_chooses_its_redactor_policy_and_volatile_values() {
         "{text}"
     );
     assert_eq!(project.openai.calls(), 1);
-    try_open(&server, plain()).refused(400, "under a redaction policy");
+    try_open(&server, plain()).refused(409, "under a redaction policy");
 
     project
         .room
         .write("tests/p.toml", "secrets = ['Bluebird', 'Redwing']");
-    try_open(&server, cassette.clone()).refused(400, "another redactor or policy");
+    try_open(&server, cassette.clone()).refused(409, "another redactor or policy");
     cassette["record"] = "all".into();
     let test = Test::open(&server, cassette);
     test.ask(&chat("Bluebird and Redwing")).ok();

@@ -45,7 +45,7 @@ fn a_bare_comment_comes_before_and_between_deltas() {
         reply.text().starts_with(":\n\n")
             && reply
                 .text()
-                .contains("one.\"}}\n\n:\n\nevent: content_block_delta")
+                .contains("six.\"}}\n\n:\n\nevent: content_block_delta")
     );
     assert_eq!(reply.events(), plain(WORDS, MESSAGES).events());
 }

@@ -31,6 +31,7 @@ class Reply:
     text: str = ""
     calls: dict[int, Json] = field(default_factory=dict)
     tokens: int = 0
+    pings: int = 0
     whole: bool = False
     last_delta: str | None = None
 
@@ -88,8 +89,10 @@ def take_messages(reply: Reply, name: str, event: Json) -> None:
     elif name == "message_stop":
         reply.whole = True
     elif name == "ping":
-        assert "no_pings" not in BUGS
-        assert not (comments and "no_pings_after_comments" in BUGS)
+        # Every stream has one ping.
+        reply.pings += 1
+        assert reply.pings == 1 or "one_ping" not in BUGS
+        assert reply.pings == 1 or not (comments and "one_ping_after_comments" in BUGS)
     elif name not in ("message_start", "content_block_start", "content_block_stop"):
         assert "knows_all_events" not in BUGS
 

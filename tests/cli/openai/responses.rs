@@ -116,7 +116,6 @@ fn refuses_malformed_requests() {
         ("/input", json!([]), "'input'"),
         ("/input", json!(1), "expected a string or a list"),
         ("/temperature", json!(-1), "'temperature'"),
-        ("/conversation", json!("conv_1"), "keeps no conversations"),
         ("/tools", json!({}), "Invalid 'tools'"),
         (
             "/tools/0",
@@ -250,12 +249,16 @@ fn a_compressed_body_gets_the_same_answer_and_a_corrupt_one_a_400() {
 }
 
 #[test]
-fn an_upgrade_gets_426_and_a_count_is_no_turn() {
+fn a_conversation_that_was_never_made_is_not_found() {
+    let request = with(&ask("Hi"), "/conversation", json!("conv_1"));
+    let answer = Room::new().serve(&[]).post(RESPONSES, &request);
+    answer.refused(404, "Conversation with id 'conv_1' not found");
+}
+
+#[test]
+fn a_get_is_refused_and_a_count_is_no_turn() {
     let server = Room::new().serve(&[]);
     let key = ("authorization", "Bearer k");
-    server
-        .send("GET", RESPONSES, &[key, ("upgrade", "websocket")], b"")
-        .refused(426, "WebSocket");
     server
         .send("GET", RESPONSES, &[key], b"")
         .refused(405, "Invalid method");
@@ -266,7 +269,7 @@ fn an_upgrade_gets_426_and_a_count_is_no_turn() {
             .json()["input_tokens"],
         2
     );
-    assert_eq!(kinds(&server), ["upgrade", "refused", "count_tokens"]);
+    assert_eq!(kinds(&server), ["refused", "count_tokens"]);
 }
 
 #[test]

@@ -224,6 +224,52 @@ fn recording_again_changes_only_the_file_of_a_changed_call() {
     while_serving(replay(&room, &[]), ask(["one", "new", "three"])).exits(0);
 }
 
+#[test]
+fn adding_removing_or_moving_a_call_changes_no_other_file() {
+    let api = StandIn::start();
+    // The requests are long and alike, so that they are stored as differences.
+    let ask = |prompts: &'static str| {
+        move |server: &Serving| {
+            for prompt in prompts.split(' ') {
+                let long = format!("{} {prompt}", "context ".repeat(400));
+                server.post("/v1/messages", &chat(&long)).ok();
+            }
+        }
+    };
+    let room = recorded(&api.url, &[], ask("one two three"));
+    let files = || {
+        let with_text = |name| (room.read(&format!("pack/{name}")), name);
+        Vec::from_iter(references(&room).into_iter().map(with_text))
+    };
+    let before = files();
+    assert!(before[1].0.contains("parity_request_delta"));
+
+    for (prompts, places) in [
+        ("one new two three", &[0, 2, 3][..]),
+        ("first one two new three", &[1, 2, 4]),
+        ("one two", &[0, 1]),
+    ] {
+        while_serving(record(&room, &api.url, &["--replace"]), ask(prompts)).exits(0);
+        let after = files();
+        for (file, &place) in before.iter().zip(places) {
+            assert_eq!(*file, after[place], "{prompts}");
+        }
+        room.parity(&["pack", "verify", "pack"]).exits(0);
+        while_serving(replay(&room, &[]), ask(prompts)).exits(0);
+    }
+
+    while_serving(record(&room, &api.url, &["--replace"]), ask("two one")).exits(0);
+    assert_eq!(references(&room), [&*before[1].1, &*before[0].1]);
+    while_serving(replay(&room, &[]), ask("two one")).exits(0);
+
+    let mut manifest = room.json("pack/manifest.json");
+    let listed = manifest["cases"][0]["cassette_refs"].as_array_mut();
+    listed.unwrap().reverse();
+    room.write("pack/manifest.json", manifest.to_string());
+    let reordered = crate::support::run(replay(&room, &[]).args(["--", "true"]));
+    reordered.exits(2).warns("out of order");
+}
+
 fn tool_call(id: Value, a: u8) -> Value {
     let params =
         json!({ "name": "add", "arguments": { "a": a }, "_meta": { "progressToken": id } });

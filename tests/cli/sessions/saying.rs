@@ -3,40 +3,12 @@
 use serde_json::{Value, json};
 
 use super::Session;
+use super::apis::{ANTHROPIC, CHAT, GEMINI, RESPONSES};
 use crate::support::{Answer, Room};
 
-const ANTHROPIC: &str = "/v1/messages";
-const CHAT: &str = "/v1/chat/completions";
-const RESPONSES: &str = "/v1/responses";
 const EMBEDDINGS: &str = "/v1/embeddings";
-const GEMINI: &str = "/v1beta/models/m:generateContent";
 
 impl Session<'_> {
-    fn post_to(&self, path: &str, request: &Value) -> Answer {
-        self.server.post(&format!("{}{path}", self.prefix), request)
-    }
-
-    /// Says "Hi" in the API that has this path.
-    fn greet(&self, path: &str, stream: bool) -> Answer {
-        let messages = json!([{ "role": "user", "content": "Hi" }]);
-        let request = match path {
-            GEMINI => json!({ "contents": [{ "parts": [{ "text": "Hi" }] }] }),
-            RESPONSES => json!({ "model": "m", "input": "Hi", "stream": stream }),
-            _ => json!({ "model": "m", "max_tokens": 9, "messages": messages, "stream": stream }),
-        };
-        self.post_to(path, &request)
-    }
-
-    /// What the API's whole answer has at a JSON pointer.
-    #[track_caller]
-    fn said(&self, path: &str, pointer: &str) -> Value {
-        let answer = self.greet(path, false).ok().json();
-        let found = answer.pointer(pointer);
-        found
-            .unwrap_or_else(|| panic!("no {pointer} in {answer}"))
-            .clone()
-    }
-
     fn embed(&self, inputs: &[&str]) -> Answer {
         self.post_to(EMBEDDINGS, &json!({ "model": "small", "input": inputs }))
     }
@@ -148,7 +120,8 @@ fn a_refusal_is_worded_as_each_api_words_one() {
     let server = room.serve(&[]);
     let session = Session::open(&server);
     session.reply(json!({ "refusal": "No.", "times": "any" }));
-    let message = json!({ "role": "assistant", "content": null, "refusal": "No." });
+    let message =
+        json!({ "role": "assistant", "content": null, "refusal": "No.", "annotations": [] });
     let part = json!({ "type": "refusal", "refusal": "No." });
     assert_eq!(session.said(CHAT, "/choices/0/message"), message);
     assert_eq!(session.said(CHAT, "/choices/0/finish_reason"), "stop");

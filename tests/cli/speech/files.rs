@@ -222,3 +222,36 @@ fn openai_refuses_a_form_for_one_change() {
     large.push(0);
     transcription(&server, &[MODEL], Some(&large)).refused(413, "size limit");
 }
+
+#[test]
+fn paragraphs_end_at_a_new_speaker_and_hold_sentences() {
+    let script = "[[turn]]\ntranscript = 'One. Two'\n[[turn]]\ntranscript = 'three?'\n[[turn]]\ntranscript = 'Four'\nspeaker = 1";
+    let (_room, server) = serve(&[("talk", script)], &["--scenario", "talk"]);
+    let ask = |query: &str| best(prerecorded(&server, query, &wav(1600)))["paragraphs"].take();
+
+    assert!(ask("punctuate=true").is_null());
+    assert_eq!(
+        ask("smart_format=true")["transcript"],
+        "\nOne. Two three?\n\nFour"
+    );
+    let paragraphs = ask("paragraphs=true&diarize=true")["paragraphs"].take();
+    assert_eq!(times(&paragraphs), [(0.0, 1.2), (1.2, 1.6)]);
+    assert_eq!(
+        paragraphs[0]["sentences"][1],
+        json!({ "text": "Two three?", "start": 0.4, "end": 1.2 })
+    );
+    assert_eq!(paragraphs[1]["speaker"], 1);
+}
+
+#[test]
+fn only_nova_3_refuses_keywords() {
+    let (_room, server) = dictation();
+    let ask = |query: &str| prerecorded(&server, query, &wav(1));
+    assert_refused(
+        &ask("model=nova-3-medical&keywords=a"),
+        400,
+        "use `keyterm` instead",
+    );
+    ask("model=nova-3&keyterm=a").ok();
+    ask("model=nova-2&keywords=a").ok();
+}

@@ -122,11 +122,10 @@ fn the_fault_flag_reaches_speech() {
     );
     assert_eq!(prerecorded(&server, "", &wav(1)).status, 503);
     assert_eq!(journal(&server)[0]["fault"], "status");
-    assert_refused(
-        &prerecorded(&server, "", &wav(1)),
-        400,
-        "the only kind of fault is `status`",
-    );
+    let cut = prerecorded(&server, "", &wav(1));
+    assert_eq!(cut.status, 200);
+    let announced: usize = cut.header("content-length").unwrap().parse().unwrap();
+    assert_eq!(cut.body.len(), announced / 2);
     assert!(
         prerecorded(&server, "", &wav(1))
             .ok()
@@ -173,4 +172,33 @@ fn a_script_that_cannot_be_spoken_does_not_load() {
     ] {
         list(turns).exits(2).warns(words);
     }
+}
+
+#[test]
+fn a_streamed_transcript_is_struck_between_its_words() {
+    let script = "[[turn]]\ntranscript = 'One two three'\nfaults = [{ kind = 'error_event', after_deltas = 2 }]";
+    let (_room, server) = serve(&[("struck", script)], &["--scenario", "struck"]);
+    let fields = [("model", "m"), ("stream", "true")];
+    let events = transcription(&server, &fields, Some(&wav(1))).ok().events();
+    assert_eq!(events.len(), 3);
+    assert_eq!(events[1]["delta"], "two ");
+    assert_eq!(events[2]["error"]["type"], "server_error");
+}
+
+#[test]
+fn pacing_holds_back_the_transcript_of_a_file_and_of_a_live_stream() {
+    let wait = Duration::from_secs(1);
+    let script = "[[turn]]\ntranscript = 'One'\npacing.first_token_ms = 1000";
+    let (_room, server) = serve(&[("slow", script)], &["--scenario", "slow"]);
+    // The first request also waits for the provider to be compiled.
+    prerecorded(&server, "", &wav(1)).ok();
+
+    let started = std::time::Instant::now();
+    prerecorded(&server, "", &wav(1)).ok();
+    assert!(started.elapsed() >= wait);
+
+    let started = std::time::Instant::now();
+    let ended = Live::open(&server, RAW).audio(&samples(400)).finish();
+    assert!(started.elapsed() >= wait);
+    assert_eq!(ended.outline()[0], "final 0.0+0.4 One");
 }

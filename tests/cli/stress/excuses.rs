@@ -67,7 +67,7 @@ fn an_expected_failure_of_a_rerun_hides_no_other_difference() {
 #[test]
 fn an_expected_failure_under_one_variant_hides_no_bug_in_a_mixture() {
     let expected = ["under usage-only: the output tokens that it counted"];
-    let bugs = "sums_usage+no_pings_after_comments";
+    let bugs = "sums_usage+one_ping_after_comments";
     let (ran, case) = expecting(TEXT, bugs, &expected, &["--stress"]);
     ran.exits(1);
     assert_eq!(checks(&case)[0], expected[0]);

@@ -134,6 +134,12 @@ fn any_other_difference_in_a_path_is_unrouted() {
     let wrong_paths = [
         "/v1/v1/messages",
         "/v1/v1/chat/completions",
+        "/v1/responses/chat/completions",
+        "/v1/chat/chat/completions",
+        "/v1/embeddings/chat/completions",
+        "/v1/messages/v1/messages",
+        "/v1/chat/completions/responses",
+        "/v1/chat/completion",
         "/v1beta/v1beta/models/m:generateContent",
         "/v1beta/messages",
         "/v2/messages",
@@ -141,7 +147,7 @@ fn any_other_difference_in_a_path_is_unrouted() {
         "/v2/projects/p/locations/l/publishers/google/models/m:generateContent",
         "/api/messages",
         "/message",
-        "/completions",
+        "/completion",
     ];
     for path in wrong_paths {
         server

@@ -28,7 +28,16 @@ def tool_loop(parity):
     return "It is 18 degrees."
 
 
-@pytest.mark.parametrize("model", ["openai:gpt-5", "anthropic:claude-sonnet-4-6", "google:gemini-2.5-pro"])
+@pytest.mark.parametrize(
+    "model",
+    [
+        "openai:gpt-5",
+        "anthropic:claude-sonnet-4-6",
+        "google:gemini-2.5-pro",
+        "bedrock:us.anthropic.claude-sonnet-4-6",
+        "ollama:qwen3",
+    ],
+)
 class TestPydanticAi:
     def test_tool_loop(self, tool_loop, model):
         from pydantic_ai import Agent
@@ -117,3 +126,21 @@ class TestInstructor:
         parity.reply(json=LIMA)
         client = instructor.from_provider("openai/gpt-5", mode=instructor.Mode.JSON)
         assert client.create(Weather, [{"role": "user", "content": QUESTION}]).model_dump() == LIMA
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        "gpt-4o",
+        "openai/responses/gpt-5",
+        "claude-sonnet-4-6",
+        "gemini/gemini-2.5-pro",
+        "bedrock/us.amazon.nova-pro-v1:0",
+    ],
+)
+def test_litellm_knows_each_apis_overflow(parity, model):
+    import litellm
+
+    parity.reply(context_window=50)
+    with pytest.raises(litellm.ContextWindowExceededError):
+        litellm.completion(model, [{"role": "user", "content": "word " * 200}])
