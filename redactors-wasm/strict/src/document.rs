@@ -5,6 +5,7 @@
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::cleared::Cleared;
 use crate::deltas::{self, DELTA_KEYS, EVENT_PARTS, FRAGMENT_KEYS, StreamId};
 use crate::edit::{self, Edit, NUMBER, PHONE, SECRET};
 use crate::escapes::Escapes;
@@ -35,11 +36,13 @@ pub fn edits(
     json: &str,
     root: &Node,
     is_exempt: bool,
+    cleared: &mut Cleared,
 ) -> Vec<Edit> {
     let mut walk = Walk {
         policy,
         searcher,
         json,
+        cleared,
         edits: Vec::new(),
         streams: BTreeMap::new(),
     };
@@ -103,6 +106,7 @@ struct Walk<'a, S> {
     policy: &'a Policy,
     searcher: S,
     json: &'a str,
+    cleared: &'a mut Cleared,
     edits: Vec<Edit>,
     /// The fragments that have been set aside, to be searched once all are known.
     streams: BTreeMap<StreamId, Vec<&'a Node>>,
@@ -164,9 +168,24 @@ impl<'a, S: SearchText> Walk<'a, S> {
         self.policy.settings.mark_personal_data(&text, &mut edits);
 
         if edits.is_empty() {
-            edits = self.searcher.search(&text, place.kind == Kind::Kept);
+            edits = self.search(node, &text, place.kind == Kind::Kept);
         }
         self.edit_string(node, edits);
+    }
+
+    /// Searches the text of a string, unless an earlier pass did and found nothing.
+    fn search(&mut self, string: &Node, text: &str, is_exempt: bool) -> Vec<Edit> {
+        if is_exempt {
+            return self.searcher.search(text, true);
+        }
+        if self.cleared.has(&string.span) {
+            return Vec::new();
+        }
+        let edits = self.searcher.search(text, false);
+        if edits.is_empty() {
+            self.cleared.add(&string.span);
+        }
+        edits
     }
 
     fn is_secret(&self, place: Place, text: &str) -> bool {

@@ -5,6 +5,7 @@
 use std::borrow::Cow;
 
 use crate::edit::Span;
+use crate::rules::scan::{finder, run_end};
 
 const LONGEST_LINE_NUMBER: usize = 7;
 const LONGEST_PATH: usize = 200;
@@ -17,15 +18,14 @@ const NUMBER_ENDS: [&str; 8] = ["\t", "→", "|", " |", "│", " │", ":", "- "
 pub fn blank(text: &str) -> Cow<'_, str> {
     let mut gutters: Vec<Span> = Vec::new();
     if memchr::memchr(b'\n', text.as_bytes()).is_some() {
-        let is_diff = text.starts_with("@@") || text.contains("\n@@") || text.contains("\n+");
-        let mut start = 0;
-        for line in text.split_inclusive('\n') {
-            let number = number_length(line).unwrap_or(0);
-            let length = number + usize::from(has_diff_mark(&line[number..], is_diff));
+        let is_diff = is_diff(text);
+        let later_starts = memchr::memchr_iter(b'\n', text.as_bytes()).map(|at| at + 1);
+        for start in std::iter::once(0).chain(later_starts) {
+            let number = number_length(&text[start..]).unwrap_or(0);
+            let length = number + usize::from(has_diff_mark(&text[start + number..], is_diff));
             if length > 0 {
                 gutters.push(start..start + length);
             }
-            start += line.len();
         }
     }
     for at in memchr::memchr_iter(ESCAPE, text.as_bytes()) {
@@ -42,9 +42,16 @@ pub fn blank(text: &str) -> Cow<'_, str> {
     String::from_utf8(bytes).map_or(Cow::Borrowed(text), Cow::Owned)
 }
 
+fn is_diff(text: &str) -> bool {
+    let bytes = text.as_bytes();
+    text.starts_with("@@")
+        || finder!("\n@@").find(bytes).is_some()
+        || finder!("\n+").find(bytes).is_some()
+}
+
 /// The length of the `  12→` or `src/app.py:12:` that a line starts with.
 fn number_length(line: &str) -> Option<usize> {
-    let after_indent = line.trim_start_matches(' ');
+    let after_indent = &line[run_end(line, 0, |byte| byte == b' ')..];
     let rest = after_number(after_indent).or_else(|| after_path_and_number(line))?;
     Some(line.len() - rest.len())
 }
@@ -63,7 +70,8 @@ fn after_number(text: &str) -> Option<&str> {
 
 /// `grep` writes `PATH:12:` before a line that matches, and `PATH-13-` before one that is near it.
 fn after_path_and_number(line: &str) -> Option<&str> {
-    let is_in_path = |byte: &u8| byte.is_ascii_alphanumeric() || b"/._-".contains(byte);
+    let is_in_path =
+        |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'/' | b'.' | b'_' | b'-');
     let near = line.bytes().take(LONGEST_PATH);
     let run = &line[..near.take_while(is_in_path).count()];
     let first_mark = run.find(['/', '.'])?;

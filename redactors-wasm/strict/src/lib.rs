@@ -11,6 +11,7 @@
 //!
 //! Recordings depend on every byte of the output. A change to what is masked needs a new algorithm name.
 
+mod cleared;
 mod deltas;
 mod document;
 mod edit;
@@ -35,6 +36,7 @@ use std::sync::OnceLock;
 use parity_sdk::Result;
 use parity_sdk::redactor::{Mode, Redactor};
 
+use cleared::Cleared;
 pub use policy::Policy;
 pub use settings::{Algorithm, Settings, TagKey};
 use text::Scanner;
@@ -67,18 +69,20 @@ parity_sdk::redactor!(Strict);
 /// So a value that was masked before is left as it is, and has the fingerprint of the original.
 pub fn redact(policy: &Policy, mode: Mode, json: &str) -> Result<String> {
     let mut json = Cow::Borrowed(json);
+    let mut cleared = Cleared::default();
     for pass in 0..MOST_PASSES {
         let mut scanner = Scanner::new(policy);
         scanner.masks_whole_strings = pass >= PRECISE_PASSES;
 
         let root = outline::whole(&json)?;
-        let edits = scanner.document_edits(&json, &root);
+        let edits = scanner.document_edits(&json, &root, &mut cleared);
         if edits.is_empty() {
             return Ok(match mode {
                 Mode::Mask => json.into_owned(),
                 Mode::Drop => fingerprint::input(policy, &json, &root),
             });
         }
+        cleared = cleared.after(&edits);
         json = edit::apply(&json, &edits).into();
     }
     Err(

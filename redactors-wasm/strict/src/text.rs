@@ -5,6 +5,7 @@
 
 use std::borrow::Cow;
 
+use crate::cleared::Cleared;
 use crate::document::{self, SearchText};
 use crate::edit::{self, Edit, Span};
 use crate::escapes::Escapes;
@@ -44,8 +45,8 @@ impl<'a> Scanner<'a> {
     }
 
     /// Returns the sorted, disjoint edits for the JSON value that `root` outlines in `json`.
-    pub fn document_edits(self, json: &str, root: &Node) -> Vec<Edit> {
-        document::edits(self.policy, self, json, root, self.is_exempt)
+    pub fn document_edits(self, json: &str, root: &Node, cleared: &mut Cleared) -> Vec<Edit> {
+        document::edits(self.policy, self, json, root, self.is_exempt, cleared)
     }
 
     /// Returns the sorted, disjoint edits for a text.
@@ -132,7 +133,7 @@ impl<'a> Scanner<'a> {
         let mut searched_to = 0;
         for root in documents {
             inner.search_escaped_lines(text, searched_to..root.span.start, edits);
-            let found = inner.document_edits(text, root);
+            let found = inner.document_edits(text, root, &mut Cleared::default());
             if !found.is_empty() {
                 edited_documents.push(root.span.clone());
             }

@@ -6,6 +6,7 @@
 
 mod look;
 mod name;
+mod recent;
 mod spelling;
 mod stand_in;
 mod suspect;
@@ -14,7 +15,8 @@ use crate::edit::is_marker;
 use crate::names::{self, Kind};
 use crate::values::{self, after_scheme};
 pub use look::{Look, look};
-pub use name::{STEMS, is_variable_name, kind};
+pub use name::{STEMS, is_variable_name};
+pub use recent::kind;
 pub use spelling::{has_few_words, is_scrambled};
 pub use stand_in::is_placeholder;
 pub use suspect::{

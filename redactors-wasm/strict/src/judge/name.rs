@@ -44,12 +44,12 @@ const DESCRIPTIVE: &[&str] = &[
     "sock", "socket",
 ];
 
-/// The kind of a name by the built-in lists alone.
+/// Works out the kind of a name. Others ask `recent`, which remembers the answer.
 pub fn kind(name: &str) -> Kind {
     let is_numbered_key = name
         .strip_prefix("key")
         .is_some_and(|number| number.parse::<u32>().is_ok());
-    if name.len() > names::LONGEST || ends_with_marker(name) || is_numbered_key {
+    if ends_with_marker(name) || is_numbered_key {
         return Kind::Plain;
     }
     let words = names::words(name);

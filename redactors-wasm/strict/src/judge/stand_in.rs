@@ -1,11 +1,8 @@
 //! Knows what people write in a secret's place: references, templates, placeholders and labels.
 
-use std::sync::LazyLock;
-
-use super::name::kind;
-use super::{Bond, is_scrambled};
+use super::{Bond, is_scrambled, kind};
 use crate::names::{self, Kind};
-use crate::rules::scan::Needles;
+use crate::rules::needles::Needles;
 use crate::values;
 
 /// How a value starts that says where the secret is kept, or that is its hash.
@@ -64,7 +61,7 @@ const GRAMMAR: &[&str] = &[
 
 /// Whether a value points at a secret or has a gap for one, however random the rest of it looks.
 pub fn is_reference(value: &str) -> bool {
-    static ANY_GAP: LazyLock<Needles> = LazyLock::new(|| Needles::new(GAPS.iter().copied()));
+    static ANY_GAP: Needles = Needles::new(GAPS);
 
     // GraphQL and Kotlin write `String!` and `String?`.
     let value = value.trim_end_matches(['!', '?']);

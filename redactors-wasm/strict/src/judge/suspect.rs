@@ -43,7 +43,22 @@ pub enum Suspect {
 
 /// Whether a byte continues a word that may be a suspect.
 pub fn is_in_suspect(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || b"+/_-.!@#$%^&*".contains(&byte)
+    byte.is_ascii_alphanumeric()
+        || matches!(
+            byte,
+            b'+' | b'/'
+                | b'_'
+                | b'-'
+                | b'.'
+                | b'!'
+                | b'@'
+                | b'#'
+                | b'$'
+                | b'%'
+                | b'^'
+                | b'&'
+                | b'*'
+        )
 }
 
 pub fn suspect(word: &str) -> Option<Suspect> {

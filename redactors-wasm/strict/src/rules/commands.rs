@@ -1,10 +1,9 @@
 //! The second algorithm's rule for passwords that only their place gives away: after a command's short flag, in a login
 //! with no URL around it, or in a line of `.pgpass`.
 
-use std::sync::LazyLock;
-
+use super::needles::{Needles, needles_of};
 use super::pairs::value::{self, after_spaces};
-use super::scan::{Needles, ends_with_word, head, is_word_or_dash, run_end, tail};
+use super::scan::{ends_with_word, head, is_word_or_dash, run_end, tail};
 use crate::edit::{EMAIL, Edit, Span};
 use crate::judge::{self, Bond, Look};
 use crate::names::Kind;
@@ -25,6 +24,8 @@ enum Takes {
     Login,
     /// As the last of the words that follow.
     LastWord,
+    /// As its first word, which it prints into a pipe.
+    Printed,
 }
 
 struct Command {
@@ -72,6 +73,7 @@ const COMMANDS: &[Command] = &[
     command("net use ", &["use"], Takes::LastWord),
     command("net user ", &["user"], Takes::LastWord),
     command("rabbitmqctl", &["add_user", "change_password"], Takes::LastWord),
+    command("echo ", &[], Takes::Printed),
 ];
 /// What precedes a login that is written `user/password`.
 const ORACLE_HINTS: &[&str] = &[
@@ -88,24 +90,24 @@ const READERS: &[&str] = &[
 ];
 
 pub fn find(text: &str, edits: &mut Vec<Edit>) {
-    static NAMES: LazyLock<Needles> = LazyLock::new(|| {
-        let names = COMMANDS.iter().map(|command| command.name);
-        Needles::new(names.chain(["echo ", ":5432:", ":*:"]))
-    });
+    static NAMES: Needles = needles_of!(COMMANDS, command => command.name);
 
     let mut from = 0;
     while let Some(found) = NAMES.find(text, from) {
         from = found.end;
-        let name = &text[found.clone()];
-        if name.starts_with(':') {
-            edits.extend(in_pgpass(text, found.end).map(Edit::secret));
-        } else if ends_with_word(&text[..found.start]) {
-            continue;
-        } else if let Some(command) = COMMANDS.iter().find(|command| command.name == name) {
-            edits.extend(in_command(text, command, found.start).map(Edit::secret));
-        } else {
-            edits.extend(in_echo(text, found.end).map(Edit::secret));
-        }
+        let command = COMMANDS
+            .iter()
+            .find(|command| command.name == &text[found.clone()]);
+        let password = match command {
+            _ if ends_with_word(&text[..found.start]) => None,
+            Some(command) if command.takes == Takes::Printed => in_echo(text, found.end),
+            Some(command) => in_command(text, command, found.start),
+            None => None,
+        };
+        edits.extend(password.map(Edit::secret));
+    }
+    for colon in memchr::memchr_iter(b':', text.as_bytes()) {
+        edits.extend(in_pgpass(text, colon).map(Edit::secret));
     }
 
     let mut passwords = Vec::new();
@@ -185,7 +187,7 @@ fn in_command(text: &str, command: &Command, start: usize) -> Option<Span> {
         }
         if command.flags.contains(&written) {
             match command.takes {
-                Takes::Attached => return None,
+                Takes::Attached | Takes::Printed => return None,
                 Takes::LastWord => {
                     break words
                         .take_while(|word| !text[word.clone()].starts_with('#'))
@@ -260,8 +262,13 @@ fn in_echo(text: &str, start: usize) -> Option<Span> {
     is_password(&text[word.clone()], Bond::Literal).then_some(word)
 }
 
-/// The password in `host:5432:database:user:password`, given where the database starts.
-fn in_pgpass(text: &str, start: usize) -> Option<Span> {
+/// The password in `host:5432:database:user:password`, given where the colon before the port is.
+fn in_pgpass(text: &str, colon: usize) -> Option<Span> {
+    let start = match text.as_bytes()[colon + 1..] {
+        [b'5', b'4', b'3', b'2', b':', ..] => colon + ":5432:".len(),
+        [b'*', b':', ..] => colon + ":*:".len(),
+        _ => return None,
+    };
     let line = head(&text[start..], LONGEST_LOGIN)
         .split(char::is_whitespace)
         .next()?;

@@ -1,8 +1,7 @@
 //! The shapes that the second algorithm adds: keys that have base64 or other signs in them, and hashes of passwords.
 
-use std::sync::LazyLock;
-
-use super::scan::{Needles, is_word_or_dash, run_end};
+use super::needles::{Needles, needles_of};
+use super::scan::{finder, is_word_or_dash, next_long_run, run_end};
 use crate::edit::{Edit, Span};
 use crate::judge;
 use crate::values::{is_base64, is_name};
@@ -15,8 +14,7 @@ const SHORTEST_BODY: usize = 20;
 /// From this length, a body need not be scrambled. It only must not be a name.
 const LONG_BODY: usize = 40;
 
-/// What Azure's keys have in them, and where.
-const AZURE_SIGNATURE: &str = "JQQJ9";
+/// How far into a key of Azure's its fixed letters start.
 const AZURE_SIGNATURE_AT: usize = 52;
 
 /// Each kind of key: how it starts, and the signs that it has beside letters and digits.
@@ -37,10 +35,7 @@ const SHAPES: &[[&str; 2]] = &[
     ["$2a$", CRYPT], ["$2b$", CRYPT], ["$2y$", CRYPT], ["$6$", CRYPT], ["$y$", CRYPT], ["$apr1$", CRYPT], ["$argon2", CRYPT],
 ];
 
-static STARTS: LazyLock<Needles> = LazyLock::new(|| {
-    let starts = SHAPES.iter().map(|[start, _]| *start);
-    Needles::new(starts.chain([AZURE_SIGNATURE]))
-});
+static STARTS: Needles = needles_of!(SHAPES, shape => shape[0]);
 
 /// Whether a text starts as a key does. Some keys are long enough to be taken for media otherwise.
 pub fn starts_text(text: &str) -> bool {
@@ -48,19 +43,27 @@ pub fn starts_text(text: &str) -> bool {
 }
 
 pub fn find(text: &str, edits: &mut Vec<Edit>) {
+    let is_visible = |byte: u8| byte.is_ascii_graphic();
     let mut from = 0;
+    while let Some(word) = next_long_run(text, from, SHORTEST_BODY, is_visible) {
+        find_in_last_word(&text[..word.end], word.start, edits);
+        for offset in finder!("JQQJ9").find_iter(text[word.clone()].as_bytes()) {
+            edits.extend(azure_key(text, word.start + offset).map(Edit::secret));
+        }
+        from = word.end;
+    }
+}
+
+/// Searches the word that starts at `from` and ends the text.
+fn find_in_last_word(text: &str, mut from: usize, edits: &mut Vec<Edit>) {
     while let Some(found) = STARTS.find(text, from) {
         from = found.end;
-        let Some([_, signs]) = SHAPES
+        let shape = SHAPES
             .iter()
-            .find(|[start, _]| *start == &text[found.clone()])
-        else {
-            edits.extend(azure_key(text, found.start).map(Edit::secret));
+            .find(|[start, _]| *start == &text[found.clone()]);
+        let Some([_, signs]) = shape.filter(|_| !is_inside_word(&text[..found.start])) else {
             continue;
         };
-        if is_inside_word(&text[..found.start]) {
-            continue;
-        }
 
         let is_in_body =
             |byte: u8| byte.is_ascii_alphanumeric() || signs.as_bytes().contains(&byte);

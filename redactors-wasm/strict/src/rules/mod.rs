@@ -7,6 +7,7 @@ mod commands;
 mod email;
 mod first;
 pub mod long_keys;
+pub mod needles;
 mod pairs;
 mod phone;
 mod private_key;

@@ -5,7 +5,7 @@
 
 use std::ops::RangeInclusive;
 
-use super::scan::{ends_with_word, head, is_unspaced, is_word, run_end, tail};
+use super::scan::{ends_with_word, head, is_unspaced, is_word, next_digit, run_end, tail};
 use crate::edit::{Edit, PHONE, Span};
 use crate::policy::Policy;
 use crate::values::amid_base64;
@@ -43,7 +43,7 @@ const LONGEST_EXTENSION: usize = 7;
 
 pub fn find(policy: &Policy, text: &str, edits: &mut Vec<Edit>) {
     let mut from = 0;
-    while let Some(first_digit) = next_digit(text.as_bytes(), from) {
+    while let Some(first_digit) = next_digit(text, from) {
         match number(text, first_digit) {
             Some(span)
                 if !amid_base64(text, &span) && (policy.is_first() || !is_data(text, &span)) =>
@@ -76,22 +76,6 @@ fn is_data(text: &str, span: &Span) -> bool {
             .is_ok_and(|number| number % 8 == 0 || number % 50 == 0)
     };
     is_in_row || written.split(' ').all(is_round)
-}
-
-fn next_digit(bytes: &[u8], from: usize) -> Option<usize> {
-    const CHUNK: usize = 16;
-
-    // With no early exit inside a chunk, the compiler checks many bytes at once.
-    let has_digit = |chunk: &[u8; CHUNK]| {
-        let bytes = chunk.iter();
-        bytes.fold(false, |any, byte| any | byte.is_ascii_digit())
-    };
-    let (chunks, _) = bytes[from..].as_chunks();
-    let clear_chunks = chunks.iter().take_while(|chunk| !has_digit(chunk)).count();
-
-    let start = from + CHUNK * clear_chunks;
-    let offset = bytes[start..].iter().position(u8::is_ascii_digit)?;
-    Some(start + offset)
 }
 
 fn is_digit(c: char) -> bool {

@@ -1,9 +1,5 @@
 //! Small tools for moving through text, which the rules share.
 
-use aho_corasick::automaton::Automaton;
-use aho_corasick::dfa::DFA;
-use aho_corasick::{Input, MatchKind};
-
 use crate::edit::Span;
 
 /// Where the run of wanted bytes that starts at `from` ends.
@@ -43,31 +39,56 @@ pub fn tail(text: &str, most: usize) -> &str {
     &text[start..]
 }
 
-/// A searcher for several literal texts at once.
-pub struct Needles(DFA);
+/// Where the first digit is at or after `from`.
+pub fn next_digit(text: &str, from: usize) -> Option<usize> {
+    const CHUNK: usize = 16;
 
-impl Needles {
-    pub fn new<'a>(needles: impl IntoIterator<Item = &'a str>) -> Self {
-        Self::build(needles, false)
-    }
+    // With no early exit inside a chunk, the compiler checks many bytes at once.
+    let has_digit = |chunk: &[u8; CHUNK]| {
+        let bytes = chunk.iter();
+        bytes.fold(false, |any, byte| any | byte.is_ascii_digit())
+    };
+    let bytes = text.as_bytes();
+    let (chunks, _) = bytes[from..].as_chunks();
+    let clear_chunks = chunks.iter().take_while(|chunk| !has_digit(chunk)).count();
 
-    pub fn in_any_case(needles: &[&str]) -> Self {
-        Self::build(needles.iter().copied(), true)
-    }
+    let start = from + CHUNK * clear_chunks;
+    let offset = bytes[start..].iter().position(u8::is_ascii_digit)?;
+    Some(start + offset)
+}
 
-    fn build<'a>(needles: impl IntoIterator<Item = &'a str>, ignores_case: bool) -> Self {
-        let automaton = DFA::builder()
-            .match_kind(MatchKind::LeftmostLongest)
-            .ascii_case_insensitive(ignores_case)
-            .prefilter(false)
-            .build(needles);
-        Self(automaton.expect("a few short needles fit any limit"))
-    }
+/// Passes over short words. No run of 15 visible bytes starts between `from` and the position that it returns.
+fn skip_short_words(text: &str, from: usize) -> usize {
+    // Wherever such a run starts, it fills one chunk.
+    const CHUNK: usize = 8;
+    const ONES: u64 = u64::from_le_bytes([0x01; CHUNK]);
+    const HIGH_BITS: u64 = u64::from_le_bytes([0x80; CHUNK]);
 
-    /// The first needle at or after `from`.
-    pub fn find(&self, text: &str, from: usize) -> Option<Span> {
-        let found = self.0.try_find(&Input::new(text).range(from..)).ok()??;
-        Some(found.range())
+    // Subtracting from all eight bytes at once sets a high bit that was clear only if some byte is a space or less.
+    let has_space = |chunk: &[u8; CHUNK]| {
+        let bytes = u64::from_le_bytes(*chunk);
+        bytes.wrapping_sub(ONES * u64::from(b'!')) & !bytes & HIGH_BITS != 0
+    };
+    let (chunks, _) = text.as_bytes()[from..].as_chunks();
+    let spaced_chunks = chunks.iter().take_while(|chunk| has_space(chunk)).count();
+    from + CHUNK * spaced_chunks.saturating_sub(1)
+}
+
+/// The first run of at least `shortest` wanted bytes, at or after `from`. `shortest` is 15 or more, and only visible bytes are wanted.
+pub fn next_long_run(
+    text: &str,
+    mut from: usize,
+    shortest: usize,
+    wanted: impl Fn(u8) -> bool,
+) -> Option<Span> {
+    loop {
+        from = skip_short_words(text, from);
+        let window = text.as_bytes().get(from..from + shortest)?;
+        // Reading from the far end skips most of a window.
+        match window.iter().rposition(|byte| !wanted(*byte)) {
+            Some(gap) => from += gap + 1,
+            None => return Some(from..run_end(text, from + shortest, wanted)),
+        }
     }
 }
 
@@ -79,4 +100,4 @@ macro_rules! finder {
         &*FINDER
     }};
 }
-pub(super) use finder;
+pub(crate) use finder;

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use super::scan::{is_word_or_dash, run_end};
+use super::scan::{is_word_or_dash, next_long_run, run_end};
 use crate::edit::{Edit, Span};
 use crate::judge;
 use crate::policy::Policy;
@@ -31,15 +31,9 @@ const DOTTED_PREFIXES: [&str; 3] = ["SG.", "ya29.", "hvs."];
 
 pub fn find(policy: &Policy, text: &str, edits: &mut Vec<Edit>) {
     let mut from = 0;
-    while let Some(window) = text.as_bytes().get(from..from + SHORTEST) {
-        // Reading from the far end skips most of ordinary text.
-        if let Some(gap) = window.iter().rposition(|byte| !is_word_or_dash(*byte)) {
-            from += gap + 1;
-            continue;
-        }
-
-        let start = run_end(text, from, |byte| matches!(byte, b'-' | b'_'));
-        let end = run_end(text, from, is_word_or_dash);
+    while let Some(run) = next_long_run(text, from, SHORTEST, is_word_or_dash) {
+        let start = run_end(text, run.start, |byte| matches!(byte, b'-' | b'_'));
+        let end = run.end;
         let Some(span) = credential(text, start, end) else {
             from = end;
             continue;

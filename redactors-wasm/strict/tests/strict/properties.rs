@@ -119,6 +119,16 @@ proptest! {
         }
     }
 
+    // Later passes skip the strings in which an earlier one found nothing, by where those have moved to.
+    #[test]
+    fn each_message_is_masked_as_it_would_be_alone(texts in vec(soup(30), 2..6), algorithm in select(&BOTH[..])) {
+        let policy = policy_for(algorithm, "");
+        let messages = Vec::from_iter(texts.iter().map(|text| json!({ "content": text }).to_string()));
+        let alone = Vec::from_iter(messages.iter().map(|message| mask_with(&policy, message)));
+        let together = mask_with(&policy, &format!("[{}]", messages.join(",")));
+        prop_assert_eq!(together, format!("[{}]", alone.join(",")));
+    }
+
     #[test]
     fn json_stays_json_under_a_policy_that_matches_markers(value in any_value(3), algorithm in select(&BOTH[..])) {
         let policy = "secrets = ['plum', 'TED]']\npatterns = ['[A-Z]{3}', 'x*']\nkeys = ['text']";
@@ -218,6 +228,15 @@ proptest! {
 
         let value = json!({ "a": { "audio_b64": data }, "url": url, "html": html });
         prop_assert_eq!(mask(&value), value);
+    }
+}
+
+#[test]
+fn a_key_is_found_after_any_stretch_of_short_words() {
+    let key = ["sk-", "a1B2c3D4e5f6G"].concat();
+    let words = "to be or not to be, that is it ".repeat(2);
+    for length in 0..words.len() {
+        check_texts(&format!("{} «{key}» or not", &words[..length]));
     }
 }
 

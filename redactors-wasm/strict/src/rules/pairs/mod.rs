@@ -14,9 +14,8 @@ mod near;
 mod table;
 pub mod value;
 
-use std::sync::LazyLock;
-
-use super::scan::{Needles, head, is_word};
+use super::needles::Needles;
+use super::scan::{head, is_word};
 use crate::edit::{self, Edit, Span};
 use crate::judge;
 use crate::names::{self, Kind};
@@ -61,7 +60,7 @@ fn is_in_name(byte: u8) -> bool {
 
 /// The next name at or after `from` that may say something.
 fn next_name(policy: &Policy, text: &str, from: usize) -> Option<Span> {
-    static STEMS: LazyLock<Needles> = LazyLock::new(|| Needles::in_any_case(judge::STEMS));
+    static STEMS: Needles = Needles::new(judge::STEMS).in_any_case();
 
     if !policy.keys.is_empty() {
         // Any word may be one of the policy's, but Chinese has no spaces to tell its words by.

@@ -6,7 +6,7 @@ use super::value::{self, after_spaces};
 use super::{Name, assigned};
 use crate::judge::{self, Bond};
 use crate::names::{self, Kind};
-use crate::rules::scan::{ends_with_word, head, tail};
+use crate::rules::scan::{ends_with_word, head};
 use crate::values;
 
 /// How many bytes after a name a value may start.
@@ -61,7 +61,10 @@ const LOGINS: &[&str] = &[
 
 /// Whether a name that says nothing by itself takes a password, as `login("ana", …)` and `IDENTIFIED BY …` do.
 pub fn takes_a_login(name: &str) -> bool {
-    let ends_with = |ending: &&str| tail(name, ending.len()).eq_ignore_ascii_case(ending);
+    let ends_with = |ending: &&str| {
+        let start = name.len().saturating_sub(ending.len());
+        name.as_bytes()[start..].eq_ignore_ascii_case(ending.as_bytes())
+    };
     LOGINS.iter().any(ends_with)
 }
 

@@ -10,7 +10,7 @@ mod generated;
 mod logins;
 mod settings;
 
-use super::scan::{run_end, tail};
+use super::scan::{next_digit, run_end, tail};
 use crate::edit::{Edit, Span};
 use crate::judge::{self, Suspect};
 
@@ -55,7 +55,7 @@ pub fn find(text: &str, edits: &mut Vec<Edit>) {
 
 fn next_word_with_digit(text: &str, from: usize) -> Option<Span> {
     let bytes = text.as_bytes();
-    let digit = from + bytes[from..].iter().position(u8::is_ascii_digit)?;
+    let digit = next_digit(text, from)?;
     let before = bytes[from..digit].iter().rev();
     let start = digit
         - before
