@@ -6,6 +6,7 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::cleared::Cleared;
+use crate::columns::Columns;
 use crate::deltas::{self, DELTA_KEYS, EVENT_PARTS, FRAGMENT_KEYS, StreamId};
 use crate::edit::{self, Edit, NUMBER, PHONE, SECRET};
 use crate::escapes::Escapes;
@@ -45,6 +46,7 @@ pub fn edits(
         cleared,
         edits: Vec::new(),
         streams: BTreeMap::new(),
+        columns: Columns::default(),
     };
     let top = Place {
         name: "",
@@ -52,6 +54,7 @@ pub fn edits(
         list_start: None,
         stream_index: 0,
         in_delta: false,
+        is_about_secret: false,
     };
     walk.value(root, top);
 
@@ -74,6 +77,8 @@ struct Place<'a> {
     /// Which of that list's streams the value belongs to.
     stream_index: u64,
     in_delta: bool,
+    /// Whether an object around the value has a label, such as a `type` or a `path`, that mentions a secret.
+    is_about_secret: bool,
 }
 
 impl Place<'_> {
@@ -84,6 +89,7 @@ impl Place<'_> {
             self.stream_index = (self.stream_index << INDEX_BITS).wrapping_add(index);
         }
         self.in_delta |= object.is_delta();
+        self.is_about_secret |= object.is_about_secret;
         self
     }
 
@@ -110,6 +116,8 @@ struct Walk<'a, S> {
     edits: Vec<Edit>,
     /// The fragments that have been set aside, to be searched once all are known.
     streams: BTreeMap<StreamId, Vec<&'a Node>>,
+    /// The table whose rows may come next. It ends with the object that it is in.
+    columns: Columns,
 }
 
 // What does not recurse is never inlined, so that the deepest value fits the sandbox's stack.
@@ -234,6 +242,9 @@ impl<'a, S: SearchText> Walk<'a, S> {
             let item_place = self.place_of_item(node, items, index, &place);
             self.value(item, item_place);
         }
+        if !self.policy.is_first() && !NAME_LISTS.contains(&place.name) {
+            self.columns.read_titles(self.policy, self.json, items);
+        }
     }
 
     #[inline(never)]
@@ -255,6 +266,9 @@ impl<'a, S: SearchText> Walk<'a, S> {
             && let Some(kind) = self.kind_given_by(&items[index - 1], &items[index], is_pair)
         {
             place.kind = kind;
+        }
+        if place.kind == Kind::Plain && self.columns.hold_secret(self.json, items, index) {
+            place.kind = Kind::Secret;
         }
         place
     }
@@ -309,6 +323,7 @@ impl<'a, S: SearchText> Walk<'a, S> {
             self.value(&member.value, member_place);
         }
         self.keys(members, &object.keys, place.kind == Kind::Kept);
+        self.columns = Columns::default();
     }
 
     #[inline(never)]
@@ -320,12 +335,23 @@ impl<'a, S: SearchText> Walk<'a, S> {
         outer: &Place<'p>,
     ) -> Place<'p> {
         let name = object.name_of(key);
+        let mut kind = object.kind_of(self.policy, key, value);
+        let may_hold_secret =
+            (outer.is_about_secret && judge::is_content(key)) || object.is_typed(key);
+        if kind == Kind::Plain && may_hold_secret && self.is_suspect(value) {
+            kind = Kind::Secret;
+        }
         Place {
             name,
-            kind: object.kind_of(self.policy, key, value),
+            kind,
             in_delta: outer.in_delta || DELTA_KEYS.contains(&name),
             ..*outer
         }
+    }
+
+    fn is_suspect(&self, value: &Node) -> bool {
+        let text = value.string(self.json);
+        text.is_some_and(|text| judge::suspect(text.trim()).is_some())
     }
 
     /// Masks within the keys of an object. Keys that become equal are numbered, so that no member is lost.

@@ -17,15 +17,16 @@ const NUMBER_ENDS: [&str; 8] = ["\t", "→", "|", " |", "│", " │", ":", "- "
 /// The text with spaces in place of its gutters.
 pub fn blank(text: &str) -> Cow<'_, str> {
     let mut gutters: Vec<Span> = Vec::new();
-    if memchr::memchr(b'\n', text.as_bytes()).is_some() {
-        let is_diff = is_diff(text);
-        let later_starts = memchr::memchr_iter(b'\n', text.as_bytes()).map(|at| at + 1);
-        for start in std::iter::once(0).chain(later_starts) {
-            let number = number_length(&text[start..]).unwrap_or(0);
-            let length = number + usize::from(has_diff_mark(&text[start + number..], is_diff));
-            if length > 0 {
-                gutters.push(start..start + length);
-            }
+    let has_lines = memchr::memchr(b'\n', text.as_bytes()).is_some();
+    let is_diff = has_lines && is_diff(text);
+    let later_starts = memchr::memchr_iter(b'\n', text.as_bytes()).map(|at| at + 1);
+    for start in std::iter::once(0).chain(later_starts) {
+        let number = number_length(&text[start..]).unwrap_or(0);
+        // A search may find a single line, but a diff has several.
+        let has_mark = has_lines && has_diff_mark(&text[start + number..], is_diff);
+        let length = number + usize::from(has_mark);
+        if length > 0 {
+            gutters.push(start..start + length);
         }
     }
     for at in memchr::memchr_iter(ESCAPE, text.as_bytes()) {

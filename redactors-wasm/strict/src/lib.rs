@@ -12,6 +12,7 @@
 //! Recordings depend on every byte of the output. A change to what is masked needs a new algorithm name.
 
 mod cleared;
+mod columns;
 mod deltas;
 mod document;
 mod edit;

@@ -5,6 +5,7 @@
 
 use std::borrow::Cow;
 
+use crate::judge;
 use crate::names::{self, Kind};
 use crate::outline::{Member, Node, Shape};
 use crate::policy::Policy;
@@ -50,6 +51,9 @@ const MORE_PAIR_VALUES: &[&str] = &[
 /// The keys of what a tool types, and of the place in a form that it is typed into.
 const TYPED: &str = "text";
 const FORM_FIELDS: &[&str] = &["selector", "element", "field", "label", "target"];
+/// The keys of the labels that say what an object is about.
+#[rustfmt::skip]
+const LABELS: &[&str] = &["name", "id", "type", "purpose", "label", "title", "path", "file_path", "filename", "command"];
 /// The keys under which a Kubernetes Secret has its values.
 const MANIFEST_DATA: &[&str] = &["data", "stringData"];
 
@@ -75,6 +79,10 @@ pub struct Object<'a> {
     is_text_token: bool,
     /// Whether it is a Kubernetes Secret.
     is_secret_manifest: bool,
+    /// Whether one of its labels mentions a secret.
+    pub is_about_secret: bool,
+    /// Whether it tells a tool to type its `text`.
+    types_text: bool,
 }
 
 /// A field's name without the word for its kind of control, as in `Password field`.
@@ -107,6 +115,8 @@ impl<'a> Object<'a> {
             is_thought: false,
             is_text_token: false,
             is_secret_manifest: false,
+            is_about_secret: false,
+            types_text: false,
         };
 
         object.type_name = object.short_text("type").unwrap_or_default();
@@ -120,6 +130,8 @@ impl<'a> Object<'a> {
         if !policy.is_first() {
             object.find_telling_pair(policy);
             object.is_secret_manifest = object.short_text("kind").as_deref() == Some("Secret");
+            object.is_about_secret = object.has_label_about_secret();
+            object.types_text = object.short_text("action").as_deref() == Some("type");
         }
         object.is_thought = object.has("signature") && object.is_about_thinking();
         object.is_text_token = object.has("token") && TOKEN_FACTS.iter().any(|key| object.has(key));
@@ -143,6 +155,15 @@ impl<'a> Object<'a> {
             self.pair_name = Some(name);
             self.pair_value = value_key;
         }
+    }
+
+    fn has_label_about_secret(&self) -> bool {
+        self.keys
+            .iter()
+            .zip(self.members)
+            .filter(|(key, _)| LABELS.contains(&key.as_ref()))
+            .map(|(_, member)| member.value.raw(self.json))
+            .any(|label| label.len() <= names::LONGEST && judge::mentions_secret(label))
     }
 
     /// The value under a key, in any letter case.
@@ -177,6 +198,11 @@ impl<'a> Object<'a> {
             || self.type_name == "signature_delta"
             || is_about("thinking")
             || is_about("reasoning")
+    }
+
+    /// Whether the member with this key is what a tool types at a keyboard, into a field that it does not name.
+    pub fn is_typed(&self, key: &str) -> bool {
+        key == TYPED && self.types_text
     }
 
     pub fn is_delta(&self) -> bool {
@@ -244,6 +270,14 @@ impl<'a> Object<'a> {
                 if !policy.is_first() && self.kind == Kind::Secret && key != "value" =>
             {
                 Kind::Likely
+            }
+            // `tokens` may be counts or words, so one that is listed by its owner must look random.
+            Kind::Plain
+                if !policy.is_first()
+                    && self.name == "tokens"
+                    && !judge::is_named_after_a_thing(key) =>
+            {
+                Kind::Doubtful
             }
             // Whatever else is inside a credential is as sensitive as the credential.
             _ if self.kind >= Kind::Likely && by_name < self.kind => self.kind,

@@ -4,6 +4,7 @@
 //! itself `look`s. The less one of them says, the more the others must. With no name at all, it must be a
 //! `suspect`.
 
+mod label;
 mod look;
 mod name;
 mod recent;
@@ -14,8 +15,9 @@ mod suspect;
 use crate::edit::is_marker;
 use crate::names::{self, Kind};
 use crate::values::{self, after_scheme};
+pub use label::{is_content, mentions_secret};
 pub use look::{Look, look};
-pub use name::{STEMS, is_variable_name};
+pub use name::{STEMS, is_statement, is_variable_name};
 pub use recent::kind;
 pub use spelling::{has_few_words, is_scrambled};
 pub use stand_in::is_placeholder;
@@ -59,7 +61,8 @@ pub fn is_secret(name: &str, kind: Kind, value: &str, bond: Bond) -> bool {
         return true;
     }
 
-    if bond == Bond::Near && value.len() < look::SHORTEST_PASSWORD {
+    if bond == Bond::Near && (value.len() < look::SHORTEST_PASSWORD || spelling::is_alphabet(value))
+    {
         return false;
     }
 
@@ -67,6 +70,7 @@ pub fn is_secret(name: &str, kind: Kind, value: &str, bond: Bond) -> bool {
     match (kind, bond) {
         _ if look == Look::StandIn => false,
         (Kind::Doubtful, _) if suspect(value) == Some(Suspect::Password) => true,
+        (_, Bond::Near) if name == "key" && spelling::is_key_id(value) => false,
         // A cluster's messages name a secret so: `secret "db-login-8f7h2k9m4t" not found`.
         (_, Bond::Near) if name == "secret" && spelling::is_name_with_suffix(value) => false,
         (_, Bond::Bare) if name == "secrets" && spelling::is_name_with_suffix(value) => false,
@@ -117,6 +121,7 @@ pub fn is_unusual(value: &str) -> bool {
 pub fn names_a_thing(value: &str) -> bool {
     spelling::is_uuid(value)
         || spelling::is_hash(value)
+        || spelling::is_key_id(value)
         || spelling::starts_with_word(value)
         || spelling::is_address(value)
 }

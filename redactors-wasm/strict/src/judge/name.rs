@@ -8,7 +8,7 @@ use crate::names::{self, FILLERS, Kind};
 pub const STEMS: &[&str] = &[
     "pass", "pw", "psw", "secret", "tok", "tkn", "key", "auth", "cred", "cookie", "sig", "pin", "pat", "jwt", "otp", "sess", "sid",
     "psk", "bearer", "salt", "pepper", "mnemonic", "code", "cvv", "cvc", "ssn", "card", "login", "identified",
-    "appid", "community", "licen", 
+    "appid", "community", "licen", "crypt", "argon",
     "connect", "securestring", "bind", "admin", "root", "pdo", "mysqli", "btoa", "b64encode", "hmac", "tochararray",
     "dockerconfigjson", "phone", "tel", "mobile", "fax", "msisdn", "senha", "contraseña", "kennwort", "wachtwoord",
     "пароль", "Пароль", "密码", "密碼", "密钥", "口令", "令牌", "パスワード", "비밀번호", "电话", "手机号", "手机",
@@ -24,7 +24,7 @@ const SECRETS: &[&str] = &[
 /// Words that name a credential or something else, as often.
 const LIKELY: &[&str] = &["pass", "pw", "cookie", "jwt", "passkey", "mnemonic"];
 #[rustfmt::skip]
-const DOUBTFUL: &[&str] = &["pat", "salt", "pepper", "sid", "session", "hmac", "tok", "tkn", "appid", "community", "license", "licence"];
+const DOUBTFUL: &[&str] = &["pat", "salt", "pepper", "sid", "session", "hmac", "tok", "tkn", "appid", "community", "license", "licence", "encrypt"];
 /// The words before `code` that make it a credential.
 #[rustfmt::skip]
 const SECRET_CODES: &[&str] = &["auth", "authorization", "recovery", "backup", "access", "activation", "unlock"];
@@ -32,7 +32,7 @@ const SECRET_CODES: &[&str] = &["auth", "authorization", "recovery", "backup", "
 #[rustfmt::skip]
 const OTHER_OWNERS: &[&str] = &[
     "pub", "gpg", "pgp", "host", "site", "publishable", "dedupe", "dedup", "unique", "shard", "storage", "translation", "node", "item",
-    "request", "resume", "sequence", "change", "delta", "idempotency", "marker", "query", "trace",
+    "request", "resume", "sequence", "change", "delta", "idempotency", "marker", "query", "trace", "socket", "websocket",
 ];
 /// More words that describe a credential when they follow its name.
 #[rustfmt::skip]
@@ -41,7 +41,13 @@ const DESCRIPTIVE: &[&str] = &[
     "enabled", "required", "user", "username", "email", "address", "symbol", "class", "backend", "var", "param",
     "placeholder", "help", "fingerprint", "digest", "sha", "checksum", "alg", "expiration", "issuer", "audience",
     "filename", "location", "char", "uuid", "selector", "template", "rule", "time", "date", "revision", "commit",
-    "sock", "socket",
+    "sock", "socket", "uid", "guid", "etag", "last", "preview", "strength", "created", "updated", "changed", "rotated",
+];
+/// The first words of names that ask for a credential or say something about it.
+#[rustfmt::skip]
+const STATEMENTS: &[&str] = &[
+    "get", "has", "is", "use", "show", "hide", "convert", "validate", "require", "requires", "allow", "forgot", "invalid",
+    "expired", "missing", "weak", "wrong", "ask", "no",
 ];
 
 /// Works out the kind of a name. Others ask `recent`, which remembers the answer.
@@ -63,6 +69,22 @@ pub fn kind(name: &str) -> Kind {
         words.pop();
     }
 
+    match kind_by_last_words(name, &words) {
+        Kind::Secret if is_statement(name) => Kind::Likely,
+        kind => kind,
+    }
+}
+
+/// Whether a name is that of a function, a switch or an error: `has_password`, `--ask-pass`, `INVALID_API_KEY`.
+pub fn is_statement(name: &str) -> bool {
+    let words = names::words(name);
+    words
+        .split(' ')
+        .next()
+        .is_some_and(|first| STATEMENTS.contains(&first))
+}
+
+fn kind_by_last_words(name: &str, words: &[&str]) -> Kind {
     // The last word that says anything decides. Any that follow it, as in `DB_PASSWORD_PROD_EU`, weaken it.
     for (index, word) in words.iter().enumerate().rev() {
         let before = index.checked_sub(1).map_or("", |before| words[before]);
@@ -117,7 +139,7 @@ pub fn is_key_of_either_kind(sort: &str) -> bool {
     matches!(sort, "primary" | "secondary" | "routing" | "project")
 }
 
-/// Whether a word is `password` with letters left out, as `pswd`, `pword` and `passw` are.
+/// Whether a word is `password` with letters left out, as `pswd`, `pword` and `passw` are. `pwr` is power.
 fn abbreviates_password(word: &str) -> bool {
     let mut letters = "password".chars();
     let is_in_order = word
@@ -126,7 +148,7 @@ fn abbreviates_password(word: &str) -> bool {
     let has_its_core = ["psw", "pw", "passw"]
         .iter()
         .any(|start| word.starts_with(start));
-    is_in_order && has_its_core && word.len() > "pw".len()
+    is_in_order && has_its_core && word.len() > "pw".len() && word != "pwr"
 }
 
 /// The kind of words that were run together, as in `smtppass` and `mapskey`.

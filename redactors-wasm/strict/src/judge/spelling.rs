@@ -177,6 +177,18 @@ pub fn is_hash(value: &str) -> bool {
     matches!(last.len(), 40 | 64) && is_hex(last)
 }
 
+/// Whether a value is the id or the fingerprint of an OpenPGP key, which is public.
+pub fn is_key_id(value: &str) -> bool {
+    matches!(value.len(), 16 | 40) && is_hex(value) && !value.contains(char::is_lowercase)
+}
+
+/// Whether most characters of a value follow the one before them in the alphabet, or in counting.
+pub fn is_alphabet(value: &str) -> bool {
+    let pairs = value.as_bytes().array_windows();
+    let steps = pairs.filter(|[first, second]| second.wrapping_sub(*first) == 1);
+    value.len() >= LONG && steps.count() * 3 >= value.len() * 2
+}
+
 /// Whether a value is an address on a blockchain, which is public.
 pub fn is_address(value: &str) -> bool {
     let digits = value.strip_prefix("0x");

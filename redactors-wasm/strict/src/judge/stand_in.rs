@@ -5,12 +5,13 @@ use crate::names::{self, Kind};
 use crate::rules::needles::Needles;
 use crate::values;
 
-/// How a value starts that says where the secret is kept, or that is its hash.
+/// How a value starts that says where the secret is kept, that is its hash, or that is a pattern for it.
 #[rustfmt::skip]
 const REFERENCES: &[&str] = &[
     "arn:", "urn:", "vault:", "env:", "file:", "ssm:", "secret:", "os.environ/", "projects/", "ENC[", "ENC(", "sha256:",
     "sha256-", "sha384-", "sha512-", "SHA256:", "ssh-rsa", "ssh-ed25519", "ecdsa-sha2-", "pk_live_", "pk_test_", "-----",
-    "/tmp/", "/home/", "/run/", "/var/", "/etc/", "/usr/", "/nix/", "/Users/", "/private/",
+    "/tmp/", "/home/", "/run/", "/var/", "/etc/", "/usr/", "/nix/", "/Users/", "/private/", "fd:", "fifo:", "id=", "src=",
+    "source=", "type=", ".*", ".+", "&lt;", "&#x3C;",
 ];
 /// What a value holds that is filled in later, or has been hidden already.
 #[rustfmt::skip]
@@ -27,6 +28,7 @@ const PLACEHOLDER_WORDS: &[&str] = &[
 const KEYWORDS: &[&str] = &[
     "default", "auto", "unset", "empty", "missing", "n/a", "always", "never", "prompt", "digest", "negotiate", "ntlm",
     "anonymous", "value", "void", "char", "varchar", "integer", "array", "nullable", "self", "this", "deprecated",
+    "stdin",
 ];
 #[rustfmt::skip]
 const FILE_ENDINGS: &[&str] = &[
@@ -65,12 +67,31 @@ pub fn is_reference(value: &str) -> bool {
 
     // GraphQL and Kotlin write `String!` and `String?`.
     let value = value.trim_end_matches(['!', '?']);
+    // A shell leaves one kind of quotes for the other around a variable: `'"$KEY"'`.
+    let value = value.trim_matches('"');
     let is_keyword = |word: &&str| word.eq_ignore_ascii_case(value);
     (values::is_stand_in(value) && !is_scrambled(value))
         || KEYWORDS.iter().any(is_keyword)
         || REFERENCES.iter().any(|start| value.starts_with(start))
         || ANY_GAP.find(value, 0).is_some()
         || is_number_in_code(value)
+        || is_time(value)
+        || is_version_with_build(value)
+}
+
+/// Whether a value starts as `2026-01-15T09:00` does. A date alone may be someone's password.
+fn is_time(value: &str) -> bool {
+    const PATTERN: &str = "0000-00-00T00:00";
+    let fits =
+        |(byte, wanted): (u8, u8)| byte == wanted || (wanted == b'0' && byte.is_ascii_digit());
+    value.len() >= PATTERN.len() && value.bytes().zip(PATTERN.bytes()).all(fits)
+}
+
+/// Whether a value is three numbers and then a suffix, which may be a commit: `v1.2.0-20260115-4be09c7a31fd`.
+fn is_version_with_build(value: &str) -> bool {
+    let is_number = |part: &str| part.parse::<u16>().is_ok();
+    let version = value.trim_start_matches('v').split_once(['-', '+']);
+    version.is_some_and(|(numbers, _)| numbers.split('.').map(is_number).eq([true; 3]))
 }
 
 /// Whether a value is a number as source code writes one: `0x1b`, `4096u32`, `1_000UL`.
@@ -107,7 +128,11 @@ pub fn is_filled_in_elsewhere(value: &str) -> bool {
     };
     let is_variable = value
         .strip_prefix(['$', ':', '@', '%', '*', '&', '!'])
-        .is_some_and(|name| name.len() == 1 || !name.contains(|c: char| c.is_ascii_digit()));
+        .is_some_and(|name| {
+            name.len() == 1
+                || !name.contains(|c: char| c.is_ascii_digit())
+                || super::is_variable(name)
+        });
 
     // A rule of validation, or a union of types: `required|min:8`.
     let is_rule = value
@@ -174,6 +199,14 @@ pub fn is_label(name: &str, value: &str, bond: Bond) -> bool {
     let words = names::words(value);
     let words: Vec<&str> = words.split_whitespace().collect();
     let is_telling = |word: &&str| kind(word) >= Kind::Doubtful;
+    // Documentation writes `my-api-key` as it does `your-api-key`.
+    if bond != Bond::Data
+        && let ["my", sorts @ .., "key" | "token"] = words.as_slice()
+    {
+        return sorts
+            .iter()
+            .all(|word| LABEL_WORDS.contains(word) || is_telling(word));
+    }
     if words.is_empty() || is_made_up(value) {
         return false;
     }

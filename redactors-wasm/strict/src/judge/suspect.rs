@@ -1,5 +1,6 @@
 //! Values that give themselves away with no telling name, and the words that say that such a value is something else.
 
+use super::spelling::is_alphabet;
 use super::{Look, has_few_words, is_scrambled, is_variable_name, look, names_a_thing};
 use crate::names::{self, Kind};
 
@@ -67,7 +68,11 @@ pub fn suspect(word: &str) -> Option<Suspect> {
     }
     let has = |is_wanted: fn(&u8) -> bool| word.as_bytes().iter().any(is_wanted);
     let has_digit_or_is_long = has(u8::is_ascii_digit) || word.len() >= HEX_KEY;
-    if !has_digit_or_is_long || !has(u8::is_ascii_lowercase) || word.contains('.') {
+    if !has_digit_or_is_long
+        || !has(u8::is_ascii_lowercase)
+        || word.contains('.')
+        || is_alphabet(word)
+    {
         return None;
     }
     if !has(u8::is_ascii_uppercase) {
@@ -76,7 +81,9 @@ pub fn suspect(word: &str) -> Option<Suspect> {
     }
     match look(word) {
         Look::Random if !names_a_thing(word) && !word.contains('_') => Some(Suspect::Drawn),
-        Look::Password if has_signs_of_password(word) => Some(Suspect::Password),
+        Look::Password if has_signs_of_password(word) || is_jumble_with_semicolon(word) => {
+            Some(Suspect::Password)
+        }
         Look::Password if is_short_jumble(word) => Some(Suspect::Drawn),
         _ => None,
     }
@@ -88,16 +95,40 @@ fn is_short_jumble(word: &str) -> bool {
         && has_few_words(word)
 }
 
+/// A semicolon is a sign of code, unless it is the only sign amid a jumble.
+fn is_jumble_with_semicolon(word: &str) -> bool {
+    let halves = word
+        .split_once(';')
+        .filter(|(_, second)| !second.is_empty());
+    halves.is_some_and(|(first, second)| is_short_jumble(&[first, second].concat()))
+}
+
 /// Code has the same signs before a name, as in `&Ipv4Addr`, or between names, as in `flags&3` and `owner/tool@v2`.
 fn has_signs_of_password(word: &str) -> bool {
     let is_in_password =
         |c: char| c.is_ascii_alphanumeric() || c == '-' || PASSWORD_SIGNS.contains(&c);
     let digits = word.bytes().filter(u8::is_ascii_digit).count();
     let is_unlike_code = word.ends_with(PASSWORD_SIGNS) || digits > 1 || is_scrambled(word);
+    // Percent escapes and mangled symbols repeat one sign.
+    let is_encoded = ['%', '$']
+        .iter()
+        .any(|sign| word.split(*sign).filter(|part| !part.is_empty()).count() > 2);
     word.contains(PASSWORD_SIGNS)
+        && !is_encoded
+        && !is_ticket(word)
         && !word.starts_with(PASSWORD_SIGNS)
         && word.chars().all(is_in_password)
         && is_unlike_code
+}
+
+/// Whether a word is such as `Bug#41217`. The number in a password is shorter, as a year is.
+fn is_ticket(word: &str) -> bool {
+    let Some((tracker, number)) = word.split_once('#') else {
+        return false;
+    };
+    tracker.bytes().all(|byte| byte.is_ascii_alphabetic())
+        && number.bytes().all(|byte| byte.is_ascii_digit())
+        && number.len() > "2024".len()
 }
 
 /// Whether a word that a machine drew has a length that keys are given.

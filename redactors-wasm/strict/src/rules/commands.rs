@@ -307,10 +307,10 @@ fn in_login(text: &str, at_sign: usize) -> Option<Span> {
     } else {
         login.split_once(':')?
     };
-    let is_user = is_oracle
-        || user
-            .bytes()
-            .all(|byte| is_word_or_dash(byte) || byte == b'.');
+    let is_in_user = |byte: u8| is_word_or_dash(byte) || byte == b'.';
+    // In `16:23:52!ana@host` the colon is that of a time.
+    let is_time = user.ends_with(|c: char| c.is_ascii_digit()) && password.get(2..3) == Some(":");
+    let is_user = is_oracle || (user.bytes().all(is_in_user) && !is_time);
     let bond = if is_socket { Bond::Literal } else { Bond::Near };
     (is_user && is_password(password, bond)).then(|| at_sign - password.len()..at_sign)
 }

@@ -13,6 +13,7 @@ const ACCESS_WORDS: &[&str] = &[
 ];
 /// Anywhere in a webhook's path, a segment of this length is suspect.
 const LONG_SEGMENT: usize = 20;
+const SHORTEST_KEY: usize = 32;
 const SHORTEST_SECRET: usize = 4;
 const LONGEST_FILE_ENDING: usize = 4;
 
@@ -144,7 +145,15 @@ fn grants_access(value: &str, previous: &str, in_webhook: bool) -> bool {
         return is_secret_segment(value, "token", false)
             && (judge::look(value) > Look::Words || value.contains("secret"));
     }
+    // An id follows the name of its collection. What follows an API's version directly is a key.
+    if is_api_version(previous) && value.len() >= SHORTEST_KEY && judge::suspect(value).is_some() {
+        return true;
+    }
     in_webhook && value.len() >= LONG_SEGMENT && judge::look(value) == Look::Random
+}
+
+fn is_api_version(segment: &str) -> bool {
+    matches!(segment.as_bytes(), [b'v', b'0'..=b'9'])
 }
 
 /// Whether the first algorithm masks a segment.

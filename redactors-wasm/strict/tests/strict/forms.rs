@@ -140,8 +140,20 @@ fn on_the_tuned_forms_the_second_meets_its_marks_and_the_first_does_not() {
 
 #[test]
 fn on_the_held_out_forms_the_second_does_better_than_the_first() {
-    let [first, second] =
-        BOTH.map(|algorithm| score(algorithm, include_str!("../forms/held-out.txt")));
-    assert!(second.leaked.percent() < first.leaked.percent() / 5.0);
-    assert!(second.changed.percent() < first.changed.percent() / 2.0);
+    for forms in [
+        include_str!("../forms/held-out.txt"),
+        include_str!("../forms/held-out-2.txt"),
+    ] {
+        let [first, second] = BOTH.map(|algorithm| score(algorithm, forms));
+        assert!(second.leaked.percent() < first.leaked.percent() / 5.0);
+        assert!(second.changed.percent() < first.changed.percent() / 2.0);
+    }
+}
+
+/// Some of these forms cannot be told from their look-alikes. This holds what has been reached.
+#[test]
+fn on_the_hard_forms_the_second_gets_no_worse() {
+    let second = score(Algorithm::Second, include_str!("../forms/hard.txt"));
+    assert!(second.leaked.percent() < 7.0, "{:?}", second.leaked);
+    assert!(second.changed.percent() < 9.0, "{:?}", second.changed);
 }

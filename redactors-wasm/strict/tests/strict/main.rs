@@ -1,6 +1,7 @@
 //! The redactor, run natively. Keys in a vendor's shape are put together at run time, so that no
 //! secret scanner finds one in the repository.
 
+mod context;
 mod forms;
 mod harmless;
 mod leaks;

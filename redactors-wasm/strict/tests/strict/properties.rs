@@ -286,6 +286,10 @@ fn a_long_repetition_of_a_trigger_is_kept_and_hides_no_secret() {
         "users: a1: ",
         " -p a1",
         "f('a1',",
+        "token\n\n",
+        "token:\n# a\n",
+        ":*:",
+        "[\"token\",\"a\"],",
     ] {
         let text = unit.repeat(REPETITION_BYTES / unit.len());
         check_long_text(&text, &text);

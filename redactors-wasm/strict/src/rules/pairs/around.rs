@@ -43,6 +43,7 @@ pub fn find(name: &mut Name, searched: &mut Searched) {
     for word in words(text, start.max(*searched_to).min(end)..end) {
         let is_on_next_line = word.start > next_line;
         if is_surely_secret(&text[word.clone()], takes_password)
+            && !is_listed_checksum(text, &word)
             && !has_other_name(name, word.start, is_on_next_line)
         {
             name.mask(word);
@@ -72,6 +73,14 @@ fn words(text: &str, stretch: Span) -> impl Iterator<Item = Span> {
 
 fn is_surely_secret(word: &str, takes_password: bool) -> bool {
     judge::suspect(word).is_some_and(|why| takes_password || why != Suspect::Password)
+}
+
+/// Whether a word starts a line as `md5sum` prints one, with two spaces and then a file.
+fn is_listed_checksum(text: &str, word: &Span) -> bool {
+    let before = tail(&text[..word.start], REACH_BEFORE).trim_end_matches(' ');
+    let starts_line = before.is_empty() || before.ends_with('\n');
+    let is_hex = judge::suspect(&text[word.clone()]) == Some(Suspect::Hex);
+    starts_line && is_hex && text[word.end..].starts_with("  ")
 }
 
 /// Whether what stands before a word says what it is: `request_id=…`, `commit …`, or the key of another setting.

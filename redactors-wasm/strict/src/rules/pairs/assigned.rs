@@ -24,7 +24,7 @@ const REMARKS: &[&str] = &[
     "wrong", "incorrect", "invalid", "correct", "valid", "expired", "weak", "strong", "set", "secure", "safe", "gone",
     "lost", "changed", "compromised", "to", "is", "or", "and", "for", "flag", "flags", "option", "options", "argument",
     "if", "with", "when", "instead", "can", "in", "the", "a", "as", "on", "was", "will", "must", "not", "ok", "failed",
-    "unchanged", "updated", "provided", "found", "present", "accepted", "rejected", "denied", "arg", "name", "file",
+    "unchanged", "updated", "provided", "found", "present", "accepted", "rejected", "denied", "arg", "name", "file", "from",
 ];
 
 /// Returns whether the name has a sign after it, whatever its value turns out to be.
@@ -184,7 +184,7 @@ pub fn find_value(name: &mut Name, start: usize, bond: Bond) {
     if let Some(credential) = values::after_scheme(&text[start..]) {
         let span = value::bare(text, text.len() - credential.len());
         let is_header = name.written.to_ascii_lowercase().ends_with("authorization")
-            && !is_remark(&text[span.clone()]);
+            && !is_in_sentence(text, &span);
         name.judge_as(
             Kind::Secret,
             span,
@@ -297,11 +297,21 @@ pub fn is_remark(word: &str) -> bool {
         .any(|remark| remark.eq_ignore_ascii_case(word))
 }
 
+/// Whether the word after a flag or a scheme only goes on with a sentence, as in `pass --password twice to confirm`.
+fn is_in_sentence(text: &str, word: &Span) -> bool {
+    let written = &text[word.clone()];
+    let is_ordinary = written.bytes().all(|byte| byte.is_ascii_lowercase());
+    let after = head(&text[word.end..], LONGEST_TYPE).strip_prefix(' ');
+    let next = after.and_then(|after| after.split(' ').next());
+    is_remark(written) || (is_ordinary && next.is_some_and(is_remark))
+}
+
 /// Whether ordinary words without quotes are a setting's value, and not a variable or the start of a sentence.
 fn is_set_to_words(name: &Name, span: &Span, bond: Bond) -> bool {
     let text = name.text;
     let value = &text[span.clone()];
-    if is_remark(value) {
+    let follows_space = name.sign_before(span) == " ";
+    if is_remark(value) || (follows_space && is_in_sentence(text, span)) {
         return false;
     }
     let is_shouted = !value.contains(char::is_lowercase);

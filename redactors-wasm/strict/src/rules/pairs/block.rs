@@ -41,6 +41,9 @@ pub fn find_below(name: &mut Name, opening: usize) {
         }
         let line_start = text[..first].trim_end_matches([' ', '\t']).len();
         end = line_end(text, first);
+        if text[first..end].starts_with("# ") || text[first..end].starts_with("// ") {
+            continue;
+        }
         let item = text[first..end].strip_prefix("- ");
         let start = if item.is_some() { first + 2 } else { first };
         let is_inside = first - line_start > own_indent || item.is_some();
@@ -86,16 +89,24 @@ fn find_in_line(name: &mut Name, start: usize, line: &str, is_text_block: bool) 
     }
     match name.policy.kind(key) {
         _ if VALUE_WORDS.contains(&key) => find_setting(name, value_start),
-        Kind::Plain if name.kind >= Kind::Likely => {
+        Kind::Plain if name.kind >= Kind::Likely || name.written == "tokens" => {
             let span = value::quoted_or_bare(text, value_start);
             if !value::is_expression(&text[span.clone()]) {
-                name.judge(span, Bond::Near);
+                name.judge_as(kind_of_entries(name), span, Bond::Near);
             }
         }
         Kind::Plain | Kind::Descriptive | Kind::Kept => {}
         _ => return false,
     }
     true
+}
+
+/// `tokens` may be counts or words, but those that are listed by their owners are credentials.
+fn kind_of_entries(name: &Name) -> Kind {
+    match name.kind {
+        Kind::Doubtful => Kind::Likely,
+        kind => kind,
+    }
 }
 
 /// The key of a line such as `key: value`, `key = value` or `key:`. The padding of base64 makes none.

@@ -1,8 +1,8 @@
 //! The second algorithm's rule for a value that goes with a telling name, in any syntax.
 //!
 //! It finds each name that says something, and then looks for that name's value: after a sign (`assigned`), later in
-//! the statement or the sentence (`near`), on the lines that follow (`block`), in its column (`table`), or just
-//! `around` it. `value` reads one value, and `judge` decides. The text has had its gutters blanked.
+//! the statement or the sentence (`near`), on the lines that follow (`block`), in its column (`table`), `pasted` below
+//! it, or just `around` it. `value` reads one value, and `judge` decides. The text has had its gutters blanked.
 
 mod around;
 mod assigned;
@@ -11,6 +11,7 @@ mod kept;
 mod manifest;
 mod name;
 mod near;
+mod pasted;
 mod table;
 pub mod value;
 
@@ -50,6 +51,7 @@ pub fn find(policy: &Policy, text: &str, documents: &[Span], edits: &mut Vec<Edi
             }
         }
         around::find(&mut name, &mut searched);
+        pasted::find(&mut name);
         from = from.max(name.resume_at);
     }
 }

@@ -96,7 +96,10 @@ impl<'a> Name<'a> {
                 kind => kind,
             };
         }
-        if self.is_flag() && self.kind == Kind::Likely {
+        if self.is_in_resource_name() {
+            return Kind::Plain;
+        }
+        if self.is_flag() && self.kind == Kind::Likely && !self.is_switch() {
             return Kind::Secret;
         }
         // In a stream that was cut, nothing else tells a thinking block's signature from another.
@@ -125,6 +128,20 @@ impl<'a> Name<'a> {
             }
         }
         self.kind
+    }
+
+    /// Whether the name is a part of a longer one, such as `arn:aws:secretsmanager:…:secret:mail`.
+    fn is_in_resource_name(&self) -> bool {
+        let word = self.before.rsplit([' ', '"', '\'', '=']).next();
+        self.before.ends_with(':') && word.is_some_and(|word| word.starts_with("arn:"))
+    }
+
+    /// Whether this is a flag such as `--ask-pass` or `--auth kerberos`, as opposed to `--auth ana:…`.
+    fn is_switch(&self) -> bool {
+        let after = head(&self.text[self.span.end..], judge::LONGEST_SUSPECT);
+        let value = after.split_whitespace().next().unwrap_or_default();
+        let chooses_method = self.written.ends_with("-auth") && !value.contains(':');
+        chooses_method || judge::is_statement(self.written)
     }
 
     fn is_followed_by_value(&self) -> bool {

@@ -58,6 +58,8 @@ const LOGINS: &[&str] = &[
     "b64encode",
     "toCharArray",
 ];
+/// The modules whose functions all take a password.
+const PASSWORD_HASHERS: &[&str] = &["bcrypt.", "scrypt.", "argon2."];
 
 /// Whether a name that says nothing by itself takes a password, as `login("ana", …)` and `IDENTIFIED BY …` do.
 pub fn takes_a_login(name: &str) -> bool {
@@ -66,6 +68,9 @@ pub fn takes_a_login(name: &str) -> bool {
         name.as_bytes()[start..].eq_ignore_ascii_case(ending.as_bytes())
     };
     LOGINS.iter().any(ends_with)
+        || PASSWORD_HASHERS
+            .iter()
+            .any(|module| name.starts_with(module))
 }
 
 /// Whether a word is a user whose password is often given right after it, as in `admin / …`.
@@ -186,7 +191,9 @@ fn has_own_name(lead: &str) -> bool {
 fn kind_of_string(name: &Name, lead: &str) -> Kind {
     let written = name.written.to_ascii_lowercase();
     let is_login = !written.contains("token") && lead.trim_end().ends_with(',');
-    let is_password = written.ends_with("pw") || written.ends_with("pass");
+    let is_password = ["pw", "pass", "password"]
+        .iter()
+        .any(|ending| written.ends_with(ending));
     if name.kind == Kind::Likely && (is_login || is_password) {
         Kind::Secret
     } else {
@@ -270,13 +277,19 @@ fn judge_word(name: &mut Name, start: usize, link: Link) -> bool {
         link.word.is_empty() && name.written == "Bearer" && judge::is_unusual(word);
     let bond = if is_own_word || is_bearer_token {
         Bond::Literal
-    } else if is_stated && word.contains(char::is_numeric) {
+    } else if is_stated && word.contains(char::is_numeric) && !is_adjective(word) {
         Bond::Bare
     } else {
         Bond::Near
     };
     let is_look_up_key = name.kind == Kind::Doubtful && judge::names_a_thing(word);
     !value::is_expression(word) && !is_look_up_key && name.judge_as(kind, span, bond)
+}
+
+/// Whether a word describes a secret, as `4096-bit` and `base64-encoded` do.
+fn is_adjective(word: &str) -> bool {
+    let halves = word.rsplit_once('-');
+    halves.is_some_and(|(_, last)| last.bytes().all(|byte| byte.is_ascii_lowercase()))
 }
 
 /// A sentence says more than its name alone: `the key is …`, `the credentials are admin / …`.

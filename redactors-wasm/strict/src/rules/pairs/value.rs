@@ -123,7 +123,9 @@ fn starts_setting(text: &str) -> bool {
 
 /// Drops from the end of a word what belongs to the sentence or the code around it.
 fn without_closing_punctuation(word: &str) -> &str {
-    if word.ends_with(|c: char| c.is_ascii_alphanumeric()) {
+    // The dots of `sk-...` stand for the rest of a key.
+    let is_cut_short = word.ends_with("-...") || word.ends_with("_...");
+    if is_cut_short || word.ends_with(|c: char| c.is_ascii_alphanumeric()) {
         return word;
     }
     let mut closings = vec!['.', ',', ';', ':', '?'];

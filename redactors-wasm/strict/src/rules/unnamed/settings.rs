@@ -2,24 +2,13 @@
 
 use super::{Candidate, last_name, sets_name_apart};
 use crate::judge::{self, Suspect};
-use crate::names::{self, Kind};
+use crate::names::Kind;
 use crate::rules::pairs::value::ends_line;
 use crate::rules::scan::tail;
 
 /// The letters of the short flags that commands give to passwords, keys and tokens.
 const FLAG_LETTERS: &[u8] = b"pPkKtTwWaAX";
-/// The last words of names that leave it to their block to say what they hold.
-const VALUE_WORDS: &[&str] = &["value", "default", "result", "plaintext"];
-/// What a block says somewhere if that is a secret.
-const BLOCK_HINTS: &[&str] = &[
-    "secret",
-    "passw",
-    "token",
-    "credential",
-    "api_key",
-    "apikey",
-];
-/// How many bytes above the value it may say so.
+/// How many bytes above a value its block may say that it is a secret.
 const BLOCK_REACH: usize = 300;
 
 pub fn holds(candidate: &Candidate) -> bool {
@@ -73,11 +62,7 @@ fn follows_sign(candidate: &Candidate) -> bool {
 
 /// Whether a name such as `value` is in a block about a secret, as in `resource "vault_secret" "db" { value = … }`.
 fn is_value_of_secret(candidate: &Candidate, name: &str) -> bool {
-    let words = names::words(name);
-    if !VALUE_WORDS.iter().any(|word| words.ends_with(word)) {
-        return false;
-    }
-    let above = tail(&candidate.text[..candidate.span.start], BLOCK_REACH).to_ascii_lowercase();
-    let block = above.rsplit("\n\n").next().unwrap_or(&above);
-    BLOCK_HINTS.iter().any(|hint| block.contains(hint))
+    let above = tail(&candidate.text[..candidate.span.start], BLOCK_REACH);
+    let block = above.rsplit("\n\n").next().unwrap_or(above);
+    judge::is_content(name) && judge::mentions_secret(block)
 }
