@@ -2,6 +2,7 @@
 
 const { setVariables, withoutProxy } = require("./environment.js");
 const { printable, readEntry, transcript } = require("./journal.js");
+const { refuseWhatJsonLoses } = require("./json.js");
 const { OUTER_URL, workerServer } = require("./server.js");
 
 /** @import { Reply, Request, Session as PublicSession } from "../types.js" */
@@ -55,7 +56,9 @@ class Session {
   async reply(reply, keys) {
     const isText = typeof reply === "string" || Array.isArray(reply);
     const first = isText ? { text: reply } : reply;
-    await this.#server.call("POST", `${this.#route}/replies`, { ...first, ...keys });
+    const whole = { ...first, ...keys };
+    refuseWhatJsonLoses(whole, "reply");
+    await this.#server.call("POST", `${this.#route}/replies`, whole);
   }
 
   /** @param {string} name */

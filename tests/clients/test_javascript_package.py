@@ -144,3 +144,34 @@ def test_any_runner_can_start_a_mock(project, prelude, command, summary):
 def test_the_server_ends_with_a_runner_that_is_killed(project):
     script = 'require("parity-harness").startMock().then(() => console.log("ready")); setInterval(() => {}, 1000)'
     assert_server_ends_with_killed_runner(project, "node", "-e", script)
+
+
+def test_a_reply_that_would_lose_a_part_on_its_way_is_refused(project):
+    project.write(
+        "it.js",
+        """
+        const { startMock } = require("parity-harness");
+
+        startMock().then(async (parity) => {
+          for (const keys of [
+            { when: /Lima/ },
+            { when: () => false },
+            { when: { prompt_contains: undefined } },
+            { headers: new Headers({ a: "b" }) },
+            { json: { degrees: NaN } },
+          ]) {
+            await parity.reply("Hi", keys).catch((error) => console.log(error.message));
+          }
+          await parity.reply({ json: { at: new Date(0), note: undefined }, when: undefined, times: "any" });
+          await parity.end();
+        });
+        """,
+    )
+    project.run("node", "it.js").expect(
+        0,
+        "reply.when is RegExp",
+        "reply.when is Function",
+        "reply.when.prompt_contains is Undefined",
+        "reply.headers is Headers",
+        "reply.json.degrees is NaN",
+    )
