@@ -90,19 +90,27 @@ pub fn digest_of(hashes: &Hashes) -> String {
 
 /// Refuses paths that some machine could not store side by side.
 pub fn check_paths<'a>(all: impl Iterator<Item = &'a String>) -> Result<()> {
-    let mut by_lower_case = HashMap::new();
+    let mut by_lower_case = BTreeMap::new();
     for path in all {
         paths::check(path)?;
         if let Some(twin) = by_lower_case.insert(path.to_lowercase(), path) {
             bail!("{twin} and {path} differ only in letter case; rename one");
         }
     }
-    for (lower_case, path) in &by_lower_case {
-        let mut folders = lower_case
-            .match_indices('/')
-            .map(|(end, _)| &lower_case[..end]);
-        if let Some(file) = folders.find_map(|folder| by_lower_case.get(folder)) {
-            bail!("{file} is a file, and also the folder of {path}");
+
+    let mut folders = HashMap::new();
+    for path in by_lower_case.values() {
+        for (end, _) in path.match_indices('/') {
+            let folder = &path[..end];
+            let lower_case = folder.to_lowercase();
+            if let Some(file) = by_lower_case.get(&lower_case) {
+                bail!("{file} is a file, and also the folder of {path}");
+            }
+            let twin = *folders.entry(lower_case).or_insert(folder);
+            ensure!(
+                twin == folder,
+                "{twin} and {folder} differ only in letter case; rename one"
+            );
         }
     }
     Ok(())

@@ -34,7 +34,7 @@ fn an_added_pack_is_shown_and_runs_sealed_once_its_source_is_gone() {
     drop(repository);
 
     user.parity(&["list"]).exits(0).prints(&origin);
-    for pattern in [&[][..], &["checks"]] {
+    for pattern in [&[][..], &["checks"], &["checks/*"]] {
         let ran = user.parity(&[&["run", "--seal", "on"], pattern].concat());
         ran.exits(0).prints("2 of 2 passed");
     }
@@ -192,6 +192,10 @@ fn what_is_not_a_sound_pack_is_not_pinned() {
         (&[("a.toml", "[[turn]]\ntxet = 1")], "checks/a.toml:2"),
         (&[("a.wasm", "text")], "a.wasm: it is not a WebAssembly"),
         (&[("a.toml", ""), ("A.toml", "")], "only in letter case"),
+        (
+            &[("a.toml", ""), ("a.data/B/x", ""), ("a.data/b/y", "")],
+            "a.data/B and a.data/b differ only in letter case",
+        ),
         (&[("a\u{1b}[2J.toml", "")], r"a\u{1b}[2J.toml has a control"),
     ] {
         let repository = Repository::new("checks", files);

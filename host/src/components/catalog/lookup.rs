@@ -110,7 +110,9 @@ impl Catalog {
         for pack in self.packs_to_search(patterns) {
             for scenario in pack.scenarios().await? {
                 let mut names = vec![pack.name.clone(), scenario.name.clone(), scenario.id()];
-                names.extend(pack.origin.added_pack().cloned());
+                if let Some(added) = pack.origin.added_pack() {
+                    names.extend([added.clone(), format!("{added}/{}", scenario.name)]);
+                }
                 let is_wanted =
                     globs.is_empty() || globs.iter().any(|glob| matches_any(glob, &names));
                 let scenario = self.effective(scenario);
