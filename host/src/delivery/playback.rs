@@ -218,7 +218,6 @@ impl Player {
 
     async fn next_write(&mut self) -> io::Result<Option<Bytes>> {
         while let Some(pieces) = self.writes.next() {
-            self.wait_until_written().await?;
             self.wait_until_due(&pieces[0]).await?;
             self.stopwatch.note(&pieces);
             if self.writes.peek().is_none() && self.cut.is_none() {
@@ -255,10 +254,12 @@ impl Player {
         }
     }
 
+    /// A piece with no delay is still an HTTP chunk of its own, but may share a system call with the one before.
     async fn wait_until_due(&mut self, piece: &Piece) -> io::Result<()> {
         if !piece.is_delayed() {
             return Ok(());
         }
+        self.wait_until_written().await?;
         self.due = piece.due_after(self.due);
         self.recipient.wait_for(sleep_until(self.due)).await
     }

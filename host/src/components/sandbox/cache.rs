@@ -37,7 +37,7 @@ pub fn load_or_compile(engine: &Engine, key: &str, bytes: &[u8]) -> wasmtime::Re
         return Ok(component);
     }
     let Some(path) = path_of(engine, key) else {
-        return Component::from_binary(engine, bytes);
+        return compile(engine, bytes);
     };
 
     // A cache that cannot be locked or written only makes parity slower.
@@ -45,9 +45,25 @@ pub fn load_or_compile(engine: &Engine, key: &str, bytes: &[u8]) -> wasmtime::Re
     if let Some(component) = load(engine, key) {
         return Ok(component);
     }
-    let component = Component::from_binary(engine, bytes)?;
+    let component = compile(engine, bytes)?;
     let _ = store(&path, &component.serialize()?);
     Ok(component)
+}
+
+fn compile(engine: &Engine, bytes: &[u8]) -> wasmtime::Result<Component> {
+    let compiled = Component::from_binary(engine, bytes);
+    release_freed_memory();
+    compiled
+}
+
+/// glibc would keep the tens of megabytes that the compiler's threads have freed.
+fn release_freed_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    #[allow(unsafe_code)]
+    // SAFETY: it takes no pointer, and locks each arena that it trims.
+    unsafe {
+        nix::libc::malloc_trim(0);
+    }
 }
 
 fn path_of(engine: &Engine, key: &str) -> Option<PathBuf> {

@@ -55,11 +55,13 @@ impl Code {
 
     /// Compiles a file's bytes, which have this SHA-256.
     pub async fn dropped_in(bytes: Vec<u8>, digest: &str, limits: Limits) -> anyhow::Result<Self> {
-        let engine = POOLING.as_ref().unwrap_or(&OPTIMISING).engine();
-        if cache::load(engine, digest).is_none() {
-            dry_run::run(&bytes, limits).await?;
+        let linker = POOLING.as_ref().unwrap_or(&OPTIMISING);
+        if let Some(component) = cache::load(linker.engine(), digest) {
+            let compiled = shape::link(linker, &component).map_err(Fault::Unusable)?;
+            return Ok(Self::DroppedIn(compiled.into()));
         }
 
+        dry_run::run(&bytes, limits).await?;
         let key = digest.to_owned();
         let compiling = in_background(move || {
             // The pool refuses a component that has an unusual shape, such as a module with two tables.
@@ -140,7 +142,6 @@ pub fn built_in_key(bytes: &[u8]) -> String {
 pub fn compile(linker: &Linker<State>, key: &str, bytes: &[u8]) -> Result<Compiled, String> {
     shape::check_header(bytes)?;
     let component = cache::load_or_compile(linker.engine(), key, bytes);
-    release_freed_memory();
     shape::link(linker, &component.map_err(shape::explain_compile_error)?)
 }
 
@@ -149,16 +150,6 @@ async fn in_background(
 ) -> Result<Compiled, String> {
     let outcome = spawn_blocking(compile).await;
     outcome.unwrap_or_else(|_| Err("the compiler crashed on it".into()))
-}
-
-/// glibc would keep the tens of megabytes that the compiler's threads have freed.
-fn release_freed_memory() {
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    #[allow(unsafe_code)]
-    // SAFETY: it takes no pointer, and locks each arena that it trims.
-    unsafe {
-        nix::libc::malloc_trim(0);
-    }
 }
 
 /// Reads a component's file. Do so once, so that what is hashed is what is compiled.

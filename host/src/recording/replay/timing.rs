@@ -1,4 +1,4 @@
-//! Sends a recorded response as it was recorded: a write for each frame, each at its own time.
+//! Sends a recorded response as it was recorded: an HTTP chunk for each frame, each at its own time.
 
 use std::time::Duration;
 
