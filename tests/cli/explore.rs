@@ -81,6 +81,13 @@ each_is_found! {
     keeps_the_broken_text => "the final message",
     cuts_long_answers => "the final message",
     knows_only_lf => "giving up",
+    retries_refusals_for_ever => "the request cap",
+    drops_stderr => "tool result 0",
+    reads_one_line => "tool result 0",
+    reads_latin_1 => "tool result 0",
+    does_not_truncate => "the effect of tool call 0",
+    writes_without_content => "the effect of tool call 0",
+    returns_empty_texts => "POST /v1/messages",
 }
 
 #[test]

@@ -89,6 +89,9 @@ fn show(progress: &ProgressBar, news: News) {
             progress.suspend(|| eprintln!("{line}"));
             Ok(())
         }
+        News::Repeated { name, count } => {
+            progress.suspend(|| say!("SKIP  {count} more: the same cause as {name}"))
+        }
         News::Settled(case) if case.status == Status::Pass => Ok(()),
         News::Settled(case) => progress.suspend(|| say!("{}", terminal::case(case, false))),
     };

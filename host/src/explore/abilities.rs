@@ -22,8 +22,6 @@ const TOOLS: [(Portable, Permission); 5] = [
     (Portable::Edit, Permission::WorkspaceWrite),
     (Portable::Search, Permission::ReadOnly),
 ];
-/// Stands for an argument's value in [`Abilities::tools`].
-pub const PLACEHOLDER: &str = "PLACEHOLDER";
 
 pub struct Abilities {
     /// The mode that allows most, of those that the agent has.
@@ -76,12 +74,28 @@ impl Abilities {
             .and_then(|call| call.input.as_object());
         members.is_some_and(|members| !members.is_empty())
     }
+
+    /// The member of the tool's input that is the path, unless the path is only a part of one, as in a patch.
+    pub fn path_argument(&self, tool: Portable) -> Option<&str> {
+        let mut members = self.tools.get(&tool)?.input.as_object()?.iter();
+        let is_path = |value: &Value| {
+            let text = value.as_str().unwrap_or_default();
+            text == placeholder("path") || text.ends_with(&format!("/{}", placeholder("path")))
+        };
+        let (name, _) = members.find(|(_, value)| is_path(value))?;
+        Some(name)
+    }
+}
+
+/// What stands for the value of a portable argument in [`Abilities::tools`].
+pub fn placeholder(argument: &str) -> String {
+    format!("PLACEHOLDER-{argument}")
 }
 
 fn placeholders(tool: Portable) -> Value {
     let mut input = Map::new();
     for &name in tool.arguments() {
-        input.insert(name.into(), PLACEHOLDER.into());
+        input.insert(name.into(), placeholder(name).into());
     }
     input.into()
 }

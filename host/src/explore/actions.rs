@@ -35,6 +35,8 @@ pub enum Action {
     },
     /// Replaces a line of the file that the plain `Read` of the same number sets up.
     Edit(Content),
+    /// Writes a shorter text over that same file.
+    Overwrite,
     Search(Pattern),
     UnknownTool,
     Slip(Portable, Slip),
@@ -82,6 +84,8 @@ pub enum Pattern {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Slip {
     Missing,
+    /// A write has the path of a file that exists, and no content.
+    OnlyPath,
     Number,
     List,
     Null,
@@ -119,8 +123,10 @@ impl Action {
             }
             Self::Write { .. } => abilities.has(Portable::Write),
             Self::Edit(_) => abilities.has(Portable::Edit) && abilities.has(Portable::Read),
+            Self::Overwrite => abilities.has(Portable::Write) && abilities.has(Portable::Read),
             Self::Search(_) => abilities.has(Portable::Search),
             Self::UnknownTool => true,
+            Self::Slip(tool, Slip::OnlyPath) => abilities.path_argument(tool).is_some(),
             Self::Slip(tool, _) => abilities.has_arguments_for(tool),
         }
     }
@@ -134,6 +140,11 @@ impl Action {
             Self::Read { content, .. } | Self::Write { content, .. } => content == Content::Huge,
             _ => false,
         }
+    }
+
+    /// Agents refuse to change a file that the model has not read.
+    pub fn needs_a_read(self) -> bool {
+        matches!(self, Self::Edit(_) | Self::Overwrite)
     }
 
     /// Actions that may well fail for the same cause, and say more about it. The simplest comes first.
@@ -155,6 +166,7 @@ impl Action {
                 family.push(Self::Run(Command::HugeOutput));
             }
             Self::Read { name, content } => {
+                family.extend(content.as_output().map(Self::Run));
                 family.push(Self::read(content));
                 if name != NAMES[0] {
                     family.extend(NAMES.map(|name| Self::Read { name, content }));
@@ -167,11 +179,13 @@ impl Action {
                 }
             }
             Self::Edit(_) => family.push(Self::Edit(Content::Plain)),
+            Self::Overwrite => family.push(Self::WRITE),
             Self::Search(_) => family.push(Self::Search(Pattern::Found)),
             Self::Slip(tool, slip) => {
                 let plainest = match slip {
                     Slip::NotAnObject | Slip::CutOff => Slip::NotJson,
                     Slip::List | Slip::Null => Slip::Number,
+                    Slip::OnlyPath => Slip::Missing,
                     other => other,
                 };
                 family.push(Self::UnknownTool);
@@ -198,6 +212,7 @@ impl Action {
             Self::Edit(content) => {
                 format!("an edit that gives {}", file_in_words(NAMES[0], content))
             }
+            Self::Overwrite => "a write over a longer file".into(),
             Self::Search(Pattern::Found) => "a search".into(),
             Self::Search(Pattern::NotFound) => "a search that finds nothing".into(),
             Self::Search(Pattern::Invalid) => "a search with an invalid pattern".into(),
@@ -226,10 +241,23 @@ impl Command {
     }
 }
 
+impl Content {
+    /// The command whose output is awkward in the same way.
+    fn as_output(self) -> Option<Command> {
+        match self {
+            Self::Empty => Some(Command::Silent),
+            Self::NotUtf8 => Some(Command::NotUtf8),
+            Self::Huge => Some(Command::HugeOutput),
+            Self::Plain | Self::NotAscii | Self::Special | Self::Crlf => None,
+        }
+    }
+}
+
 impl Slip {
     fn in_words(self) -> &'static str {
         match self {
             Self::Missing => "without arguments",
+            Self::OnlyPath => "with a path and no content",
             Self::Number => "with numbers for arguments",
             Self::List => "with lists for arguments",
             Self::Null => "with null for arguments",

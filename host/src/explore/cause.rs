@@ -39,6 +39,8 @@ impl Symptom {
 pub struct Cause {
     /// The case that is reported for it.
     pub name: String,
+    /// How many other cases it explains.
+    pub repeats: usize,
     /// The features of each sketch that is known to fail for it.
     signs: Vec<BTreeSet<String>>,
 }
@@ -47,6 +49,7 @@ impl Cause {
     pub fn new(name: &str) -> Self {
         Self {
             name: name.into(),
+            repeats: 0,
             signs: Vec::new(),
         }
     }

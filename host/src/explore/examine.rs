@@ -39,9 +39,14 @@ impl Exploration {
         for case in cases {
             self.settle(case, &symptom, &mut causes, tell).await?;
             if self.plan.interrupt().is_cancelled() {
-                break;
+                return Ok(());
             }
-            tell(News::Settled(case));
+        }
+        for cause in causes.iter().filter(|cause| cause.repeats > 0) {
+            tell(News::Repeated {
+                name: &cause.name,
+                count: cause.repeats,
+            });
         }
         Ok(())
     }
@@ -56,7 +61,7 @@ impl Exploration {
         let name = case.name.clone();
         let check = case.failures[0].check.clone();
         let sketch = &self.sketches[&name];
-        if let Some(cause) = causes.iter().find(|cause| cause.explains(sketch)) {
+        if let Some(cause) = causes.iter_mut().find(|cause| cause.explains(sketch)) {
             skip_as_repeat(case, cause);
             return Ok(());
         }
@@ -66,6 +71,7 @@ impl Exploration {
                 case,
                 format!("undecided: it failed the check `{check}`, but not when it was run again"),
             );
+            tell(News::Settled(case));
             return Ok(());
         };
         tell(News::Shrinking {
@@ -84,6 +90,7 @@ impl Exploration {
         } else {
             causes.push_mut(Cause::new(&name)).learn(&trail);
             *case = self.write_finding(least)?;
+            tell(News::Settled(case));
         }
         Ok(())
     }
@@ -158,7 +165,8 @@ pub fn skip_if_unwritable(case: &mut CaseReport) {
     }
 }
 
-fn skip_as_repeat(case: &mut CaseReport, cause: &Cause) {
+fn skip_as_repeat(case: &mut CaseReport, cause: &mut Cause) {
+    cause.repeats += 1;
     skip(
         case,
         format!("it fails for the same cause as {}", cause.name),

@@ -63,6 +63,10 @@ impl Generator<'_> {
             Theme::Action(action) => self.around_action(action),
             Theme::Names(names) => self.with_names(names),
             Theme::ParallelCalls => Step::of(vec![self.parallel_calls()]),
+            Theme::EmptyTextAndCall => Step::of(vec![Turn {
+                text: Some(String::new()),
+                ..self.plain_turn()
+            }]),
             Theme::LongChain => Step::of((0..MAX_CHAIN_TURNS).map(|_| self.plain_turn()).collect()),
             Theme::Oddity(oddity) => Step::of(vec![self.plain_turn(), odd_turn(oddity)]),
             Theme::LineSeparator => Step {
@@ -129,7 +133,8 @@ impl Generator<'_> {
             // Two huge actions might make the agent compact its history, and the others need a turn of their own.
             actions.retain(|action| {
                 !action.is_huge()
-                    && !matches!(action, Action::Edit(_) | Action::Slip(_, Slip::CutOff))
+                    && !action.needs_a_read()
+                    && !matches!(action, Action::Slip(_, Slip::CutOff))
             });
             return self.pick(&actions);
         }
@@ -155,8 +160,7 @@ impl Generator<'_> {
     fn around_action(&mut self, action: Action) -> Step {
         let mut turn = self.calling(&[action]);
         match action {
-            // Agents refuse to edit a file that the model has not read.
-            Action::Edit(_) => {
+            _ if action.needs_a_read() => {
                 let reading = Turn {
                     calls: vec![ToolCall::new(turn.calls[0].number, Action::READ)],
                     ..Turn::default()

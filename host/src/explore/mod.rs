@@ -58,8 +58,13 @@ pub enum News<'a> {
         name: &'a str,
         check: &'a str,
     },
-    /// A case has its last verdict.
+    /// A case has its last verdict, and is no repeat of another.
     Settled(&'a CaseReport),
+    /// So many other cases fail for the same cause as the one of this name.
+    Repeated {
+        name: &'a str,
+        count: usize,
+    },
 }
 
 /// The scripts for one agent, ready to be run.

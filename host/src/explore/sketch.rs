@@ -164,6 +164,10 @@ impl Turn {
             !self.calls.is_empty() && !text.is_empty(),
             "text beside a call",
         );
+        note(
+            self.text.as_deref() == Some(""),
+            "an empty text beside a call",
+        );
         note(!text.is_ascii(), "text outside ASCII");
         note(text.contains(LINE_SEPARATOR), "the character U+2028");
         note(text.contains('\n'), "text of several lines");

@@ -177,6 +177,13 @@ fn mishaps(mishap: Mishap) -> Vec<Mishap> {
     // A stall breaks nothing, so it has little in common with the other faults.
     if mishap.kind != FaultKind::Stall && mishap != refusal {
         simpler.insert(0, refusal);
+        simpler.insert(
+            1,
+            Mishap {
+                is_endless: mishap.is_endless,
+                ..refusal
+            },
+        );
     }
     if mishap.kind != FaultKind::Stall && mishap.status != refusal.status {
         simpler.push(Mishap {
@@ -195,6 +202,7 @@ fn variants(variant: &'static str) -> Vec<&'static str> {
     match variant {
         "split" => vec!["split=utf8"],
         "cr" => vec!["crlf"],
+        "crlf,multiline,split=crlf" => vec!["crlf,split=crlf", "multiline"],
         "crlf,split=crlf" => vec!["crlf", "split"],
         _ => variant.split(',').collect(),
     }

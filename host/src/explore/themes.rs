@@ -8,7 +8,7 @@ use crate::model::{FaultKind, Portable, Stop};
 pub const VARIANTS: [&str; 12] = [
     "split=utf8",
     "crlf",
-    "crlf,split=crlf",
+    "crlf,multiline,split=crlf",
     "split",
     "cr",
     "comments",
@@ -46,6 +46,7 @@ pub enum Theme {
     /// Each of these files is read, and another like it written.
     Names(&'static [&'static str]),
     ParallelCalls,
+    EmptyTextAndCall,
     LongChain,
     LineSeparator,
     Oddity(Oddity),
@@ -71,9 +72,14 @@ pub enum Scene {
 pub fn all(abilities: &Abilities) -> Vec<Theme> {
     let mut themes: Vec<_> = actions(abilities).into_iter().map(Theme::Action).collect();
     if abilities.has(Portable::Read) {
-        themes.extend(NAMES[1..].chunks(3).map(Theme::Names));
+        themes.extend(NAMES[1..].chunks(4).map(Theme::Names));
     }
-    themes.extend([Theme::ParallelCalls, Theme::LongChain, Theme::LineSeparator]);
+    themes.extend([
+        Theme::ParallelCalls,
+        Theme::EmptyTextAndCall,
+        Theme::LongChain,
+        Theme::LineSeparator,
+    ]);
     themes.extend(SILENCES.map(Theme::Oddity));
     themes.extend(STOPS.map(|stop| Theme::Oddity(Oddity::Stops(stop))));
     themes.extend(VARIANTS.map(Theme::Variant));
@@ -115,12 +121,13 @@ pub fn actions(abilities: &Abilities) -> Vec<Action> {
     actions.extend(read.map(Action::read));
     actions.extend(written.map(Action::write));
     actions.extend([Content::NotAscii, Content::Special].map(Action::Edit));
+    actions.push(Action::Overwrite);
     actions.extend([Pattern::Found, Pattern::NotFound, Pattern::Invalid].map(Action::Search));
     actions.extend(shell_slips.map(|slip| Action::Slip(Portable::Shell, slip)));
     actions.extend(
         [Slip::Missing, Slip::Number, Slip::NotJson].map(|slip| Action::Slip(Portable::Read, slip)),
     );
-    actions.extend([Slip::Missing, Slip::List].map(|slip| Action::Slip(Portable::Write, slip)));
+    actions.extend([Slip::OnlyPath, Slip::List].map(|slip| Action::Slip(Portable::Write, slip)));
     actions.retain(|action| action.suits(abilities));
     actions
 }
@@ -138,11 +145,14 @@ fn faults() -> Vec<Theme> {
         is_endless: true,
         ..mishap
     };
+    // No retry is due after a 400, so only an endless one shows whether an agent goes on with them.
     let mut themes: Vec<_> = passing_mishaps()
         .into_iter()
+        .filter(|mishap| *mishap != Mishap::status(400))
         .map(Theme::StruckAnswer)
         .collect();
-    themes.extend([500, 429].map(|status| Theme::StruckAnswer(endless(Mishap::status(status)))));
+    themes
+        .extend([500, 429, 400].map(|status| Theme::StruckAnswer(endless(Mishap::status(status)))));
     for mishap in BREAKS.map(Mishap::once) {
         let late = Mishap {
             reach: Reach::AllDeltas,

@@ -2,8 +2,8 @@
 
 use serde_json::{Map, Value, json};
 
-use super::abilities::{Abilities, PLACEHOLDER};
-use super::actions::{Action, Command, Content, Pattern, Slip};
+use super::abilities::{Abilities, placeholder};
+use super::actions::{Action, Command, Content, NAMES, Pattern, Slip};
 use super::sketch::ToolCall;
 use crate::model::Portable;
 
@@ -13,6 +13,8 @@ const LINE: &str = "one of very many lines";
 const OLD_LINE: &str = "the old line";
 /// `café` in Latin-1, and a line feed.
 const NOT_UTF8_BASE64: &str = "Y2Fm6Qo=";
+/// What becomes of `naïve` if it is read as Latin-1, or as ASCII.
+const GARBLINGS: [&str; 4] = ["naÃ", "na\u{fffd}", "na?", "nave"];
 /// A command in two parts has this between them, for a fault to fall in.
 const MIDDLE: &str = "true this part of the command is long, and does nothing at all";
 
@@ -55,11 +57,14 @@ pub fn spell(call: ToolCall, abilities: &Abilities) -> Spelt {
     match call.action {
         Action::Run(command) => call.run(command),
         Action::Read { name, content } => call.read(name, content),
-        Action::ReadMissing => Spelt::new(json!({ "use": "read", "path": "missing.txt" })),
+        Action::ReadMissing => {
+            Spelt::new(json!({ "use": "read", "path": "missing.txt" })).expecting("is_error", true)
+        }
         Action::ReadFolder => Spelt::new(json!({ "use": "read", "path": "folder" }))
             .with_file("folder/note.txt", "A note.\n"),
         Action::Write { name, content } => call.write(name, content),
         Action::Edit(content) => call.edit(content),
+        Action::Overwrite => call.overwrite(),
         Action::Search(pattern) => call.search(pattern),
         Action::UnknownTool => {
             let unknown = json!({ "name": "no_such_tool", "input": { "number": number } });
@@ -105,7 +110,7 @@ impl ToolCall {
             Command::Silent => "true".into(),
             Command::Failing => format!("echo {mark} >&2; exit 3"),
             Command::Killed => "sh -c 'kill -9 $$'".into(),
-            Command::Slow => format!("sleep 1; echo {mark}"),
+            Command::Slow => format!("echo early-{mark}; sleep 1; echo late-{mark}"),
             Command::NotUtf8 => r"printf 'caf\351 \377\n'".into(),
             Command::NulBytes => r"printf 'a\000b\n'".into(),
             Command::HugeOutput => {
@@ -125,8 +130,12 @@ impl ToolCall {
         let spelt = Spelt::new(json!({ "use": "shell", "command": self.command_line(command) }));
         let spelt = self.with_trace(spelt, command);
         match command {
-            Command::Plain | Command::TwoParts | Command::Slow | Command::HugeOutput => {
+            Command::Plain | Command::TwoParts | Command::Failing | Command::HugeOutput => {
                 spelt.expecting("contains", self.mark())
+            }
+            Command::Slow => {
+                let marks = ["early", "late"].map(|time| format!("{time}-{}", self.mark()));
+                spelt.expecting("contains", marks)
             }
             _ => spelt,
         }
@@ -159,10 +168,25 @@ impl ToolCall {
             Content::NotUtf8 => spelt.with_file(&path, json!({ "base64": NOT_UTF8_BASE64 })),
             // An agent may refuse a huge file.
             Content::Empty | Content::Huge => spelt.with_file(&path, self.text(content)),
-            _ => spelt
+            Content::Plain => spelt
+                .with_file(&path, self.text(content))
+                .expecting("contains", [self.mark(), OLD_LINE.into()]),
+            // An agent may escape such text, so only its usual garblings can be looked for.
+            Content::NotAscii => spelt
+                .with_file(&path, self.text(content))
+                .expecting("contains", self.mark())
+                .expecting("lacks", GARBLINGS),
+            Content::Special | Content::Crlf => spelt
                 .with_file(&path, self.text(content))
                 .expecting("contains", self.mark()),
         }
+    }
+
+    fn overwrite(self) -> Spelt {
+        let path = self.path(NAMES[0]);
+        Spelt::new(json!({ "use": "write", "path": path, "content": "new\n" }))
+            .with_effect(&path, "new\n")
+            .with_file(&path, self.text(Content::Plain))
     }
 
     fn write(self, name: &str, content: Content) -> Spelt {
@@ -173,7 +197,7 @@ impl ToolCall {
     }
 
     fn edit(self, content: Content) -> Spelt {
-        let path = self.path(super::actions::NAMES[0]);
+        let path = self.path(NAMES[0]);
         let before = self.text(Content::Plain);
         let text = self.text(content).replace(OLD_LINE, "the new line");
         let new = text.lines().last().unwrap_or_default();
@@ -214,11 +238,21 @@ impl ToolCall {
         let running = |command| {
             own.input
                 .to_string()
-                .replace(PLACEHOLDER, &self.command_line(command))
+                .replace(&placeholder("command"), &self.command_line(command))
         };
 
         match slip {
             Slip::Missing => with_input(json!({})).expecting("is_error", true),
+            Slip::OnlyPath => {
+                let name = abilities
+                    .path_argument(tool)
+                    .expect("the slip suits the agent");
+                let path = self.path(NAMES[0]);
+                let text = self.text(Content::Plain);
+                with_input(json!({ name: path }))
+                    .with_effect(&path, &text)
+                    .with_file(&path, text)
+            }
             Slip::Number => with_input(each_being(json!(12345))),
             Slip::List => with_input(each_being(json!([["nested"]]))),
             // TOML has no null.

@@ -89,7 +89,10 @@ def assemble(pieces):
 
 def ask_once(messages):
     pieces = post(messages)
-    if next(pieces) != 200:
+    status = next(pieces)
+    if status == 400 and "retries_refusals_for_ever" in FLAWS:
+        return ask_once(messages)
+    if status != 200:
         raise Broken([])
     if "does_not_stream" not in FLAWS:
         return assemble(pieces)
@@ -148,6 +151,8 @@ def arguments_of(call):
 
     if call["name"] not in ARGUMENTS and "crashes_on_unknown_tools" not in FLAWS:
         raise Slip("unknown tool")
+    if "writes_without_content" in FLAWS:
+        arguments = {"content": ""} | arguments
     values = [arguments.get(name) for name in ARGUMENTS[call["name"]]]
     if not all(isinstance(value, str) for value in values):
         raise Slip("an argument is missing, or is not a string")
@@ -156,6 +161,8 @@ def arguments_of(call):
 
 def shell(*command):
     streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    if "drops_stderr" in FLAWS and command[0] == "bash":
+        streams["stderr"] = subprocess.DEVNULL
     ran = subprocess.run(command, check=False, **streams)
     return ran.stdout.decode(errors="strict" if "crashes_on_binary_output" in FLAWS else "replace")
 
@@ -171,11 +178,12 @@ def run(name, values):
         os.makedirs(os.path.dirname(values[0]) or ".", exist_ok=True)
         text = values[1]
     else:
-        with open(values[0], errors="replace") as file:
+        with open(values[0], encoding="latin-1" if "reads_latin_1" in FLAWS else "utf-8", errors="replace") as file:
             text = file.read()
     if name == "read_file":
-        return text
-    with open(values[0], "w") as file:
+        return text.partition("\n")[0] if "reads_one_line" in FLAWS else text
+    keeps_the_tail = "does_not_truncate" in FLAWS and name == "write_file" and os.path.exists(values[0])
+    with open(values[0], "r+" if keeps_the_tail else "w") as file:
         file.write(text.replace(*values[1:]) if name == "edit_file" else text)
     return "Saved."
 
@@ -207,6 +215,8 @@ def main():
         if not calls:
             break
         results = results_of(calls)
+        if "returns_empty_texts" not in FLAWS:
+            blocks = [block for block in blocks if block.get("text") != ""]
         exchanges = [(blocks, results)]
         if "sends_calls_back_one_by_one" in FLAWS:
             exchanges = [([call], [result]) for call, result in zip(calls, results, strict=True)]

@@ -59,7 +59,7 @@ fn an_agent_that_always_fails_is_reported_once_and_in_every_report() {
     ];
     let ran = explore(&room, &broken, &flags);
     ran.exits(1).prints("0 of 10 passed, 1 failed, 9 skipped");
-    ran.prints("it fails for the same cause as seed0_case");
+    ran.prints("SKIP  9 more: the same cause as seed0_case");
     ran.warns("tried 10 of 10 cases")
         .warns("shrinking seed0_case");
 
