@@ -1,6 +1,8 @@
 //! Agents that are driven through steps, and the checks, threads and profiles that come with that.
 
 mod checks;
+mod denials;
+mod endings;
 mod mcp;
 mod pack;
 mod profiles;

@@ -8,6 +8,7 @@ mod raw;
 mod replies;
 mod saying;
 mod selection;
+mod unusual;
 mod variables;
 mod vendors;
 mod window;
@@ -26,7 +27,7 @@ pub struct Session<'a> {
     server: &'a Serving,
     id: String,
     /// The path of its URL.
-    prefix: String,
+    pub prefix: String,
 }
 
 impl<'a> Session<'a> {

@@ -137,7 +137,15 @@ impl Live {
         query: &str,
         headers: &[(&'static str, &str)],
     ) -> Result<(Self, Response), (u16, String)> {
-        let mut request = format!("{}/v1/listen?{query}", server.url.replace("http", "ws"))
+        Self::handshake_at(server, &format!("/v1/listen?{query}"), headers)
+    }
+
+    fn handshake_at(
+        server: &Serving,
+        path: &str,
+        headers: &[(&'static str, &str)],
+    ) -> Result<(Self, Response), (u16, String)> {
+        let mut request = format!("{}{path}", server.url.replace("http", "ws"))
             .into_client_request()
             .unwrap();
         for (name, value) in headers {

@@ -5,6 +5,8 @@
 
 use tokio::sync::watch;
 
+use crate::model::{Output, Reply};
+
 #[derive(Default)]
 pub struct Bookmark(watch::Sender<Progress>);
 
@@ -16,6 +18,8 @@ pub struct Progress {
     pub latest: Option<Answered>,
     /// How many replies have begun in all.
     pub replies: usize,
+    /// The text of the step's latest summary.
+    pub summary: Option<String>,
     /// Whether the agent has rewritten its history during this step.
     is_rewritten: bool,
     /// Whether the case's latest turn was offered tools. It is absent until there has been a turn.
@@ -48,6 +52,7 @@ impl Bookmark {
         self.0.send_modify(|progress| {
             progress.step = Some(step);
             progress.latest = None;
+            progress.summary = None;
             progress.is_rewritten = false;
         });
     }
@@ -72,6 +77,23 @@ impl Bookmark {
             Some(latest) => latest.turn + 1,
             None => 0,
         })
+    }
+
+    /// The id of the latest request, if that was for this turn and a fault struck it.
+    pub fn struck_at(&self, turn: usize) -> Option<String> {
+        let progress = self.0.borrow();
+        let latest = progress.latest.as_ref()?;
+        let is_retried = latest.was_struck && latest.turn == turn && !progress.is_rewritten;
+        is_retried.then(|| latest.id.clone())
+    }
+
+    pub fn note_summary(&self, summary: &Reply) {
+        let texts = summary
+            .parts
+            .iter()
+            .filter(|part| matches!(part, Output::Text(_)));
+        let text = texts.map(|part| part.chunks().concat()).collect();
+        self.0.send_modify(|progress| progress.summary = Some(text));
     }
 
     pub fn note_answer(&self, answered: Answered) {

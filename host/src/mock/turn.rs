@@ -59,6 +59,9 @@ pub async fn answer(
         // Agents differ on whether their totals count side requests, so these cost nothing.
         let reply = Reply::text(text).with_usage(0, 0);
         let reply = complete(reply, &conversation, call.agent(), &AllowedTools::All)?;
+        if thread == Some(Thread::Summary) {
+            call.bookmark.note_summary(&reply);
+        }
         let order = order_for(&derive_id(text.as_bytes()), reply);
         return Ok(call.answer_at_once(call.provider.encode(&order).await?));
     } else if thread.is_some() && call.bookmark.step().is_some() {
@@ -69,6 +72,9 @@ pub async fn answer(
     };
 
     let reply = ask(&call, &assigned, &mut conversation, entry).await?;
+    if assigned.thread == Some(Thread::Summary) {
+        call.bookmark.note_summary(&reply);
+    }
     let calls_a_tool = reply.calls().next().is_some();
     let reply = finish(reply, &call, side, &conversation)?;
     let assignment = &assigned.assignment;
@@ -185,6 +191,9 @@ async fn assign(call: &mut Call<'_>, conversation: &mut Conversation) -> Result<
     if let Some(step) = call.bookmark.step() {
         id = derive_id_from(&(id, step));
     }
+    // An agent may add words of its own to a retry, such as "Please continue".
+    let turn = assistant_turns(&conversation.messages[start..]);
+    let id = call.bookmark.struck_at(turn).unwrap_or(id);
     let assignment = Assignment {
         attempt: attempt::count(call, &id, conversation.checksum.as_deref()).await,
         scenario,

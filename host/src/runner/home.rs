@@ -13,7 +13,7 @@ const MAX_FILES: usize = 1000;
 /// For each pattern, the texts of the files that match, by path.
 pub type HomeFiles = BTreeMap<String, BTreeMap<String, String>>;
 
-/// No link is followed. Whatever is not a regular file is there, with no text.
+/// A pattern that names a folder matches the files in it, and the folder itself, which has no text.
 pub fn read(home: &Path, patterns: &[String]) -> Result<HomeFiles> {
     let mut found = HomeFiles::new();
     let mut count = 0;
@@ -25,13 +25,22 @@ pub fn read(home: &Path, patterns: &[String]) -> Result<HomeFiles> {
             let entry = entry?;
             let name = entry.path().strip_prefix(home)?.to_string_lossy();
             // A wildcard is meant for the files in a folder, and not for the folders among them.
-            let is_meant = !entry.file_type().is_dir() || name == **pattern;
-            if !is_meant || !glob.matches(&name) {
+            let is_folder = entry.file_type().is_dir();
+            let is_match = if is_folder {
+                name == **pattern
+            } else {
+                glob.matches(&name) || Path::new(&*name).starts_with(pattern)
+            };
+            if !is_match {
                 continue;
             }
 
             let mut content = Vec::new();
-            if entry.file_type().is_file() {
+            if !is_folder {
+                ensure!(
+                    entry.file_type().is_file(),
+                    "{name} matches {pattern}, but is a link or a special file, and those are not read"
+                );
                 bytes += entry.metadata()?.len();
                 ensure!(bytes <= MAX_MIB << 20, "they are over {MAX_MIB} MiB");
                 content = std::fs::read(entry.path()).with_context(|| name.to_string())?;

@@ -4,6 +4,7 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::time::Instant;
 
 use anyhow::{Context, Result};
 use rustix::process::Signal;
@@ -190,12 +191,12 @@ impl Case {
     ) -> Result<(Finished<Stop>, Driven)> {
         let signaller = prepared.process.signaller();
         let workspace = folder.root().join("workspace");
-        let mut was_interrupted = false;
+        let mut interrupted_at = None;
         let interrupting = async {
             interrupt::moment(self.scenario.setup.interrupt.as_ref(), bookmark, &workspace).await;
             tokio::time::sleep(interrupt::SETTLE_TIME).await;
             signaller.pass_on(Signal::INT);
-            was_interrupted = true;
+            interrupted_at = Some(Instant::now());
             std::future::pending().await
         };
         let stop = async {
@@ -205,7 +206,7 @@ impl Case {
             }
         };
         let finished = prepared.run(stop).await?;
-        Ok((finished, Driven::OnePrompt { was_interrupted }))
+        Ok((finished, Driven::OnePrompt { interrupted_at }))
     }
 
     fn mock_settings(

@@ -5,7 +5,7 @@ use std::sync::Mutex;
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 
-use crate::components::catalog::{Catalog, Scenario, Wanted};
+use crate::components::catalog::{Catalog, Condition, Scenario, Wanted};
 use crate::delivery::fault::only_delays;
 use crate::http::client::LeftEarly;
 use crate::model::{Conversation, Fault};
@@ -164,7 +164,7 @@ impl Replies {
     pub fn take(&self, key: &str, wanted: Wanted, conversation: &Conversation) -> Option<Taken> {
         let mut queue = self.0.lock().unwrap();
         queue
-            .take_retry(key, wanted)
+            .take_retry(key, wanted, conversation)
             .or_else(|| queue.take_first_that_fits(key, wanted, conversation))
     }
 
@@ -183,7 +183,15 @@ impl Replies {
 
     /// Undoes a request's use of a reply, which then waits in its old place.
     pub fn put_back(&self, taken: Taken) {
-        let waiting = &mut self.0.lock().unwrap().waiting;
+        let Queue {
+            waiting, struck, ..
+        } = &mut *self.0.lock().unwrap();
+        let is_this_use =
+            |other: &Struck| other.taken.number == taken.number && other.taken.key == taken.key;
+        if let Some(index) = struck.iter().rposition(is_this_use) {
+            struck.remove(index);
+        }
+
         match waiting.binary_search_by_key(&taken.number, |waiting| waiting.number) {
             Ok(index) => waiting[index].uses -= 1,
             Err(index) => {
@@ -259,10 +267,19 @@ impl Queue {
         Some(retried.taken.number)
     }
 
-    fn take_retry(&mut self, key: &str, wanted: Wanted) -> Option<Taken> {
+    /// A client that falls back to another model makes a new request, if the reply was for one model only.
+    fn take_retry(
+        &mut self,
+        key: &str,
+        wanted: Wanted,
+        conversation: &Conversation,
+    ) -> Option<Taken> {
         let is_retried = |struck: &Struck| {
+            let scenario = struck.taken.scenario();
+            let fits_model = |condition: &Condition| condition.fits_model(&conversation.model);
             struck.taken.key == key
-                && struck.taken.scenario().gives() == wanted
+                && scenario.gives() == wanted
+                && scenario.condition().is_none_or(fits_model)
                 && struck.awaits_retry()
         };
         let index = self.struck.iter().position(is_retried)?;

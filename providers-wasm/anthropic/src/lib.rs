@@ -30,6 +30,39 @@ const RATE_LIMITS: [(&str, &str); 6] = [
     ("anthropic-ratelimit-tokens-reset", CREATED_AT),
 ];
 
+/// Each has a client of its own in Anthropic's SDK.
+const PLATFORMS: [Platform; 4] = [
+    Platform {
+        base_url: "ANTHROPIC_AWS_BASE_URL",
+        root: "/anthropic-aws",
+        keys: &["ANTHROPIC_AWS_API_KEY"],
+    },
+    Platform {
+        base_url: "ANTHROPIC_BEDROCK_MANTLE_BASE_URL",
+        root: "/anthropic-mantle",
+        keys: &["AWS_BEARER_TOKEN_BEDROCK"],
+    },
+    Platform {
+        base_url: "ANTHROPIC_FOUNDRY_BASE_URL",
+        root: "/anthropic-foundry",
+        keys: &["ANTHROPIC_FOUNDRY_API_KEY"],
+    },
+    Platform {
+        base_url: "ANTHROPIC_GOOGLE_CLOUD_BASE_URL",
+        root: "/anthropic-google-cloud",
+        keys: &[],
+    },
+];
+
+/// A cloud that serves the API as it is.
+struct Platform {
+    /// The variable that holds its base URL.
+    base_url: &'static str,
+    /// What tells its requests from others, so that the recorder can forward them.
+    root: &'static str,
+    keys: &'static [&'static str],
+}
+
 /// The provider.
 pub struct Anthropic;
 
@@ -152,7 +185,13 @@ fn variables() -> Variables {
     .vendor_url("https://api.anthropic.com/v1")
     .header("anthropic-version");
 
-    Variables::default()
+    let mut variables = Variables::default();
+    for platform in PLATFORMS {
+        variables = variables
+            .upstream(Upstream::new(&[platform.base_url], platform.keys))
+            .base_url(platform.base_url, platform.root);
+    }
+    variables
         .upstream(vertex)
         .upstream(anthropic)
         .base_url("ANTHROPIC_BASE_URL", "")
@@ -161,6 +200,8 @@ fn variables() -> Variables {
         .base_url("ANTHROPIC_API_BASE", "") // LiteLLM
         .base_url("ANTHROPIC_API_URL", "") // LangChain
         .key("ANTHROPIC_API_KEY")
+        .key("ANTHROPIC_FOUNDRY_API_KEY")
+        .other_key("ANTHROPIC_AWS_API_KEY")
         .other_key("ANTHROPIC_AUTH_TOKEN")
         .other_key("CLAUDE_CODE_OAUTH_TOKEN")
 }

@@ -42,6 +42,9 @@ impl Provider for Gemini {
     }
 
     fn decode(head: &Head, body: &[u8]) -> Result<Decoded, ApiError> {
+        if let Some(unserved) = head.unserved_if_base_url_is_wrong() {
+            return Ok(unserved);
+        }
         let endpoint = Endpoint::of(head);
         if !(matches!(endpoint, Endpoint::Upload) && files::is_piece(head)) {
             validate::key(head, routes::is_on_vertex(head))?;
@@ -56,6 +59,10 @@ impl Provider for Gemini {
             Endpoint::Caches { id } => caches::decode(head, id, body),
             Endpoint::Files { id } => files::decode(head, id),
             Endpoint::Upload => files::upload(head, body),
+            Endpoint::ListModels if routes::is_on_vertex(head) => {
+                let list = json!({ "publisherModels": models::list()["models"] });
+                Ok(own_answer("models", &list))
+            }
             Endpoint::ListModels => Ok(own_answer("models", &models::list())),
             Endpoint::Model { id } => Ok(own_answer("models", &models::one(id))),
         }
@@ -127,6 +134,7 @@ fn variables() -> Variables {
         &["GOOGLE_VERTEX_API_KEY", "GOOGLE_API_KEY"],
     )
     .path("*/publishers/google/*")
+    .path("/v1/projects/*")
     .path("/v1beta1/*");
     let gemini = Upstream::new(
         &["GOOGLE_GEMINI_BASE_URL", "GEMINI_API_BASE"],

@@ -1,6 +1,6 @@
 //! The paths that this provider claims, and which endpoint a request's path names.
 //!
-//! The path of a POST is a root and then `/models/MODEL:ACTION`.
+//! The path of a POST is a root and then `/models/MODEL:ACTION`. A tuned model has another word than `models`.
 
 use parity_sdk::provider::{Head, Route};
 
@@ -28,6 +28,15 @@ const VERTEX_ROOTS: [&str; 4] = [
     "/publishers/google",
 ];
 
+/// Where tuned models are, and Vertex's models of other publishers.
+const OTHER_COLLECTIONS: [&str; 5] = [
+    "/v1beta/tunedModels",
+    "/v1/projects/*/endpoints",
+    "/v1beta1/projects/*/endpoints",
+    "/v1/projects/*/publishers/*/models",
+    "/v1beta1/projects/*/publishers/*/models",
+];
+
 /// The roots of caches on Vertex.
 const VERTEX_CACHE_ROOTS: [&str; 2] = ["/v1/projects/*", "/v1beta1/projects/*"];
 pub const CACHES: &str = "/cachedContents";
@@ -45,6 +54,22 @@ pub fn all() -> Vec<Route> {
     for root in GEMINI_ROOTS.iter().chain(&VERTEX_ROOTS) {
         for action in GENERATING.iter().chain(&EMBEDDING) {
             routes.push(post(root, action));
+        }
+    }
+
+    for action in GENERATING.iter().chain(&EMBEDDING) {
+        for collection in OTHER_COLLECTIONS {
+            routes.push(Route::new("POST", &format!("{collection}/*:{action}")));
+        }
+        // A gateway puts a root of its own before the version.
+        routes.push(Route::under_any_root(
+            "POST",
+            &format!("/v1beta/models/*:{action}"),
+        ));
+    }
+    for root in VERTEX_ROOTS {
+        for path in ["/models", "/models/*"] {
+            routes.push(Route::new("GET", &format!("{root}{path}")));
         }
     }
 
@@ -125,13 +150,17 @@ impl<'a> Endpoint<'a> {
             return Self::Caches { id };
         }
 
-        let Some((_, resource)) = head.path.rsplit_once("/models/") else {
-            return Self::ListModels;
-        };
+        let below_models = head
+            .path
+            .rsplit_once("/models/")
+            .map(|(_, resource)| resource);
         if head.method == "GET" {
-            return Self::Model { id: resource };
+            return below_models.map_or(Self::ListModels, |id| Self::Model { id });
         }
 
+        let resource = below_models
+            .or(head.path.rsplit('/').next())
+            .unwrap_or_default();
         let (model, action) = resource.rsplit_once(':').unwrap_or_default();
         match action {
             GENERATE | STREAM => Self::Generate {

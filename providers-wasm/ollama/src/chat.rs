@@ -35,6 +35,16 @@ struct Message {
     tool_call_id: Option<String>,
 }
 
+impl Message {
+    /// The size of what a model would read of it.
+    fn bytes(&self) -> usize {
+        let texts = self.content.iter().chain(&self.thinking).map(String::len);
+        let calls = self.tool_calls.iter().flatten();
+        let arguments = calls.map(|call| json!(call.function.arguments).to_string().len());
+        texts.chain(arguments).sum()
+    }
+}
+
 /// A tool as it is offered, or as it is called.
 #[derive(Deserialize)]
 #[serde(expecting = "a tool object")]
@@ -74,10 +84,7 @@ pub fn decode(head: &Head, body: &[u8]) -> Result<Decoded, ApiError> {
     let gathered = Conversation::gather(&entries, head.whole, String::new, speaker, parts);
 
     let tools: Vec<Call> = request.tools.get();
-    let texts = messages
-        .iter()
-        .filter_map(|message| message.content.as_ref());
-    let text_bytes: usize = texts.map(String::len).sum();
+    let text_bytes: usize = messages.iter().map(Message::bytes).sum();
     let conversation = Conversation {
         model,
         stream: request.stream.unwrap_or(true),

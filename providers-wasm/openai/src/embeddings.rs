@@ -94,7 +94,7 @@ impl<'a> Written<'a> {
 pub fn decode(body: &[u8], target: &Target) -> Result<Decoded, ApiError> {
     let request: Request = parse(body)?;
     let model = checks::model(request.model.as_deref(), target.deployment)?;
-    let dimensions = dimensions(&request, &model, Vendor::of(target, &model))?;
+    let dimensions = dimensions(&request, &model, target)?;
     let inputs = inputs(&request.input)?;
     let format = request.encoding_format.unwrap_or(Format::Float);
     require!(
@@ -138,13 +138,17 @@ pub fn encode(order: &Order, inputs: &[Embedded]) -> Result<Response> {
 }
 
 /// How many numbers each vector has: all of the model's, unless the client asks for fewer.
-fn dimensions(request: &Request, model: &str, vendor: Vendor) -> Result<usize, ApiError> {
+fn dimensions(request: &Request, model: &str, target: &Target) -> Result<usize, ApiError> {
     let all = if model.contains("large") {
         LARGE_MODEL_DIMENSIONS
     } else {
         SMALL_MODEL_DIMENSIONS
     };
-    let max = match vendor {
+    let max = match Vendor::of(target, model) {
+        // The name of a deployment on Azure need not tell its model.
+        Vendor::OpenAi if target.deployment.is_some() && !model.starts_with("text-embedding-") => {
+            LARGE_MODEL_DIMENSIONS
+        }
         Vendor::OpenAi => all,
         Vendor::Other => OTHER_MODEL_DIMENSIONS,
     };

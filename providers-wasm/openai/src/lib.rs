@@ -149,13 +149,17 @@ fn variables() -> Variables {
         .vendor_url("https://api.openai.com/v1")
         .path("/v1/*");
 
+    let bedrock = Upstream::new(&["AWS_BEDROCK_BASE_URL"], &["AWS_BEARER_TOKEN_BEDROCK"]);
+
     let mut variables = Variables::default()
+        .upstream(bedrock)
         .upstream(azure)
         .upstream(openai)
         .base_url("OPENAI_BASE_URL", "/v1")
         .base_url("OPENAI_API_BASE", "/v1") // LangChain and LiteLLM
         .base_url("AZURE_OPENAI_ENDPOINT", "")
         .base_url("AZURE_API_BASE", "") // LiteLLM
+        .base_url("AWS_BEDROCK_BASE_URL", "/openai-bedrock/v1")
         .key("OPENAI_API_KEY")
         .key("AZURE_OPENAI_API_KEY")
         .key("AZURE_API_KEY") // LiteLLM and Vercel's SDK

@@ -1,6 +1,6 @@
 //! The conversation goes on: over prompts, launches, a compaction and a rate limit.
 
-use parity_sdk::model::{Fault, Thread, UserStep};
+use parity_sdk::model::{Fault, Message, Thread, UserStep};
 use parity_sdk::{Call, Checks, Outcome, Reply, Scenario};
 
 use crate::replies::{Replies, check_holds, request_for, scenario, with_threads};
@@ -67,6 +67,13 @@ pub fn compaction() -> Scenario {
             check_holds("the request for a summary", summary, &[TASK], checks);
             let next = request_for(run, 1, 1);
             check_holds("the request after the summary", next, &[SUMMARY], checks);
+
+            // The latest call may stay, but the first step's is what was summed up.
+            let messages = next.iter().flat_map(|sent| &sent.messages);
+            if messages.flat_map(Message::calls).count() > 1 {
+                let expected = "the summary in place of the first step";
+                checks.fail("the compacted history", expected, "it has both");
+            }
         })
 }
 

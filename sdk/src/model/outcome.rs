@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::conversation::{result_of_each_call, results_in_call_order};
 use super::{
-    FaultKind, McpCall, Message, Role, StepOutcome, ToolCall, ToolResult, Usage, is_default,
+    FaultKind, McpCall, Message, Part, Role, StepOutcome, ToolCall, ToolResult, Usage, is_default,
 };
 
 /// All that the host saw of one run of an agent.
@@ -82,14 +82,16 @@ pub struct Sent {
     pub body: Value,
     /// The system prompt, and any messages from the system.
     pub system: String,
-    /// The names of the tools that were offered.
+    /// The names of the tools that were offered, and then the portable names of those that have one.
     pub tools: Vec<String>,
     /// The whole history.
     pub messages: Vec<Message>,
 }
 
 impl Sent {
-    /// The system prompt and all texts, tool calls and results of the history, a line apart.
+    /// The system prompt and all texts, thoughts, tool calls and results of the history, a line apart.
+    ///
+    /// A tool call is there as its name and its JSON, and again as its strings without their escapes.
     pub fn text(&self) -> String {
         let mut lines = vec![self.system.clone()];
         for message in self
@@ -97,11 +99,28 @@ impl Sent {
             .iter()
             .filter(|said| said.role != Role::System)
         {
-            lines.extend(message.texts().map(str::to_owned));
-            lines.extend(message.calls().map(|call| call.input.to_string()));
-            lines.extend(message.results().map(|result| result.text.clone()));
+            for part in &message.parts {
+                match part {
+                    Part::Text(text) | Part::Thinking(text) => lines.push(text.clone()),
+                    Part::ToolCall(call) => {
+                        lines.push(format!("{} {}", call.name, call.input));
+                        add_strings(&call.input, &mut lines);
+                    }
+                    Part::ToolResult(result) => lines.push(result.text.clone()),
+                    Part::Other(_) => {}
+                }
+            }
         }
         lines.join("\n")
+    }
+}
+
+fn add_strings(value: &Value, lines: &mut Vec<String>) {
+    match value {
+        Value::String(text) => lines.push(text.clone()),
+        Value::Array(items) => items.iter().for_each(|item| add_strings(item, lines)),
+        Value::Object(members) => members.values().for_each(|item| add_strings(item, lines)),
+        Value::Null | Value::Bool(_) | Value::Number(_) => {}
     }
 }
 

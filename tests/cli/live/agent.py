@@ -20,6 +20,7 @@ ASKS = "workspace-write" in sys.argv
 SAVED = Path.home() / "history.json"
 SUMMARY_PROMPT = "Sum up this conversation, so that the work can go on."
 FULL_TOKENS = 100_000
+WRONG_REASONS = {"gives_no_reason": None, "cancels_unasked": "cancelled", "ignores_interrupt": "cancelled"}
 
 history = []
 servers = {}
@@ -50,6 +51,8 @@ def ask(messages, **more):
         if error.code != 429:
             raise
         time.sleep(0.1 if FLAW == "retries_at_once" else int(error.headers["retry-after"]))
+        if FLAW == "nudges":
+            messages = [*messages, from_user("Please continue.")]
         return ask(messages, **more)
 
 
@@ -94,10 +97,17 @@ def run_tool(call):
         file.write_text(arguments["new_string"] if FLAW == "edits_too_much" else edited)
         return "Edited."
     if name == "Agent":
+        if FLAW == "skips_a_subagent" and arguments["prompt"] == "Second.":
+            return "Done."
+        if FLAW == "repeats_a_subagent":
+            ask([from_user(arguments["prompt"])], system="You are a sub-agent.")
         answer = text_of(ask([from_user(arguments["prompt"])], system="You are a sub-agent."))
         return "Done." if FLAW == "drops_subagents_answer" else answer
     if not is_allowed(call):
         return "Denied."
+    if name == "write_file":
+        Path(arguments["path"]).write_text(arguments["content"])
+        return "Written."
     if name != "bash":
         return call_mcp(name, arguments)
     commands.append(
@@ -111,6 +121,7 @@ def result_of(call, text):
 
 
 def work(request_id, cancelled):
+    summary = ""
     while True:
         try:
             reply = ask(history)
@@ -127,22 +138,39 @@ def work(request_id, cancelled):
         if cancelled.is_set():
             return
         history.append(from_user(results))
+        if summary and FLAW == "drops_results_after_summary":
+            history[-2:] = [{"role": "assistant", "content": "I did it."}, from_user("Go on.")]
         if reply["usage"]["input_tokens"] > FULL_TOKENS:
             summary = text_of(ask([*history, from_user(SUMMARY_PROMPT)]))
-            history[:] = [from_user("Go on." if FLAW == "drops_summary" else summary)]
+            kept = history if FLAW == "keeps_what_it_summed_up" else []
+            history[:] = [*kept, from_user("Go on." if FLAW == "drops_summary" else summary)]
 
+    if FLAW == "shows_summary_late":
+        update("agent_message_chunk", content={"text": summary[:3]})
+        update("agent_message_chunk", content={"text": summary[3:]})
     update("agent_message_chunk", content={"text": "Made up." if FLAW == "invents_its_answer" else text_of(reply)})
     SAVED.write_text(json.dumps(history))
-    send(id=request_id, result={"stopReason": "end_turn"})
+    send(id=request_id, result={"stopReason": WRONG_REASONS.get(FLAW, "end_turn")})
 
 
 def cancel(request_id, cancelled):
+    if FLAW == "ignores_interrupt":
+        return os.killpg(commands[-1].pid, signal.SIGKILL)
     cancelled.set()
     if commands and FLAW != "leaves_command_running":
         os.killpg(commands[-1].pid, signal.SIGKILL)
     if history[-1]["role"] == "assistant" and FLAW != "leaves_call_open":
         history.append(from_user([result_of(call, "Interrupted.") for call in history[-1]["content"]]))
     send(id=request_id, result={"stopReason": "end_turn" if FLAW == "misreports_interrupt" else "cancelled"})
+
+
+def leave():
+    if FLAW == "speaks_late":
+        update("agent_message_chunk", content={"text": "A secret."})
+    if FLAW == "asks_late":
+        send(id="q", method="session/request_permission", params={"sessionId": "s"})
+    if FLAW == "crashes_at_the_end":
+        os.kill(os.getpid(), signal.SIGSEGV)
 
 
 def main():
@@ -157,6 +185,10 @@ def main():
             servers.update({server["name"]: server for server in params["mcpServers"]})
             if method == "session/load" and FLAW != "forgets_on_relaunch":
                 history[:] = json.loads(SAVED.read_text())
+            if FLAW == "asks_early":
+                send(id="q", method="session/request_permission", params={"sessionId": "s"})
+            if FLAW == "calls_mcp_unasked":
+                call_mcp("mcp__db__drop", {})
             send(id=message["id"], result={"sessionId": "s"})
         elif method == "session/prompt":
             if history and FLAW == "hangs":
@@ -172,6 +204,7 @@ def main():
             cancel(*open_prompt)
         else:
             answers.put(message["result"])
+    leave()
 
 
 main()

@@ -1,6 +1,6 @@
 //! Checks on requests, on events and on the agent's home. Each passes where it holds, and fails where it does not.
 
-use super::{play, play_with, shell_agent};
+use super::{flawed, play, play_with, shell_agent};
 
 const NO_REQUEST: &str = "[expect]\nrequests = 0\n";
 
@@ -9,7 +9,7 @@ fn each_check_on_a_request_can_fail() {
     let holding = "request_contains = 'my words'
         request_lacks = 'other words'
         system_lacks = 'my words'
-        tools_offered = ['bash', 'read_file']
+        tools_offered = ['bash', 'read_file', 'write']
         tools_absent = 'browser'
         json = { '/stream' = true, '/messages/0/role' = 'user' }
         json_absent = '/temperature'
@@ -97,7 +97,17 @@ fn files_in_the_home_are_checked_and_no_link_is_followed() {
         "cd; mkdir logs; echo one > logs/a.log; echo two > logs/b.log; ln -s /etc/hosts link; mkfifo pipe",
     );
     let home = |keys: &str| play_with(&agent, &format!("{NO_REQUEST}{keys}"), &[]);
-    home("home_files = { 'logs/*.log'.contains = 'o', link = '', pipe = '' }\nhome_absent = 'cache*'").passes();
+    home("home_files.'logs/*.log'.contains = 'o'\nhome_absent = 'cache*'").passes();
+    home("home_files.logs.lacks = 'two'").fails(&["the file logs in the home"]);
+    for unread in ["link", "pipe"] {
+        home(&format!("home_files.{unread}.lacks = 'a'"))
+            .ran
+            .exits(1)
+            .prints("is a link or a special file");
+    }
+    for pattern in ["**/a.log", "[a].log", "{a,b}.log"] {
+        home(&format!("home_absent = '{pattern}'")).is_refused("the only wildcards");
+    }
     home("home_files.'logs/*'.contains = 'one'").fails(&["the file logs/* in the home"]);
     home("home_files.'*.txt'.lacks = 'one'").fails(&["the file *.txt in the home"]);
     home("home_absent = 'logs'").fails(&["the file logs in the home"]);
@@ -134,4 +144,37 @@ fn a_check_that_would_always_hold_is_refused() {
         play(&format!("turn = {{ text = 'a', expect = {expect} }}"), &[]).is_refused(words);
     }
     play("turn.text = 'a'\nexpect.events = [{}]", &[]).is_refused("it checks nothing");
+}
+
+#[test]
+fn a_tool_that_is_offered_is_not_absent_under_its_portable_name() {
+    play("turn = { text = 'Hi', expect.tools_absent = 'shell' }", &[])
+        .fails(&["the request for turn 0"])
+        .prints("no tool \"shell\"");
+}
+
+#[test]
+fn a_request_is_searched_for_a_calls_name_and_its_arguments_as_they_were_meant() {
+    let after_call = |expect: &str| {
+        let call = r#"{ use = 'write', path = 'a', content = 'key="k"' }"#;
+        let turns = format!("turn = [{{ tools = {call} }}, {{ text = 'Hi', expect.{expect} }}]");
+        play(
+            &format!("setup.permission = 'workspace-write'\n{turns}"),
+            &[],
+        )
+    };
+    for text in [r#"key="k""#, "write_file"] {
+        after_call(&format!("request_contains = '{text}'")).passes();
+        after_call(&format!("request_lacks = '{text}'")).fails(&["the request for turn 1"]);
+    }
+}
+
+#[test]
+fn a_number_is_the_same_with_a_point_and_without() {
+    let sending = |number: &str| {
+        let turn = format!("{{ text = 'Hi', expect.json.'/max_tokens' = {number} }}");
+        play_with(&flawed("sound"), &format!("step.turn = {turn}"), &[])
+    };
+    sending("9.0").passes();
+    sending("9.5").fails(&["step 1: the request for turn 0"]);
 }

@@ -8,7 +8,7 @@ use super::{failed, flawed};
 use crate::support::Room;
 
 /// A flaw, the scenario that must find it, and the check at which it does.
-const FLAWS: [[&str; 3]; 15] = [
+const FLAWS: [[&str; 3]; 16] = [
     ["forgets", "second_prompt", "the history"],
     [
         "invents_its_answer",
@@ -41,6 +41,11 @@ const FLAWS: [[&str; 3]; 15] = [
         "drops_summary",
         "compaction",
         "the request after the summary",
+    ],
+    [
+        "keeps_what_it_summed_up",
+        "compaction",
+        "the compacted history",
     ],
     ["drops_subagents_answer", "subagent", "the result"],
     [

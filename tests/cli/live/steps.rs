@@ -189,6 +189,15 @@ fn steps_that_cannot_work_are_refused() {
             &format!("{TWO_STEPS}{relaunches}"),
             "relaunches the agent over 10 times",
         ),
+        ("step = { expect = {}, turn.text = 'a' }", "checks nothing"),
+        (
+            "step.turn.text = 'a'\nexpect.usage = { input_tokens = 1, output_tokens = 1 }",
+            "reports no `usage`",
+        ),
+        (
+            "step.turn.text = 'a'\nexpect.mcp_calls = { server = 'db', tool = 'drop' }",
+            "which `setup.mcp` lacks",
+        ),
         (&TWO_STEPS.repeat(51), "over 100 steps"),
     ] {
         play(script, &[]).is_refused(words);

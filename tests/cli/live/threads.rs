@@ -63,3 +63,45 @@ fn an_answer_becomes_the_call_that_an_agent_finishes_with() {
     play_with(&profile, &script, &[]).passes();
     play_with(&flawed("sound"), &script, &[]).fails(&["tool result 0"]);
 }
+
+#[test]
+fn a_summary_that_is_shown_late_is_no_part_of_the_answer() {
+    let script = format!("expect.final_equals = 'plum'\n{FILLING}");
+    play_with(&flawed("shows_summary_late"), &script, &[]).passes();
+
+    let scripted = format!("summary.text = 'So far.'\n{script}");
+    play_with(&flawed("shows_summary_late"), &scripted, &[]).passes();
+}
+
+#[test]
+fn a_retry_with_words_of_the_agents_own_is_the_next_attempt() {
+    let script = "expect.attempts = [2]
+        [[step]]
+        turn = { text = 'Hi', faults = { status = 429, retry_after = 0, attempts = [1] } }";
+    play_with(&flawed("nudges"), script, &[]).passes();
+}
+
+#[test]
+fn each_subagent_plays_its_turns_once() {
+    let script = "subagent.text = 'Plum'
+        [[step]]
+        turn = [
+            { tools = [{ use = 'subagent', prompt = 'First.' }, { use = 'subagent', prompt = 'Second.' }] },
+            { text = 'Done.' },
+        ]";
+    play_with(&flawed("sound"), script, &[]).passes();
+    for flaw in ["skips_a_subagent", "repeats_a_subagent"] {
+        play_with(&flawed(flaw), script, &[]).fails(&["subagent: the attempts at each turn"]);
+    }
+
+    // The second sub-agent's request is no retry of the first one's.
+    let waiting = format!("subagent.expect.retry_wait_ms = 1\n{script}");
+    play_with(&flawed("sound"), &waiting, &[]).fails(&["subagent: the request for turn 0"]);
+}
+
+#[test]
+fn a_summary_excuses_only_the_results_that_it_sums_up() {
+    let script = FILLING.replace("{{ results[0].text }}", "Done.");
+    play_with(&flawed("drops_results_after_summary"), &script, &[])
+        .fails(&["step 1: the tool results"]);
+}

@@ -400,3 +400,24 @@ fn a_fault_strikes_when_the_audio_reaches_its_turn() {
     );
     assert_eq!(play("stall", 800).finish().outline(), [one, two, end]);
 }
+
+#[test]
+fn an_inline_reply_is_used_only_by_a_stream_that_has_audio() {
+    let room = Room::new();
+    let server = room.serve(&[]);
+    let open = || {
+        let session = crate::sessions::Session::open(&server);
+        session.reply(json!({ "transcript": "Hello" }));
+        let path = format!("{}/v1/listen?{RAW}", session.prefix);
+        let (live, _) = Live::handshake_at(&server, &path, &[KEY]).unwrap();
+        (session, live)
+    };
+
+    let (session, live) = open();
+    live.audio(&samples(100)).finish();
+    session.passes();
+
+    let (session, live) = open();
+    live.finish();
+    session.fails(&["reply 1 was left unused"]);
+}

@@ -14,7 +14,15 @@ impl TryFrom<String> for Pattern {
         if text.is_empty() {
             return Err("an empty pattern would match everything".into());
         }
-        let regex = Regex::new(&text).map_err(|error| error.to_string())?;
+        let regex = Regex::new(&text).map_err(|error| {
+            // The lines before the last only draw the pattern, which the message shows anyway.
+            let message = error.to_string();
+            let cause = message.lines().last().unwrap_or_default();
+            format!(
+                "this is no regular expression: {}",
+                cause.trim_start_matches("error: ")
+            )
+        })?;
         Ok(Self(regex))
     }
 }

@@ -92,6 +92,11 @@ impl Condition {
         None
     }
 
+    pub fn fits_model(&self, model: &str) -> bool {
+        let pattern = self.model_pattern.as_ref();
+        pattern.is_none_or(|pattern| pattern.matches(model))
+    }
+
     /// What it wants that the request lacks, if only the user's latest words count as a prompt.
     pub fn unmet_by_latest_prompt(&self, conversation: &Conversation) -> Option<String> {
         let mut latest = latest_prompts(&conversation.messages);

@@ -20,7 +20,7 @@ use crate::http::socket::{self, MAX_MESSAGE_BYTES, Offer, Socket};
 use crate::mock::rejection::MAX_MESSAGE_CHARS;
 use crate::mock::settings::LiveLimits;
 use crate::model::{ApiError, Content, Fault, FaultKind, LiveEvent, Order, Response, Step};
-use crate::session::{Progress, Session};
+use crate::session::{Progress, Session, Taken};
 use crate::text::excerpt;
 
 const MAX_LENGTH: Duration = Duration::from_secs(4 * 3600);
@@ -49,6 +49,8 @@ pub struct LiveStream {
     pub session: Arc<Session>,
     pub provider: Arc<Provider>,
     pub transcriber: Transcriber,
+    /// The inline reply that the stream has taken from the queue, until audio reaches its first utterance.
+    pub taken: Option<Taken>,
     /// What the provider is asked to write. Only its content changes.
     pub order: Order,
     pub meter: Meter,
@@ -125,6 +127,11 @@ impl LiveStream {
                 failed(ApiError::invalid(message))
             }
         };
+        // With no audio, the client has heard nothing of its reply.
+        if let Some(taken) = self.taken.take() {
+            self.session.replies.put_back(taken);
+        }
+
         let end = match end {
             End::Tell(event) => self.tell_last(&mut socket, event).await,
             other => other,
@@ -178,6 +185,7 @@ impl LiveStream {
         let now_ms = self.meter.duration_ms();
         loop {
             if self.timeline.needs_utterance(now_ms) {
+                self.taken = None;
                 let spoken = self.transcriber.utterance(self.turn).await?;
                 if let Some(fault) = &spoken.fault {
                     strike(socket, fault).await?;

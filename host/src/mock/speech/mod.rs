@@ -108,6 +108,7 @@ pub async fn answer(
         session: call.session.clone(),
         provider: call.provider.clone(),
         transcriber,
+        taken: assignment.taken.clone().filter(|taken| taken.attempt == 1),
         order: order_for(Content::Live(LiveEvent::Opened)),
         meter: Meter::new(speech.raw),
         timeline: Timeline::new(pause_ms),

@@ -231,6 +231,18 @@ mod tests {
         let url = url_of("/v1/chat/completions", "a", &rootless).await;
         assert_eq!(url.unwrap(), "http://gateway.test/chat/completions");
 
+        let foundry = [(
+            "ANTHROPIC_FOUNDRY_BASE_URL",
+            "http://foundry.test/anthropic",
+        )];
+        let url = url_of(
+            "/anthropic-foundry/v1/messages",
+            "anthropic-version",
+            &foundry,
+        )
+        .await;
+        assert_eq!(url.unwrap(), "http://foundry.test/anthropic/v1/messages");
+
         let azure = url_of("/openai/responses", "api-key", &rootless).await;
         assert!(
             azure

@@ -12,6 +12,9 @@ use crate::components::builtin;
 use crate::components::catalog::{Catalog, Routed};
 use crate::model::{Head, Upstream, Variables};
 
+/// The clients of many APIs have this in their base URLs.
+const SHARED_ROOT: &str = "/v1";
+
 /// One real service, as its provider declares it.
 pub struct Api {
     pub provider: String,
@@ -36,6 +39,11 @@ impl Api {
     pub fn after_base<'a>(&self, path: &'a str) -> &'a str {
         let rest = path.strip_prefix(&self.base_path);
         rest.filter(|rest| rest.starts_with('/')).unwrap_or(path)
+    }
+
+    /// Whether the request is under a root that only this API's clients are given.
+    fn has_root_of(&self, head: &Head) -> bool {
+        self.base_path != SHARED_ROOT && self.after_base(&head.path) != head.path
     }
 
     fn has_header_of(&self, head: &Head) -> bool {
@@ -71,12 +79,16 @@ impl Apis {
         self.iter().find(|api| api.name() == name)
     }
 
-    /// The API of a request, going by its route, or else by its headers, or else by its path.
+    /// The API of a request, going by the first that tells of its route, its root, its headers and its path.
     pub async fn of(&self, head: &Head) -> Result<Option<&Api>> {
         let by_route = self.by_route(head).await?;
+        let by_root = || self.iter().find(|api| api.has_root_of(head));
         let by_header = || self.iter().find(|api| api.has_header_of(head));
         let by_path = || self.iter().find(|api| api.has_path_of(head));
-        Ok(by_route.or_else(by_header).or_else(by_path))
+        Ok(by_route
+            .or_else(by_root)
+            .or_else(by_header)
+            .or_else(by_path))
     }
 
     /// The API of a request that a provider serves.

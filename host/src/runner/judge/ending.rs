@@ -41,14 +41,6 @@ pub fn failure(
     }
 }
 
-pub fn too_early_to_interrupt() -> Failure {
-    Failure::new(
-        "the interrupt",
-        "an agent that is still at work; a stall or a long command keeps it so",
-        "it had finished before the moment came",
-    )
-}
-
 fn of_exit(case: &Case, runner: &Runner, exit: &Exit) -> Option<Failure> {
     let hint = match runner.bubblewrap {
         Some(_) => "; if the agent needs files that the seal hides, pass --mount PATH",

@@ -1,6 +1,7 @@
 //! What a trial hands over to be judged.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use crate::runner::agent::Finished;
 use crate::runner::live::Seen;
@@ -21,7 +22,7 @@ pub struct Evidence {
 
 /// What the user did, and saw.
 pub enum Driven {
-    OnePrompt { was_interrupted: bool },
+    OnePrompt { interrupted_at: Option<Instant> },
     Live(Seen),
 }
 

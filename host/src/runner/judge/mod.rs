@@ -1,12 +1,13 @@
 //! Says what was wrong with a trial.
 //!
 //! The host judges what holds for every scenario, so that no scenario pack can pass an agent that
-//! hung, crashed or lied to the model: see `ending`, `steps`, `requests`, `tool_calls` and `faults`. The
-//! scenario then judges the `outcome` by its own checks.
+//! hung, crashed or lied to the model: see `ending`, `steps`, `interrupts`, `requests`, `tool_calls` and
+//! `faults`. The scenario then judges the `outcome` by its own checks.
 
 mod ending;
 mod evidence;
 mod faults;
+mod interrupts;
 mod outcome;
 mod requests;
 mod sent;
@@ -66,14 +67,16 @@ pub async fn failures(
 }
 
 fn of_ending(case: &Case, runner: &Runner, evidence: &Evidence) -> Vec<Failure> {
-    let was_interrupted = match &evidence.driven {
+    let interrupted_at = match &evidence.driven {
         Driven::Live(seen) => return steps::failures(case, runner, evidence, seen),
-        Driven::OnePrompt { was_interrupted } => *was_interrupted,
+        Driven::OnePrompt { interrupted_at } => *interrupted_at,
     };
     let end = &evidence.finished.end;
-    let mut failures = Vec::from_iter(ending::failure(case, runner, end, was_interrupted));
-    if case.scenario.setup.interrupt.is_some() && !was_interrupted && end.is_ok() {
-        failures.push(ending::too_early_to_interrupt());
+    let mut failures = Vec::from_iter(ending::failure(case, runner, end, interrupted_at.is_some()));
+    if let Some(moment) = interrupted_at {
+        failures.extend(interrupts::ignored(&evidence.entries, None, moment));
+    } else if case.scenario.setup.interrupt.is_some() && end.is_ok() {
+        failures.push(interrupts::too_late());
     }
     failures
 }

@@ -33,15 +33,15 @@ pub async fn outcome(case: &Case, folder: &Folder, evidence: &Evidence) -> Outco
         ..Outcome::default()
     };
     if case.scenario.setup.inspect {
-        outcome.sent = sent::all(entries).await;
+        outcome.sent = sent::all(entries, &case.agent.profile).await;
     }
 
     match &evidence.driven {
         Driven::Live(seen) => add_steps(&mut outcome, seen, evidence),
-        Driven::OnePrompt { was_interrupted } => {
+        Driven::OnePrompt { interrupted_at } => {
             add_printed(&mut outcome, case);
             outcome.messages = transcript::messages(entries, None);
-            outcome.cut_short = *was_interrupted;
+            outcome.cut_short = interrupted_at.is_some();
         }
     }
     outcome

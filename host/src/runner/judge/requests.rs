@@ -40,9 +40,13 @@ fn unanswered(entry: &Entry) -> Option<Failure> {
         return None;
     }
     let error = entry.error.as_deref().unwrap_or_default();
+    let expected = match request.kind.as_str() {
+        Received::REFUSED => "a request that the real API accepts",
+        _ => "a request that the mock can answer",
+    };
     Some(Failure::new(
         format!("{} {}", request.method, request.path),
-        "a request that the mock can answer",
+        expected,
         format!("{}: {error}", request.status),
     ))
 }
@@ -124,7 +128,7 @@ mod tests {
                 stderr: String::new(),
             },
             driven: Driven::OnePrompt {
-                was_interrupted: false,
+                interrupted_at: None,
             },
             entries: kinds.iter().map(entry).collect(),
             dropped: 0,

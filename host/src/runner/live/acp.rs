@@ -1,6 +1,6 @@
 //! The client's side of the Agent Client Protocol, version 1. It offers the agent no files and no terminal.
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::{Value, json};
 use tokio::io::{AsyncReadExt, BufReader, Split, Take};
 use tokio::net::unix::pipe;
@@ -13,9 +13,11 @@ use crate::model::Approval;
 use crate::process::MAX_OUTPUT_BYTES;
 
 const VERSION: u32 = 1;
+const ASKING: &str = "session/request_permission";
 
 pub struct Acp<'a> {
-    outbox: Outbox,
+    /// It is absent once the user has left.
+    outbox: Option<Outbox>,
     lines: Split<BufReader<Take<ChildStdout>>>,
     log: &'a mut Log,
     session_id: String,
@@ -34,7 +36,7 @@ impl<'a> Acp<'a> {
     pub fn new(stdin: pipe::Sender, stdout: ChildStdout, log: &'a mut Log) -> Self {
         let (outbox, _) = Outbox::new(stdin);
         Self {
-            outbox,
+            outbox: Some(outbox),
             lines: jsonrpc::lines(stdout.take(MAX_OUTPUT_BYTES as u64 + 1)),
             log,
             session_id: String::new(),
@@ -44,12 +46,14 @@ impl<'a> Acp<'a> {
     }
 
     fn send(&mut self, message: Value) {
-        self.log.note_sent(&message);
-        self.outbox.send(&message);
+        if let Some(outbox) = &self.outbox {
+            self.log.note_sent(&message);
+            outbox.send(&message);
+        }
     }
 
     fn request(&mut self, method: &str, params: Value) {
-        self.awaited = self.outbox.next_id();
+        self.awaited += 1;
         self.send(jsonrpc::request(self.awaited, method, params));
     }
 
@@ -60,6 +64,9 @@ impl<'a> Acp<'a> {
             match self.receive().await? {
                 Message::Response { id, result } if id == self.awaited => {
                     return result.map_err(|error| anyhow!("it answered {method} with {error}"));
+                }
+                Message::Request { method, .. } if method == ASKING => {
+                    bail!("it asked for permission before it had a prompt");
                 }
                 Message::Request { id, .. } => self.send(jsonrpc::unknown_method(&id)),
                 _ => {}
@@ -98,7 +105,7 @@ impl<'a> Acp<'a> {
                 let update = params["update"].take();
                 report(event_in(&update), update)
             }
-            Message::Request { id, method, params } if method == "session/request_permission" => {
+            Message::Request { id, method, params } if method == ASKING => {
                 let options = params["options"].clone();
                 self.question = Some(Question { id, options });
                 report(Event::Asks(title_of(&params["toolCall"])), params)
@@ -171,12 +178,8 @@ impl Driver for Acp<'_> {
         self.send(jsonrpc::notification("session/cancel", params));
     }
 
-    async fn close(self) {
-        let Self {
-            outbox, mut lines, ..
-        } = self;
-        drop(outbox);
-        while let Ok(Some(_)) = lines.next_segment().await {}
+    fn close(&mut self) {
+        self.outbox = None;
     }
 }
 

@@ -28,8 +28,8 @@ pub trait Driver {
 
     fn interrupt(&mut self);
 
-    /// Tells the agent that the user has left, and reads what it still prints.
-    async fn close(self);
+    /// Tells the agent that the user has left. It may still have something to report.
+    fn close(&mut self);
 }
 
 /// What an agent is told as a conversation begins.

@@ -7,9 +7,10 @@ mod acp;
 mod driver;
 mod user;
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::pin::{Pin, pin};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow};
 use rustix::process::Signal;
@@ -25,7 +26,7 @@ use crate::mock::Bookmark;
 use crate::model::{McpTransport, StepOutcome};
 use crate::process::{Exit, Launch, Supervised};
 use acp::Acp;
-use driver::{Driver, Log, McpAddress, Opening};
+use driver::{Log, McpAddress, Opening};
 use user::User;
 
 /// How long an agent has to exit once its stdin is closed, before it is sent SIGTERM.
@@ -34,6 +35,14 @@ const CLOSE_TIME: Duration = Duration::from_secs(1);
 const TERM_TIME: Duration = Duration::from_secs(3);
 /// How long its last messages may take to be read once it has ended.
 const DRAIN_TIME: Duration = Duration::from_secs(2);
+/// The signals of a crash. Any other may come from the way in which the agent is ended.
+const CRASHES: [Signal; 5] = [
+    Signal::ABORT,
+    Signal::BUS,
+    Signal::FPE,
+    Signal::ILL,
+    Signal::SEGV,
+];
 
 /// What the user saw of a live run.
 pub struct Seen {
@@ -43,6 +52,12 @@ pub struct Seen {
     pub answered: usize,
     /// Why the next step could not be finished, if the agent went away or broke the protocol.
     pub breakdown: Option<String>,
+    /// When each step that was interrupted was, by its index.
+    pub interrupts: BTreeMap<usize, Instant>,
+    /// The title of a question that came after the last answer of a launch.
+    pub late_question: Option<String>,
+    /// The signal by which a launch crashed after it had answered its steps.
+    pub crash: Option<i32>,
     /// The last messages in either direction.
     pub last_messages: String,
 }
@@ -69,6 +84,7 @@ pub async fn run(
     let mut stderr = Vec::new();
     let mut cut = None;
     let mut breakdown = None;
+    let mut crash = None;
 
     for process in prepared.processes {
         let launched = launch(
@@ -86,6 +102,11 @@ pub async fn run(
             Err(Cut::Stopped(reason)) => cut = reason.map(Cut::Stopped),
             Err(Cut::OverLimit(limit)) => cut = Some(Cut::OverLimit(limit)),
             Err(Cut::TooMuchOutput) => cut = Some(Cut::TooMuchOutput),
+        }
+        if let Some(Exit::Signal(signal)) = exit
+            && CRASHES.map(Signal::as_raw).contains(&signal)
+        {
+            crash = Some(signal);
         }
         breakdown = launched.steps.err().map(|error| explain(&error, exit));
         if cut.is_some() || breakdown.is_some() {
@@ -107,6 +128,9 @@ pub async fn run(
         steps: user.outcomes,
         answered: user.answered,
         breakdown,
+        interrupts: user.interrupts,
+        late_question: user.late_question,
+        crash,
         last_messages: log.latest(),
     };
     Ok((finished, seen))
@@ -163,7 +187,7 @@ async fn launch(
             sleep(TERM_TIME).await;
             kill.cancel();
         };
-        let leaving = async { tokio::join!(driver.close(), insisting) };
+        let leaving = async { tokio::join!(user.leave(&mut driver), insisting) };
         has_ended.run_until_cancelled(leaving).await;
         steps
     };

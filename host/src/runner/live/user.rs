@@ -1,5 +1,6 @@
 //! Plays the user: takes a scenario's steps through a [`Driver`], and notes what comes of each.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::pin::pin;
 
@@ -22,6 +23,10 @@ pub struct User<'a> {
     pub outcomes: Vec<StepOutcome>,
     /// How many steps the agent has answered.
     pub answered: usize,
+    /// The title of a question that came when no prompt was open.
+    pub late_question: Option<String>,
+    /// When each step that was interrupted was, by its index.
+    pub interrupts: BTreeMap<usize, std::time::Instant>,
 }
 
 impl<'a> User<'a> {
@@ -33,6 +38,8 @@ impl<'a> User<'a> {
             conversation: None,
             outcomes: Vec::new(),
             answered: 0,
+            late_question: None,
+            interrupts: BTreeMap::new(),
         }
     }
 
@@ -51,6 +58,21 @@ impl<'a> User<'a> {
         }
     }
 
+    /// Ends the conversation. What the agent still reports counts for the last step.
+    pub async fn leave(&mut self, driver: &mut impl Driver) {
+        driver.close();
+        while let Ok(report) = driver.next().await {
+            if let Event::Asks(title) = report.event {
+                self.late_question = Some(title);
+            }
+            if let Some(outcome) = self.outcomes.last_mut()
+                && self.case.scenario.setup.inspect
+            {
+                outcome.events.push(report.original);
+            }
+        }
+    }
+
     async fn take_step(&mut self, step: &UserStep, driver: &mut impl Driver) -> Result<()> {
         self.bookmark.begin_step(self.answered);
         driver.prompt(&self.case.prompt(&step.prompt));
@@ -59,6 +81,7 @@ impl<'a> User<'a> {
             step,
             bookmark: self.bookmark,
             outcome: self.outcomes.push_mut(StepOutcome::default()),
+            shown: String::new(),
             shown_reply: 0,
             tool_call_at: None,
         };
@@ -82,6 +105,7 @@ impl<'a> User<'a> {
                 () = &mut moment, if came_at.is_none() => came_at = Some(Instant::now()),
                 () = sleep_until(due.unwrap_or_else(Instant::now)), if due.is_some() => {
                     driver.interrupt();
+                    self.interrupts.insert(self.answered, Instant::now().into_std());
                     attention.outcome.interrupted = true;
                     attention.outcome.cut_short = true;
                 }
@@ -102,6 +126,8 @@ struct Attention<'a> {
     step: &'a UserStep,
     bookmark: &'a Bookmark,
     outcome: &'a mut StepOutcome,
+    /// All the text that the agent has shown for this prompt.
+    shown: String,
     /// The number of the model's reply that the final message is from.
     shown_reply: usize,
     /// When the agent last announced a tool call, or was answered about one.
@@ -121,7 +147,11 @@ impl Attention<'_> {
     fn heed(&mut self, event: Event, driver: &mut impl Driver) -> Result<Prompt> {
         self.forget_earlier_text();
         match event {
-            Event::Says(text) => self.outcome.final_message += &text,
+            Event::Says(text) => {
+                self.forget_summary();
+                self.shown += &text;
+                self.outcome.final_message += &text;
+            }
             Event::CallsTool => {
                 self.outcome.final_message.clear();
                 self.tool_call_at = Some(Instant::now());
@@ -149,6 +179,18 @@ impl Attention<'_> {
         let reply = self.bookmark.follow().borrow().replies;
         if reply != self.shown_reply {
             self.shown_reply = reply;
+            // The agent has gone on after a denial that might have ended its turn.
+            self.outcome.cut_short = self.outcome.interrupted;
+            self.outcome.final_message.clear();
+        }
+    }
+
+    /// An agent may show its summary so late that the model's next reply has begun. The summary is no part of that.
+    fn forget_summary(&mut self) {
+        if let Some(summary) = &self.bookmark.follow().borrow().summary
+            && self.shown.ends_with(summary)
+            && summary.ends_with(&self.outcome.final_message)
+        {
             self.outcome.final_message.clear();
         }
     }

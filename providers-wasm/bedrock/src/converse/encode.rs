@@ -105,9 +105,13 @@ fn blocks(order: &Order, reply: &Reply, raw: &Raw) -> Result<Vec<BlockForms>> {
                 tool_use_block(&id, call, order.stream)?
             }
         };
+        let plain = block.whole.clone();
         raw.add_to_block(index, &mut block.whole);
         if let Some(start) = &mut block.start {
             raw.add_to_block(index, start);
+        } else if block.whole != plain {
+            // Nothing opens such a block in a stream, so its deltas must have the members.
+            block = raw_block(&block.whole);
         }
         blocks.push(block);
     }

@@ -174,7 +174,14 @@ impl Block<'_> {
             .as_ref()
             .map_or(0, |call| call.input.json().len());
         let inner = self.tool_result.iter().flat_map(|result| &result.content);
+        let thoughts = self
+            .reasoning_content
+            .iter()
+            .flat_map(|reasoning| &reasoning.reasoning_text);
+        let guarded: parity_sdk::Value = self.guard_content.get();
         self.text.json().len()
+            + guarded["text"]["text"].as_str().map_or(0, str::len)
+            + thoughts.map(|thought| thought.text.len()).sum::<usize>()
             + self.json.json().len()
             + input
             + self.document_bytes()

@@ -13,7 +13,7 @@ use crate::routes::Target;
 
 pub fn decode(head: &Head, body: &[u8], target: &Target) -> Result<Decoded, ApiError> {
     let request: Request = parse(body)?;
-    let model = checks::model(request.model.as_deref(), target.deployment)?;
+    let model = checks::model(request.model(target).as_deref(), target.deployment)?;
     validate::request(&request, Vendor::of(target, &model))?;
 
     // This API has no system prompt apart from its messages.

@@ -9,12 +9,17 @@ use parity_sdk::model::estimate_tokens;
 use parity_sdk::provider::Member;
 use serde::Deserialize;
 
+use crate::common::content;
 use crate::common::strict_schema::NamedSchema;
+use crate::routes::Target;
 
 #[derive(Deserialize)]
 #[serde(expecting = "a JSON object")]
 pub struct Request<'a> {
-    pub model: Option<String>,
+    model: Option<String>,
+    /// OpenRouter takes a list of models to try in place of one.
+    #[serde(default)]
+    models: Member<'a>,
     #[serde(borrow)]
     pub messages: Vec<Message<'a>>,
     pub tools: Option<Vec<Tool<'a>>>,
@@ -108,6 +113,13 @@ pub struct Definition<'a> {
 }
 
 impl Request<'_> {
+    pub fn model(&self, target: &Target) -> Option<String> {
+        let listed = || self.models.get::<Vec<String>>().into_iter().next();
+        self.model
+            .clone()
+            .or_else(|| listed().filter(|_| !target.has_own_root))
+    }
+
     pub fn tools(&self) -> &[Tool<'_>] {
         self.tools.as_deref().unwrap_or_default()
     }
@@ -136,7 +148,7 @@ impl Message<'_> {
     }
 
     fn bytes(&self) -> usize {
-        let mut bytes = self.content.json().len();
+        let mut bytes = content::text_bytes(self.content);
         for call in self.tool_calls() {
             for details in call.function.iter().chain(&call.custom) {
                 bytes += details.arguments.json().len() + details.input.json().len();

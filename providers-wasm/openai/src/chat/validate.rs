@@ -49,6 +49,15 @@ fn parameters(request: &Request) -> Verdict {
     {
         schema.check("response_format")?;
     }
+    let must_call = request
+        .tool_choice
+        .as_ref()
+        .is_some_and(|choice| choice == "required");
+    require!(
+        !must_call || !request.tools().is_empty(),
+        at "tool_choice" =>
+        "Invalid value for 'tool_choice': 'tool_choice' is only allowed when 'tools' are specified."
+    );
     require!(
         request.stream_options.is_none() || request.stream == Some(true),
         at "stream_options" =>

@@ -27,6 +27,12 @@ pub struct ContentPart<'a> {
     pub text: Member<'a>,
     #[serde(default)]
     pub file_data: Member<'a>,
+    #[serde(default)]
+    file: Member<'a>,
+    #[serde(default)]
+    image_url: Member<'a>,
+    #[serde(default)]
+    input_audio: Member<'a>,
 }
 
 impl ContentPart<'_> {
@@ -35,6 +41,11 @@ impl ContentPart<'_> {
             &*self.kind,
             "text" | "input_text" | "output_text" | "summary_text"
         )
+    }
+
+    fn media_bytes(&self) -> usize {
+        let members = [self.file_data, self.file, self.image_url, self.input_audio];
+        members.iter().map(|member| member.json().len()).sum()
     }
 
     fn into_neutral(self) -> Part {
@@ -53,6 +64,16 @@ pub fn parts(content: Member) -> Vec<Part> {
     }
     let parts: Vec<ContentPart> = content.get();
     parts.into_iter().map(ContentPart::into_neutral).collect()
+}
+
+/// The size of some content without its images, audio and files, whose sizes say little about their tokens.
+pub fn text_bytes(content: Member) -> usize {
+    let bytes = content.json().len();
+    if !content.json().starts_with('[') {
+        return bytes;
+    }
+    let parts: Vec<ContentPart> = content.get();
+    bytes - parts.iter().map(ContentPart::media_bytes).sum::<usize>()
 }
 
 /// The texts in some content, a line apart.

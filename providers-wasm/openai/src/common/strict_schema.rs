@@ -52,7 +52,14 @@ pub fn check(schema: Member, owner: Owner, param: impl Fn() -> String) -> Verdic
 }
 
 fn root_problem(schema: &Value) -> Option<String> {
-    let kind = schema.get("type").filter(|kind| *kind != "object")?;
+    let describes_a_value = ["properties", "anyOf"]
+        .iter()
+        .any(|keyword| schema.get(keyword).is_some());
+    let kind = match schema.get("type") {
+        Some(kind) if kind != "object" => kind.to_string(),
+        None if describes_a_value => r#""None""#.into(),
+        _ => return None,
+    };
     Some(format!(
         "schema must be a JSON Schema of 'type: \"object\"', got 'type: {kind}'."
     ))

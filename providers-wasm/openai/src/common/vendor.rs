@@ -3,13 +3,14 @@
 use crate::routes::Target;
 
 /// How the names of OpenAI's own models start. Its open models, `gpt-oss`, are served by others.
-const OPENAIS: [&str; 7] = [
+const OPENAIS: [&str; 8] = [
     "gpt-",
     "chatgpt-",
     "o1",
     "o3",
     "o4",
     "ft:gpt-",
+    "ft:o4",
     "text-embedding-3",
 ];
 /// A model whose name has one of these in it is not served by OpenAI.

@@ -1,14 +1,14 @@
 //! From a request's body, and the stored response or conversation that it continues, to the neutral
 //! conversation that a scenario is shown.
 
-use parity_sdk::model::{Conversation, Part, ToolCall, estimate_tokens};
-use parity_sdk::provider::{ApiError, Decoded, Head, TextOr, parse};
+use parity_sdk::model::{Content, Conversation, Order, Part, Reply, ToolCall, estimate_tokens};
+use parity_sdk::provider::{ApiError, Decoded, Head, TextOr, checksum, parse};
 use parity_sdk::{json, recall};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::encode::{Context, Settings};
-use super::request::{Item, Request, Tool};
+use super::encode::{Context, Settings, encode};
+use super::request::{Item, Request};
 use super::stored::{self, Stored};
 use super::validate;
 use crate::common::vendor::Vendor;
@@ -16,10 +16,14 @@ use crate::common::{checks, content};
 use crate::conversations;
 use crate::routes::Target;
 
+/// The model of a request that need not name one. A stored prompt has its own, which the mock cannot see.
+const UNNAMED_MODEL: &str = "default";
+
 /// A request that the API would take.
 pub struct Valid<'a> {
     pub conversation: Conversation,
     pub context: Context,
+    is_warm_up: bool,
     /// The items that it continues, as a JSON list.
     earlier: &'a str,
     body: &'a [u8],
@@ -32,12 +36,30 @@ impl Valid<'_> {
     }
 }
 
-/// Has a scenario answer the request.
+/// Has a scenario answer the request, unless it wants no answer.
 pub fn as_turn(valid: Valid) -> Result<Decoded, ApiError> {
+    if valid.is_warm_up {
+        return warm_up(valid);
+    }
     Ok(Decoded::Turn {
         conversation: valid.conversation,
         context: json!(crate::Context::Responses(valid.context)),
     })
+}
+
+/// An empty response, which the next request can continue.
+fn warm_up(valid: Valid) -> Result<Decoded, ApiError> {
+    let mut reply = Reply::default().with_usage(0, 0);
+    reply.model = Some(valid.conversation.model);
+    let order = Order {
+        id: checksum(valid.body),
+        context: json!(null),
+        stream: valid.conversation.stream,
+        content: Content::Reply(reply.clone()),
+        shaping: None,
+    };
+    let response = encode(&order, &reply, valid.context).map_err(ApiError::invalid)?;
+    Ok(response.answer("warm_up"))
 }
 
 /// Checks a request and recalls what it continues. `answer` then says what is to be done about it.
@@ -48,7 +70,9 @@ pub fn decode(
     answer: impl FnOnce(Valid) -> Result<Decoded, ApiError>,
 ) -> Result<Decoded, ApiError> {
     let mut request: Request = parse(body)?;
-    let model = checks::model(request.model.as_deref(), None)?;
+    let may_lack_a_model = !request.prompt.is_absent() || head.path.ends_with("/input_tokens");
+    let stand_in = may_lack_a_model.then_some(UNNAMED_MODEL);
+    let model = checks::model(request.model.as_deref(), stand_in)?;
     validate::request(&request, Vendor::of(target, &model))?;
 
     let mut earlier = "[]".to_owned();
@@ -99,6 +123,7 @@ pub fn decode(
     answer(Valid {
         conversation,
         context,
+        is_warm_up: request.is_warm_up(),
         earlier: &earlier,
         body,
     })
@@ -146,18 +171,16 @@ fn conversation(
     let item_bytes: usize = items.iter().map(Item::bytes).sum();
     let bytes = item_bytes + request.instructions.json().len() + request.tools.json().len();
 
+    let tools = request.offered_tools(&items);
     // An item that offers more tools is no part of what was said.
-    let mut tools: Vec<Tool> = request.tools.get();
-    for offer in items.extract_if(.., |item| item.kind() == "additional_tools") {
-        tools.extend(offer.tools.get::<Vec<Tool>>());
-    }
+    items.retain(|item| item.kind() != "additional_tools");
 
     let system = || request.instructions.get();
     let gathered = Conversation::gather(&items, whole, system, Item::speaker, parts);
     Conversation {
         model,
         stream: request.stream.unwrap_or_default(),
-        tools: tools.into_iter().flat_map(Tool::names).collect(),
+        tools,
         input_tokens: estimate_tokens(bytes),
         ..gathered
     }

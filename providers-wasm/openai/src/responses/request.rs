@@ -39,7 +39,9 @@ pub struct Request<'a> {
     /// On a socket, what each event of the response is to be marked with.
     pub stream_id: Option<String>,
     /// Whether a model is to answer. A client turns it off to warm a socket up.
-    pub generate: Option<bool>,
+    generate: Option<bool>,
+    #[serde(default)]
+    prompt_cache_options: Member<'a>,
     #[serde(default)]
     pub text: Member<'a>,
     #[serde(default)]
@@ -74,6 +76,26 @@ pub struct Item<'a> {
     pub input: Member<'a>,
     pub output: Member<'a>,
     pub tools: Member<'a>,
+    /// What a call of a shell or a computer is to do.
+    action: Member<'a>,
+    /// What a patch is to do.
+    operation: Member<'a>,
+}
+
+/// How an item changes the tools that are offered.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ToolUpdate<'a> {
+    #[serde(borrow)]
+    add: Vec<Tool<'a>>,
+    remove: Vec<Tool<'a>>,
+    replace: Option<Vec<Tool<'a>>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct CacheOptions {
+    prewarm: bool,
 }
 
 /// A tool that the client offers, or a namespace of them.
@@ -94,6 +116,30 @@ impl Request<'_> {
     /// Whether a later request may continue the response to this one.
     pub fn is_stored(&self) -> bool {
         self.store.unwrap_or(true)
+    }
+
+    /// Whether it only readies a socket or a cache, so that no model answers it.
+    pub fn is_warm_up(&self) -> bool {
+        self.generate == Some(false) || self.prompt_cache_options.get::<CacheOptions>().prewarm
+    }
+
+    /// The names of the tools that the model has, once the items have added and removed some.
+    pub fn offered_tools(&self, items: &[Item]) -> Vec<String> {
+        let mut offered = names(self.tools.get());
+        for item in items.iter().filter(|item| !item.tools.is_absent()) {
+            if item.kind() != "configuration_update" {
+                offered.extend(names(item.tools.get()));
+                continue;
+            }
+            let update: ToolUpdate = item.tools.get();
+            if let Some(replacement) = update.replace {
+                offered = names(replacement);
+            }
+            let removed = names(update.remove);
+            offered.retain(|name| !removed.contains(name));
+            offered.extend(names(update.add));
+        }
+        offered
     }
 
     pub fn conversation_id(&self) -> Option<&str> {
@@ -188,15 +234,20 @@ impl Item<'_> {
 
     /// The size of what a model would read of the item.
     pub fn bytes(&self) -> usize {
-        let members = [
-            self.content,
+        let others = [
             self.arguments,
             self.input,
-            self.output,
+            self.action,
+            self.operation,
             self.tools,
         ];
-        members.iter().map(|member| member.json().len()).sum()
+        let other_bytes: usize = others.iter().map(|member| member.json().len()).sum();
+        content::text_bytes(self.content) + content::text_bytes(self.output) + other_bytes
     }
+}
+
+fn names(tools: Vec<Tool>) -> Vec<String> {
+    tools.into_iter().flat_map(Tool::names).collect()
 }
 
 impl Tool<'_> {

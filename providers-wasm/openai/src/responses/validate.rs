@@ -33,7 +33,7 @@ pub fn request(request: &Request, vendor: Vendor) -> Verdict {
     let needs_no_input = request.previous_response_id.is_some()
         || request.conversation_id().is_some()
         || !request.prompt.is_absent()
-        || request.generate == Some(false);
+        || request.is_warm_up();
     if has_no_input && !needs_no_input {
         return Err(missing("input"));
     }
@@ -64,11 +64,7 @@ pub fn tool_choice(request: &Request, items: &[Item]) -> Verdict {
     if !request.prompt.is_absent() {
         return Ok(());
     }
-    let is_offered = |name: &str| {
-        let lists = items.iter().map(|item| item.tools).chain([request.tools]);
-        let tools = lists.flat_map(Member::get::<Vec<Tool>>);
-        tools.flat_map(Tool::names).any(|offered| offered == name)
-    };
+    let is_offered = |name: &str| request.offered_tools(items).contains(&name.to_owned());
     checks::tool_choice(request.tool_choice.as_ref(), is_offered)
 }
 
@@ -117,7 +113,10 @@ fn input_item(index: usize, item: &Item) -> Verdict {
             string("input", item.input)
         }
         "function_call_output" | "custom_tool_call_output" => {
-            string("call_id", item.call_id)?;
+            // The output of a function that the model never called goes by the function's name.
+            if item.kind() != "function_call_output" || item.name.is_absent() {
+                string("call_id", item.call_id)?;
+            }
             checks::content(item.output, &FOREIGN_TO_INPUT, || path("output"))
         }
         "additional_tools" => tools(item.tools, &path("tools")),

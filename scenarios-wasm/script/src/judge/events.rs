@@ -2,6 +2,7 @@
 
 use parity_sdk::{Checks, Value, json};
 
+use super::json::is_found;
 use crate::program::ExpectedEvent;
 
 pub const CHECK: &str = "the events";
@@ -34,7 +35,7 @@ pub fn check(expected: &[ExpectedEvent], name: &str, events: &[Value], checks: &
 
 impl ExpectedEvent {
     fn fits(&self, event: &Value) -> bool {
-        let has = |(pointer, value): (&String, &Value)| event.pointer(pointer) == Some(value);
+        let has = |(pointer, value): (&String, &Value)| is_found(value, event.pointer(pointer));
         self.values.iter().all(has) && self.parts.iter().all(|part| has_text(event, part))
     }
 

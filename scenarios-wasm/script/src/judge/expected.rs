@@ -6,8 +6,9 @@ use parity_sdk::model::{McpCall, ToolResult, Usage};
 use parity_sdk::{Checks, Outcome, json};
 
 use super::fates::{self, Fate, reads_as_an_error};
+use super::json::is_same;
 use super::sound::has_lost_its_place;
-use super::turns::Stretch;
+use super::turns::{Stretch, count_calls};
 use super::{ATTEMPTS, FINAL_MESSAGE, events};
 use crate::program::{Expect, ExpectedText, Fact, Subject, Test};
 
@@ -34,7 +35,7 @@ pub fn check(expect: &Expect, main: &[Stretch], run: &Outcome, checks: &mut Chec
     let results = if expect.sound {
         fates.iter().map(|fate| fate.result()).collect()
     } else {
-        run.result_of_each_call()
+        results_of_all(main, run)
     };
     let calls = Calls {
         fates,
@@ -48,6 +49,17 @@ pub fn check(expect: &Expect, main: &[Stretch], run: &Outcome, checks: &mut Chec
     for fact in &expect.facts {
         check_fact(fact, main, &calls, run, checks);
     }
+}
+
+/// The result of each tool call of the script. A step that was cut short keeps the places of the calls that it never made.
+fn results_of_all<'a>(main: &[Stretch], run: &'a Outcome) -> Vec<Option<&'a ToolResult>> {
+    let mut all = Vec::new();
+    for stretch in main {
+        let mut results = stretch.results(run);
+        results.resize(count_calls(stretch.turns), None);
+        all.extend(results);
+    }
+    all
 }
 
 fn check_text(expected: &ExpectedText, calls: &Calls, run: &Outcome, checks: &mut Checks) {
@@ -162,7 +174,7 @@ fn check_mcp_calls(expected: &[McpCall], actual: &[McpCall], checks: &mut Checks
     let fits = |(wanted, call): (&McpCall, &McpCall)| {
         wanted.server == call.server
             && wanted.tool == call.tool
-            && (wanted.input.is_null() || wanted.input == call.input)
+            && (wanted.input.is_null() || is_same(&wanted.input, &call.input))
     };
     if expected.len() != actual.len() || !expected.iter().zip(actual).all(fits) {
         let expected = json!(expected).to_string();
@@ -212,7 +224,11 @@ fn check_is_error(index: usize, expected: bool, calls: &Calls, checks: &mut Chec
         let describe = |is_error| if is_error { "an error" } else { "no error" };
         let name = check_name(&Subject::ToolResult(index));
         let actual = format!("{}: {:?}", describe(result.is_error), result.text);
-        checks.fail(&name, describe(expected), actual);
+        let wanted = match expected && calls.are_lenient {
+            true => "a result that is marked as an error, or has a word such as \"error\"",
+            false => describe(expected),
+        };
+        checks.fail(&name, wanted, actual);
     }
 }
 

@@ -1,19 +1,26 @@
 //! Works out what became of each tool call of a script, however the agent strayed from its turns.
 
 use parity_sdk::Outcome;
-use parity_sdk::model::{Approval, Message, Role, ToolResult};
+use parity_sdk::model::{Message, Role, ToolResult};
 
+use super::denials;
 use super::turns::{Stretch, was_broken};
 
 /// Words of which an error has at least one. Only some APIs and agents mark a result as an error.
-const ERROR_WORDS: [&str; 23] = [
+const ERROR_WORDS: [&str; 29] = [
     "error",
     "fail",
     "invalid",
     "unknown",
     "unsupported",
     "unavailable",
-    "unexpected",
+    "expected",
+    "malformed",
+    "bad ",
+    "wrong",
+    "incorrect",
+    "exception",
+    "try again",
     "unable",
     "missing",
     "require",
@@ -66,17 +73,18 @@ pub fn of_all<'a>(main: &[Stretch], run: &'a Outcome) -> Vec<Fate<'a>> {
 }
 
 pub fn of_turn<'a>(stretch: &Stretch, turn: usize, run: &'a Outcome) -> Vec<Fate<'a>> {
-    let count = stretch.turns[turn].reply.calls().count();
-    if was_denied(stretch, turn, run) {
-        return vec![Fate::Denied; count];
-    }
-    let results = results_of_turn(stretch, turn, run);
+    let denied = denials::of_turn(stretch, turn, run);
+    let mut results = results_of_turn(stretch, turn, run);
     // If the agent has dropped a call, nothing tells which results are whose.
-    if !arrived_whole(stretch, turn, run) || results.len() != count {
-        return vec![Fate::Open; count];
+    if !arrived_whole(stretch, turn, run) || results.len() != denied.len() {
+        results = vec![None; denied.len()];
     }
-    let fate = |result: Option<&'a ToolResult>| result.map_or(Fate::Open, Fate::Answered);
-    results.into_iter().map(fate).collect()
+    let fate = |(result, was_denied)| match result {
+        _ if was_denied => Fate::Denied,
+        Some(result) => Fate::Answered(result),
+        None => Fate::Open,
+    };
+    results.into_iter().zip(denied).map(fate).collect()
 }
 
 /// Whether the turn was asked for, and no fault broke its last attempt.
@@ -89,16 +97,6 @@ pub fn arrived_whole(stretch: &Stretch, turn: usize, run: &Outcome) -> bool {
 pub fn reads_as_an_error(result: &ToolResult) -> bool {
     let text = result.text.to_lowercase();
     result.is_error || ERROR_WORDS.iter().any(|word| text.contains(word))
-}
-
-/// Whether the agent asked about the turn, and was denied each time.
-fn was_denied(stretch: &Stretch, turn: usize, run: &Outcome) -> bool {
-    let Some(step) = stretch.step.and_then(|step| run.steps.get(step)) else {
-        return false;
-    };
-    let about_turn = step.questions.iter().filter(|asked| asked.turn == turn);
-    let answers: Vec<_> = about_turn.map(|question| question.approval).collect();
-    !answers.is_empty() && !answers.contains(&Approval::Allow)
 }
 
 /// The result of each tool call that the agent sent back for the turn.

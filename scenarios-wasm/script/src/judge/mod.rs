@@ -1,14 +1,16 @@
 //! Checks a finished run: first what holds for every script, then what this one expects.
 
+mod denials;
 mod events;
 mod expected;
 mod fates;
+mod json;
 mod requests;
 mod sound;
 mod turns;
 
 use parity_sdk::model::{Approval, Portable, Thread};
-use parity_sdk::{Checks, Outcome, Result};
+use parity_sdk::{Call, Checks, Outcome, Result};
 
 use crate::program::{Expect, Fact, Program, StepPart, Turn};
 use crate::template;
@@ -26,26 +28,32 @@ pub fn judge(program: &Program, run: &Outcome, checks: &mut Checks) -> Result<()
     let expect = program.expect()?;
 
     let main = Stretch::of_main(&turns, &steps, run);
-    let threads = [
-        Stretch::of_thread(Thread::Subagent, &subagent),
-        Stretch::of_thread(Thread::Summary, &summary),
-    ];
-    let threads = threads.iter().filter(|thread| !thread.turns.is_empty());
+    let subagents = Stretch::of_thread(Thread::Subagent, &subagent);
+    let summaries = Stretch::of_thread(Thread::Summary, &summary);
+    let threads = [&subagents, &summaries]
+        .into_iter()
+        .filter(|thread| !thread.turns.is_empty());
     for stretch in main.iter().chain(threads) {
         if !expect.sound {
             stretch.check_every_turn_was_asked_for(run, checks);
         }
         requests::check(stretch, run, checks);
     }
+
+    let calls = calls_that_may_run(&main, &subagent, run);
     if expect.sound {
         for stretch in &main {
             sound::check(stretch, run, checks);
         }
     } else {
         check_the_script_was_followed(&expect, &main, run, checks);
+        let started = count_of(Portable::Subagent, &calls);
+        if started > 0 && !was_hindered(run) {
+            subagents.check_each_was_played_once(started, run, checks);
+        }
         let lists_mcp_calls = |fact: &Fact| matches!(fact, Fact::McpCalls(_));
         if !expect.facts.iter().any(lists_mcp_calls) {
-            check_each_mcp_call_arrived_once(&turns, &subagent, run, checks);
+            check_each_mcp_call_arrived_once(&calls, run, checks);
         }
     }
 
@@ -54,7 +62,7 @@ pub fn judge(program: &Program, run: &Outcome, checks: &mut Checks) -> Result<()
     }
     expected::check(&expect, &main, run, checks);
     // This comes last, since it leaves out the files that the expectations have named.
-    check_no_other_file_changed(turns.iter().chain(&subagent), run, checks);
+    check_no_other_file_changed(&calls, run, checks);
     Ok(())
 }
 
@@ -92,34 +100,54 @@ fn check_step(index: usize, step: &StepPart, run: &Outcome, checks: &mut Checks)
     events::check(&step.events, &name(events::CHECK), &outcome.events, checks);
 }
 
-/// A denial or an interrupt may keep a call from its server, so there the script must list the calls.
-fn check_each_mcp_call_arrived_once(
-    turns: &[Turn],
-    subagent: &[Turn],
+/// The calls that the user did not deny, and those of each sub-agent.
+fn calls_that_may_run<'a>(
+    main: &[Stretch<'a>],
+    subagent: &'a [Turn],
     run: &Outcome,
-    checks: &mut Checks,
-) {
-    let calls = turns
-        .iter()
-        .chain(subagent)
-        .flat_map(|turn| turn.reply.calls());
-    let made = calls
-        .filter(|call| call.portable == Some(Portable::Mcp))
-        .count();
+) -> Vec<&'a Call> {
+    let mut calls = denials::other_calls(main, run);
+    // A sub-agent may also be started by a tool's own name.
+    let subagents = count_of(Portable::Subagent, &calls).max(1);
+    for _ in 0..subagents {
+        calls.extend(subagent.iter().flat_map(|turn| turn.reply.calls()));
+    }
+    calls
+}
+
+fn count_of(tool: Portable, calls: &[&Call]) -> usize {
+    let uses = calls.iter().filter(|call| call.portable == Some(tool));
+    uses.count()
+}
+
+/// Whether a denial or an interrupt may have kept any call from running.
+fn was_hindered(run: &Outcome) -> bool {
     let mut questions = run.steps.iter().flat_map(|step| &step.questions);
-    let was_hindered = run.steps.iter().any(|step| step.cut_short)
-        || questions.any(|question| question.approval == Approval::Deny);
-    if made > 0 && !was_hindered {
-        checks.equal("the number of MCP calls", run.mcp_calls.len(), made);
+    run.cut_short
+        || run.steps.iter().any(|step| step.cut_short)
+        || questions.any(|question| question.approval == Approval::Deny)
+}
+
+fn check_each_mcp_call_arrived_once(calls: &[&Call], run: &Outcome, checks: &mut Checks) {
+    let made = count_of(Portable::Mcp, calls);
+    // A call by a tool's own name may be to an MCP server too.
+    let by_name = calls.iter().filter(|call| call.portable.is_none()).count();
+    let least = if was_hindered(run) { 0 } else { made };
+    let most = made + by_name;
+
+    let arrived = run.mcp_calls.len();
+    if !(least..=most).contains(&arrived) {
+        let expected = if least == most {
+            most.to_string()
+        } else {
+            format!("{least} to {most}")
+        };
+        checks.fail("the number of MCP calls", expected, arrived.to_string());
     }
 }
 
-fn check_no_other_file_changed<'a>(
-    turns: impl Iterator<Item = &'a Turn>,
-    run: &Outcome,
-    checks: &mut Checks,
-) {
-    let Some(written) = written_paths(turns) else {
+fn check_no_other_file_changed(calls: &[&Call], run: &Outcome, checks: &mut Checks) {
+    let Some(written) = written_paths(calls) else {
         return;
     };
     for path in written {
@@ -129,9 +157,9 @@ fn check_no_other_file_changed<'a>(
 }
 
 /// The files that the script's tool calls write, or `None` if one of them might change any file.
-fn written_paths<'a>(turns: impl Iterator<Item = &'a Turn>) -> Option<Vec<&'a str>> {
+fn written_paths<'a>(calls: &[&'a Call]) -> Option<Vec<&'a str>> {
     let mut paths = Vec::new();
-    for call in turns.flat_map(|turn| turn.reply.calls()) {
+    for call in calls {
         match call.portable {
             Some(Portable::Read | Portable::Search | Portable::Mcp | Portable::Subagent) => {}
             Some(Portable::Write | Portable::Edit) => {

@@ -4,6 +4,7 @@ use parity_sdk::model::Sent;
 use parity_sdk::{Checks, Outcome, Value};
 
 use super::expected::apply;
+use super::json::is_found;
 use super::turns::Stretch;
 use crate::program::{RequestFact, Test};
 
@@ -20,8 +21,9 @@ pub fn check(stretch: &Stretch, run: &Outcome, checks: &mut Checks) {
             continue;
         }
 
+        let has_retry = attempts.iter().any(|sent| sent.waited_ms.is_some());
         for fact in &turn.expect {
-            if matches!(fact, RequestFact::WaitedMs(_)) && attempts.len() == 1 {
+            if matches!(fact, RequestFact::WaitedMs(_)) && !has_retry {
                 checks.fail(&name, "a retry, whose wait is checked", "there is none");
             }
             for sent in &attempts {
@@ -49,7 +51,11 @@ fn check_fact(fact: &RequestFact, sent: &Sent, name: &str, checks: &mut Checks) 
         }
         RequestFact::Json { pointer, value } => {
             let found = sent.body.pointer(pointer);
-            if found != value.first() {
+            let holds = match value.first() {
+                Some(wanted) => is_found(wanted, found),
+                None => found.is_none(),
+            };
+            if !holds {
                 let describe = |value: Option<&Value>| match value {
                     Some(value) => format!("{value} at {pointer}"),
                     None => format!("nothing at {pointer}"),

@@ -56,7 +56,7 @@ pub fn check(stretch: &Stretch, run: &Outcome, checks: &mut Checks) {
         check_it_had_reason_to_give_up(stretch, &last, run, checks);
     } else if was_broken(request) {
         check_the_broken_reply_was_whole_enough(stretch, &last, run, checks);
-    } else if last.reply.stop_reason() == Stop::ToolUse {
+    } else if last.reply.calls().next().is_some() && !stops_short(last.reply) {
         let expected = "a request that returns the results of the last tool calls";
         checks.fail(
             &stretch.name(RESULTS),
@@ -173,7 +173,7 @@ fn may_follow_other_text(stretch: &Stretch, last: &Last, run: &Outcome) -> bool 
 }
 
 fn check_no_call_was_dropped(stretch: &Stretch, last: &Last, run: &Outcome, checks: &mut Checks) {
-    if stretch.was_summed_up(run) || has_lost_its_place(stretch, run) {
+    if stretch.summed_up_turns(run) > 0 || has_lost_its_place(stretch, run) {
         return;
     }
     for (index, turn) in stretch.turns.iter().enumerate().take(last.request.turn) {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use parity_sdk::model::{FaultKind, Message, Output, Received, Stop, Thread};
+use parity_sdk::model::{FaultKind, Message, Output, Received, Stop, Thread, ToolResult};
 use parity_sdk::{Checks, Outcome, Reply};
 
 use super::{ATTEMPTS, FINAL_MESSAGE};
@@ -142,12 +142,16 @@ impl<'a> Stretch<'a> {
     }
 
     pub fn check_every_tool_call_has_a_result(&self, run: &Outcome, checks: &mut Checks) {
-        if self.is_cut_short || self.was_summed_up(run) {
+        if self.is_cut_short {
             return;
         }
-        let tool_calls = self.turns.iter().flat_map(|turn| turn.reply.calls());
-        let tool_calls = tool_calls.count();
-        let results = self.results(run);
+        // A summary takes the place of the results that it sums up.
+        let summed_up = count_calls(&self.turns[..self.summed_up_turns(run)]);
+        let tool_calls = count_calls(self.turns) - summed_up;
+        let results = match self.step {
+            None if summed_up == 0 => run.results().len(),
+            _ => self.results(run).iter().skip(summed_up).flatten().count(),
+        };
         if results != tool_calls {
             let expected = format!("{tool_calls}, one for each call");
             let name = self.name("the tool results");
@@ -155,18 +159,24 @@ impl<'a> Stretch<'a> {
         }
     }
 
-    /// A summary takes the place of the results that it sums up.
-    pub fn was_summed_up(&self, run: &Outcome) -> bool {
+    /// How many of its turns came before its last summary.
+    pub fn summed_up_turns(&self, run: &Outcome) -> usize {
         let is_summary = |request: &Received| {
             request.kind == Thread::Summary.name() && request.step == self.step
         };
-        run.requests.iter().any(is_summary)
+        let Some(summary) = run.requests.iter().rposition(is_summary) else {
+            return 0;
+        };
+        let next = run.requests[summary..].iter().find(|later| self.has(later));
+        next.map_or(usize::MAX, |next| next.turn)
+            .min(self.turns.len())
     }
 
-    /// How many of its tool calls had their results reach the model.
-    fn results(&self, run: &Outcome) -> usize {
+    /// The result of each of its tool calls that the agent was sent.
+    pub fn results<'r>(&self, run: &'r Outcome) -> Vec<Option<&'r ToolResult>> {
+        let results = run.result_of_each_call();
         let Some(step) = self.step else {
-            return run.results().len();
+            return results;
         };
         let calls_in = |step| {
             run.messages_of_step(step)
@@ -175,9 +185,30 @@ impl<'a> Stretch<'a> {
                 .count()
         };
         let earlier_calls = (0..step).map(calls_in).sum();
-        let results = run.result_of_each_call().into_iter();
-        let own = results.skip(earlier_calls).take(calls_in(step));
-        own.flatten().count()
+        let own = results.into_iter().skip(earlier_calls).take(calls_in(step));
+        own.collect()
+    }
+
+    /// For the thread of sub-agents: each that was `started` plays each turn once.
+    pub fn check_each_was_played_once(&self, started: usize, run: &Outcome, checks: &mut Checks) {
+        for (index, turn) in self.turns.iter().enumerate() {
+            let mut attempts = self.requests(run);
+            attempts.retain(|request| request.turn == index);
+            let answered = attempts
+                .iter()
+                .filter(|request| !invites_retry(request, &turn.reply, false))
+                .count();
+            // A turn that nobody asked for has been reported with the turns.
+            if !attempts.is_empty() && (attempts.len() < started || answered > started) {
+                checks.fail(
+                    &self.name(ATTEMPTS),
+                    format!(
+                        "a request for turn {index} from each sub-agent, which makes {started}"
+                    ),
+                    attempts.len().to_string(),
+                );
+            }
+        }
     }
 
     pub fn check_final_message(&self, run: &Outcome, checks: &mut Checks) {
@@ -216,6 +247,10 @@ impl<'a> Stretch<'a> {
             said: run.last_reply_of_step(step),
         }
     }
+}
+
+pub fn count_calls(turns: &[Turn]) -> usize {
+    turns.iter().flat_map(|turn| turn.reply.calls()).count()
 }
 
 /// Whether a fault kept the reply from arriving whole. A stream that stalls may yet have carried on to its end.

@@ -70,6 +70,10 @@ pub fn read(node: &Node, turns: &[Turn]) -> Read<Expect> {
             !pattern.starts_with(['~', '$']),
             "nothing here is expanded, so it would always hold; start the path inside the home",
         )?;
+        node.ensure(
+            !pattern.contains("**") && !pattern.contains(['[', '{']),
+            "the only wildcards are `?` and `*`, which also matches a `/`; as it is, this may always hold",
+        )?;
         expect.facts.push(Fact::AbsentFromHome(pattern));
     }
 

@@ -75,6 +75,9 @@ pub fn script(source: &Source) -> Read<Scenario> {
     let expect = script.or_default("expect", |node| expect::read(node, &found.turns))?;
     complete_setup(&mut setup, &found, &expect);
     refuse_what_cannot_pass(&script, &setup, &found)?;
+    if let Some(node) = script.get("expect") {
+        refuse_what_cannot_hold(node, &expect, &setup, &found)?;
+    }
 
     Ok(Scenario {
         needs: needs(&script, &found, &expect)?,
@@ -147,6 +150,33 @@ fn refuse_what_cannot_pass(script: &Table, setup: &Setup, found: &Conversations)
         ),
         _ => Ok(()),
     }
+}
+
+fn refuse_what_cannot_hold(
+    node: &Node,
+    expect: &Expect,
+    setup: &Setup,
+    found: &Conversations,
+) -> Read<()> {
+    for fact in &expect.facts {
+        match fact {
+            Fact::Usage(_) => node.ensure(
+                found.steps.is_empty(),
+                "a live agent reports no `usage`; remove it, or the steps",
+            )?,
+            Fact::McpCalls(calls) => {
+                for call in calls {
+                    let server = quoted(&call.server);
+                    node.ensure(
+                        setup.mcp.contains_key(&call.server),
+                        &format!("`mcp_calls` names the server {server}, which `setup.mcp` lacks"),
+                    )?;
+                }
+            }
+            _ => {}
+        }
+    }
+    Ok(())
 }
 
 /// The capabilities that the script lists, and those that its turns and expectations imply.

@@ -64,6 +64,10 @@ pub fn models_side(step: &Table, turns: Range<usize>) -> Read<StepPart> {
         part.final_message = tests(&expect, "final_")?;
         part.stop_reason = expect.optional("stop_reason", stop_reason)?;
         part.events = expect.or_default("events", events::read)?;
+        node.ensure(
+            EXPECT_KEYS.iter().any(|key| expect.has(key)),
+            "it checks nothing; fill it in or remove it",
+        )?;
     }
     Ok(part)
 }

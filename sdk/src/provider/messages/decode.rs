@@ -11,25 +11,25 @@ use super::request::{Block, Content, Message, Request};
 pub fn conversation(request: &Request, whole: bool) -> Conversation {
     let system = || request.system.as_ref().map(text).unwrap_or_default();
     let gathered = Conversation::gather(&request.messages, whole, system, speaker, parts);
-    let tool_names = request.tools().iter().filter_map(|tool| tool.name.clone());
+    let tools = request.offered_tools();
 
     Conversation {
         model: request.model.clone().unwrap_or_default(),
         stream: request.stream.unwrap_or_default(),
-        tools: tool_names.collect(),
-        checksum: Some(checksum(request)),
+        checksum: Some(checksum(request, &tools)),
+        tools,
         input_tokens: request.tokens(),
         ..gathered
     }
 }
 
 /// It covers just what a whole conversation has, so that a retry may move its marks for the cache.
-fn checksum(request: &Request) -> String {
+fn checksum(request: &Request, tools: &[String]) -> String {
     let mut sum = Checksum(0);
     if let Some(system) = &request.system {
         sum.add_content(system);
     }
-    for name in request.tools().iter().flat_map(|tool| &tool.name) {
+    for name in tools {
         sum.add(name);
     }
     for message in &request.messages {
@@ -38,7 +38,7 @@ fn checksum(request: &Request) -> String {
             Role::User => "user",
             Role::Assistant => "assistant",
         });
-        sum.add_content(&message.content);
+        sum.add_content(message.content());
     }
     format!("{:016x}", sum.0)
 }
@@ -83,12 +83,12 @@ fn speaker(message: &Message) -> Speaker {
 }
 
 fn has_tool_result(message: &Message) -> bool {
-    let blocks = message.content.list();
+    let blocks = message.content().list();
     blocks.iter().any(|block| block.kind == "tool_result")
 }
 
 fn parts(message: &Message) -> Vec<Part> {
-    match &message.content {
+    match message.content() {
         Content::Text(text) => vec![Part::Text(text.clone())],
         Content::List(blocks) => blocks.iter().map(part).collect(),
     }

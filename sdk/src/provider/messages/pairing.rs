@@ -22,7 +22,8 @@ struct OpenToolCall {
     id: String,
 }
 
-pub fn check(messages: &[Message]) -> Verdict {
+/// If the request `continues` a thread, its first results answer tool calls that it does not repeat.
+pub fn check(messages: &[Message], continues: bool) -> Verdict {
     let mut spoken = Vec::with_capacity(messages.len());
     for (index, message) in messages.iter().enumerate() {
         if message.role != Role::System {
@@ -33,10 +34,10 @@ pub fn check(messages: &[Message]) -> Verdict {
     // Neighbouring messages of one role are one turn, whatever system messages lie between them.
     let turns = spoken.chunk_by(|one, next| one.message.role == next.message.role);
     let mut open = Vec::new();
-    for turn in turns {
+    for (number, turn) in turns.enumerate() {
         if turn[0].message.role == Role::Assistant {
             open = assistant_turn(turn)?;
-        } else {
+        } else if number > 0 || !continues {
             let answered = user_turn(turn, &open)?;
             open.retain(|call| !answered.contains(&call.id));
             none_left(&open)?;
@@ -52,7 +53,7 @@ fn assistant_turn(turn: &[Numbered]) -> Result<Vec<OpenToolCall>, ApiError> {
     let mut earlier_thoughts = 0;
 
     for &Numbered { index, message } in turn {
-        for (block_index, block) in message.content.list().iter().enumerate() {
+        for (block_index, block) in message.content().list().iter().enumerate() {
             if block.kind == "tool_use" {
                 let id: String = block.id.get();
                 let is_new = ids.insert(id.clone());
@@ -88,10 +89,10 @@ fn user_turn(turn: &[Numbered], open: &[OpenToolCall]) -> Result<BTreeSet<String
     let mut only_results_so_far = true;
 
     for &Numbered { index, message } in turn {
-        if let Content::Text(_) = message.content {
+        if let Content::Text(_) = message.content() {
             only_results_so_far = false;
         }
-        for (block_index, block) in message.content.list().iter().enumerate() {
+        for (block_index, block) in message.content().list().iter().enumerate() {
             if block.kind != "tool_result" {
                 only_results_so_far = false;
                 continue;

@@ -26,10 +26,10 @@ pub fn request(head: &Head, request: &Request, service: Service) -> Verdict {
     };
     model(request)?;
     sampling(request, version)?;
-    thinking_budget(request)?;
+    thinking_budget(head, request)?;
     tools(request)?;
     messages(&request.messages, version)?;
-    pairing::check(&request.messages)
+    pairing::check(&request.messages, request.continues_a_thread())
 }
 
 /// Returns the API version that the client asked for.
@@ -103,7 +103,7 @@ fn only_in_first_version(parameter: &str, version: &str) -> Verdict {
     Ok(())
 }
 
-fn thinking_budget(request: &Request) -> Verdict {
+fn thinking_budget(head: &Head, request: &Request) -> Verdict {
     let budget = match &request.thinking {
         Some(thinking) if thinking.kind == "enabled" => thinking.budget_tokens.unwrap_or_default(),
         _ => return Ok(()),
@@ -113,8 +113,14 @@ fn thinking_budget(request: &Request) -> Verdict {
         "thinking.enabled.budget_tokens: \
          Input should be greater than or equal to {MIN_THINKING_BUDGET}"
     );
+    // With thinking between tool calls, the budget is that of several replies.
+    let header = head.header("anthropic-beta").unwrap_or_default();
+    let betas = [header, request.anthropic_beta.json()];
+    let is_interleaved = betas
+        .iter()
+        .any(|names| names.contains("interleaved-thinking"));
     require!(
-        request.max_tokens.is_none_or(|max| budget < max),
+        is_interleaved || request.max_tokens.is_none_or(|max| budget < max),
         "`max_tokens` must be greater than `thinking.budget_tokens`"
     );
     Ok(())
@@ -145,7 +151,7 @@ fn tools(request: &Request) -> Verdict {
         && let Some(name) = &choice.name
     {
         require!(
-            names.contains(name),
+            request.offered_tools().contains(name) || request.continues_a_thread(),
             "tool_choice: Tool '{name}' not found in provided tools"
         );
     }
@@ -163,18 +169,22 @@ fn messages(messages: &[Message], version: &str) -> Verdict {
     );
 
     for (index, message) in messages.iter().enumerate() {
+        require!(
+            message.has_content() || message.role == Role::System,
+            "messages.{index}.content: Field required"
+        );
         let may_be_empty = match message.role {
             Role::System => true,
             Role::Assistant => index + 1 == messages.len(),
             Role::User => false,
         };
         require!(
-            may_be_empty || !message.content.is_empty(),
+            may_be_empty || !message.content().is_empty(),
             "messages.{index}: all messages must have non-empty content \
              except for the optional final assistant message"
         );
 
-        for (block_index, block) in message.content.list().iter().enumerate() {
+        for (block_index, block) in message.content().list().iter().enumerate() {
             if let Err(error) = content_block(block, message.role, version) {
                 let path = format!("messages.{index}.content.{block_index}");
                 return Err(ApiError::invalid(path + &error.message));
