@@ -61,7 +61,8 @@ async function prepare() {
  * @param {import("vitest").RunnerTestCase} task
  */
 async function judge(session, task) {
-  const passed = task.result?.state === "pass";
+  // Vitest turns the result of `test.fails` round only later.
+  const passed = task.result?.state === "pass" && !task.fails;
   const { failures, warnings } = await session.close({ passed }).finally(() => session.restoreVariables());
   for (const warning of warnings) {
     console.warn(`warning: ${task.name}: ${warning}`);

@@ -117,7 +117,9 @@ function advice(task) {
 function toRecord(task, mode) {
   const quoted = (/** @type {string} */ word) => `'${word.replaceAll("'", "'\\''")}'`;
   const file = path.relative(process.cwd(), task.file.filepath);
-  const pattern = `${task.name.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")}$`;
+  const titles = titlesOf(task).map((title) => title.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
+  // Versions of Vitest join the titles with a space, or with a `>` too.
+  const pattern = `^${titles.join(" (> )?")}$`;
   return printable(`to record it: ${RECORD}=${mode} npx vitest run ${quoted(file)} -t ${quoted(pattern)}`);
 }
 

@@ -61,6 +61,10 @@ def session_options(item: pytest.Item) -> dict[str, Any]:
     if not is_marked(item):
         return {}
     cassette = mark_keys(item)
+    if "record" in cassette:
+        pytest.fail(f"{MARK} cannot turn on recording; give {FLAG} on the command line", pytrace=False)
+    if any(len(mark.args) > 1 for mark in item.iter_markers(MARK)):
+        pytest.fail(f"{MARK} takes only the file by its position; name the other options", pytrace=False)
     if cassette.get("file"):
         module = os.path.relpath(item.path, file_of(item).parent)
         cassette["test"] = printable(f"{module}::{name_of(item)}")

@@ -1,5 +1,6 @@
 //! A test's cassette, under `parity exec`. The helpers here are shared with the tests of its other ways in.
 
+mod bare;
 mod file;
 mod import;
 mod library;

@@ -262,3 +262,19 @@ def test_a_damaged_cassette_shows_a_command_that_mends_it(project: Project, api:
     command = shlex.split(re.findall(r"to record it: (.*)", output)[0])
     project.run("python", "-m", *command, **api.variables()).expect(0, "1 passed")
     project.run(*PYTEST).expect(0, "1 passed")
+
+
+def test_the_mark_refuses_what_it_would_ignore(project: Project) -> None:
+    project.write(
+        "test_it.py",
+        """
+        import pytest
+
+        @pytest.mark.parity_cassette(record="all")
+        def test_recording(): ...
+
+        @pytest.mark.parity_cassette("c.json", "none")
+        def test_positional(): ...
+        """,
+    )
+    project.run(*PYTEST).expect(1, "cannot turn on recording", "takes only the file by its position")

@@ -128,3 +128,25 @@ def test_a_teardown_that_fails_or_a_second_owner_writes_nothing(project: Project
     output = project.run(*VITEST, "-t", "first").expect(1, "it has changed since it was recorded").output
     command = re.findall(r"to record it: (.*)", output)[0]
     project.run("sh", "-c", command.replace("npx ", ""), **api.variables()).expect(0, "1 passed | 2 skipped")
+
+
+def test_the_advice_records_one_test_and_one_that_should_have_failed_records_nothing(
+    project: Project, api: StandIn
+) -> None:
+    project.write(
+        "it.test.mjs",
+        IMPORTS
+        + ASKS
+        + """
+        test.describe("mine", () => test("works", asks("Lima")));
+        test.describe("other", () => test("works", asks("Quito")));
+        test("networks", asks("Cali"));
+        test.fails("should fail", asks("Cusco"));
+        """,
+    )
+    command = re.findall(r"to record it: (.*)", project.run(*VITEST).expect(1).output)[0]
+    project.run("sh", "-c", command.replace("npx ", ""), **api.variables()).expect(0, "1 passed")
+    assert api.prompts == ["Lima"]
+
+    project.run(*VITEST, "-t", "should fail", PARITY_RECORD="missing", **api.variables()).expect(1)
+    assert len(recorded(project)) == 1

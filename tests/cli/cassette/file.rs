@@ -123,3 +123,17 @@ fn the_first_version_still_replays() {
     let expected = std::fs::read_to_string(frozen("output.txt")).unwrap();
     assert_eq!(run(&mut command).exits(0).stdout, expected);
 }
+
+#[test]
+fn a_file_that_only_has_a_cassettes_words_is_not_replaced() {
+    for text in [
+        r#"{"redactor": "ana", "calls": 12}"#,
+        r#"markers = ["parity_cassette"]"#,
+    ] {
+        let project = Project::new();
+        project.room.write("c.json", text);
+        let recording = project.exec(&["--record", "all"], &["openai Lima?"]);
+        recording.exits(2).warns("is not one of parity's");
+        assert_eq!(project.text(), text);
+    }
+}

@@ -177,11 +177,14 @@ impl TestCassette {
 
     /// Waits for the recorder, and works out what the file is to hold. Returns what to warn of.
     async fn finish_recording(&self, recorder: &Recorder) -> Result<Vec<String>> {
+        // The two share their redactor, so a key that only a played call sent is hidden in the new ones.
+        if let Some(replay) = &self.replay {
+            replay.note_credentials();
+        }
         recorder.proxy.end(true);
         let writing = recorder.writing.lock().unwrap().take();
         let mut contents = writing.context("it was judged twice")?.await??;
-        let mut warnings =
-            Vec::from_iter(review::warning_of_statuses(&contents.calls, &self.shown));
+        let mut warnings = Vec::from_iter(review::warning_of_answers(&contents.calls, &self.shown));
 
         let mut earlier = self.earlier.clone().unwrap_or_default();
         let newly_volatile =

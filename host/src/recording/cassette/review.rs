@@ -10,6 +10,7 @@ use crate::recording::recorder::{Changes, Hindsight};
 use crate::recording::traffic::event::Payload;
 use crate::recording::traffic::request::line;
 use crate::redact::{Redactor, Said};
+use crate::storage::pack::Direction;
 
 /// Hides in a call of an earlier recording what this one has found to be secret. Returns a warning if its reply changed.
 pub fn hide_new_secrets(
@@ -37,20 +38,25 @@ pub fn hide_new_secrets(
 }
 
 /// A warning if an API answered one of the new calls for the account or the moment, and not for the request.
-pub fn warning_of_statuses(calls: &[Call], shown: &str) -> Option<String> {
+pub fn warning_of_answers(calls: &[Call], shown: &str) -> Option<String> {
     calls.iter().find_map(|call| {
-        let status = status_of(call)?;
-        let cause = match status {
-            401..=403 | 407 => "it refused the key or the account",
-            408 | 429 | 500.. => "it was busy or broken",
+        let trouble = match status_of(call) {
+            Some(status @ (401..=403 | 407)) => format!("{status}: it refused the key or the account"),
+            Some(status @ (408 | 429 | 500..)) => format!("{status}: it was busy or broken"),
+            _ if was_cut_by_the_api(call) => "a connection that it cut".into(),
             _ => return None,
         };
         Some(format!(
-            "the API answered {} with {status}: {cause}. If {shown} is written, every replay gets that answer; \
+            "the API answered {} with {trouble}. If {shown} is written, every replay gets that answer; \
              unless the test wants it, record again in the mode `all`",
             line(&call.request)
         ))
     })
+}
+
+fn was_cut_by_the_api(call: &Call) -> bool {
+    let mut events = call.events.iter();
+    events.any(|event| event.direction == Direction::Inbound && event.payload() == Payload::Cut)
 }
 
 fn status_of(call: &Call) -> Option<u16> {

@@ -122,6 +122,7 @@ impl<S: Storage> Writer<S> {
 
     async fn finish(mut self) -> Result<S::Finished> {
         let finish = move || {
+            self.normaliser.teach_credentials(&self.redactor);
             self.hindsight
                 .release(|transcript| self.storage.add(transcript))?;
             self.storage.finish(&self.normaliser)

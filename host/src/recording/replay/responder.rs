@@ -141,6 +141,11 @@ impl Replay {
         self.recording.redactor.warnings_of_loose_matches()
     }
 
+    /// Has the redactor keep in mind the credentials that the requests so far have brought.
+    pub fn note_credentials(&self) {
+        self.normaliser.teach_credentials(&self.recording.redactor);
+    }
+
     /// `None` if the recording has no call.
     pub fn nearest(&self, miss: &Miss) -> Option<Nearest> {
         let calls = &self.recording.calls;

@@ -105,6 +105,13 @@ impl KnownCredentials {
         self.all()
     }
 
+    /// Those that were not known from the start.
+    pub fn only_learnt(&self) -> impl Iterator<Item = &String> {
+        self.learnt
+            .iter()
+            .filter(|secret| !self.given.contains(secret))
+    }
+
     /// All that are known by now.
     pub fn all(&self) -> Credentials {
         self.spellings.clone()

@@ -20,11 +20,13 @@ use crate::agents::profile::Profile;
 use crate::canonical::Json;
 use crate::components::catalog::{Catalog, Origin, Routed};
 use crate::http::{address, head};
-use crate::model::{Recording, Volatile};
+use crate::model::{Head, Recording, Volatile};
 use crate::redact::{Dropped, RedactError, Redactor};
 
 /// The member of a request's document that holds the path of its URL.
 const URL_PATH: &str = "path";
+/// The member that names its provider, where the path does not.
+const API: &str = "api";
 /// The endpoints of OpenAI that format 1 of a recording's inputs knows, below their root.
 const ENDPOINTS_OF_FORMAT_1: [&str; 5] = [
     "/chat/completions",
@@ -41,6 +43,8 @@ pub struct Normaliser {
     pub catalog: Arc<Catalog>,
     /// Whether `1.0` counts as `1`. It does in a test's cassette, where a formatter may write one for the other.
     pub equates_numbers: bool,
+    /// Whether a request names its provider if its path alone would lead to another. A test's cassette has several APIs.
+    pub tells_apis_apart: bool,
     /// The agent that the user named. Without one, each request's User-Agent may name one.
     agent: Option<Arc<Profile>>,
     users_rules: Arc<Rules>,
@@ -62,6 +66,8 @@ pub struct View {
     this_runs_paths: Arc<Paths>,
     credentials: Credentials,
     rules: Vec<Arc<Rules>>,
+    /// The provider's name, if that is to count in a match.
+    api: Option<String>,
     equates_numbers: bool,
 }
 
@@ -81,6 +87,7 @@ impl Normaliser {
             paths: paths.into(),
             catalog,
             equates_numbers: false,
+            tells_apis_apart: false,
             agent,
             users_rules: Rules::compile(volatile)?.into(),
             credentials: KnownCredentials::new(keys).into(),
@@ -102,7 +109,11 @@ impl Normaliser {
         let head = head::masked(request);
         let mut declared = Recording::default();
         let mut rules = Vec::new();
+        let mut api = None;
         if let Routed::To(provider) = self.catalog.route(&head).await? {
+            if self.tells_apis_apart && !self.is_told_by_path(&provider.name, &head).await? {
+                api = Some(provider.name.clone());
+            }
             declared = provider.description().await?.recording.clone();
             if provider.origin != Origin::BuiltIn || is_route_of_format_1(request.uri.path()) {
                 let owner = format!("the provider {}", provider.name);
@@ -127,8 +138,20 @@ impl Normaliser {
             this_runs_paths: paths,
             credentials,
             rules,
+            api,
             equates_numbers: self.equates_numbers,
         })
+    }
+
+    /// Several APIs have `/v1/models`, for example, and only a header says which is meant.
+    async fn is_told_by_path(&self, provider: &str, head: &Head) -> Result<bool> {
+        let without_headers = Head {
+            method: head.method.clone(),
+            path: head.path.clone(),
+            ..Head::default()
+        };
+        let routed = self.catalog.route(&without_headers).await?;
+        Ok(matches!(routed, Routed::To(found) if found.name == provider))
     }
 
     /// The view once the response has come, whose headers may bring credentials of their own.
@@ -172,6 +195,13 @@ impl Normaliser {
     /// The hosts that are declared harmless by any agent that was named or has been recognised.
     pub fn harmless_hosts(&self) -> Vec<String> {
         self.harmless_hosts.lock().unwrap().clone()
+    }
+
+    /// Has the redactor hide the credentials that the traffic brought in the calls that came before them too.
+    pub fn teach_credentials(&self, redactor: &Redactor) {
+        for credential in self.credentials.lock().unwrap().only_learnt() {
+            redactor.remember(credential);
+        }
     }
 
     /// Masks every credential that is known by now.
@@ -242,6 +272,9 @@ impl View {
         {
             rewrite_strings(&mut url_path, &|text| self.credentials.hide(text));
             *slot = url_path;
+            if let (Some(api), Json::Object(members)) = (&self.api, &mut document) {
+                members.insert(API.into(), api.as_str().into());
+            }
         }
 
         for rules in &self.rules {

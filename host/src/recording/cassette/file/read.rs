@@ -4,6 +4,7 @@ use std::io::ErrorKind;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use regex::bytes::Regex;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
@@ -59,8 +60,8 @@ pub fn read(path: &Path) -> Result<Option<Contents>> {
 
 /// Whether the bytes were a cassette, however damaged they are now.
 pub(super) fn is_marked(bytes: &[u8]) -> bool {
-    let has = |name: &str| memchr::memmem::find(bytes, format!("\"{name}\"").as_bytes()).is_some();
-    has(MARK) || (has("redactor") && has("calls"))
+    let has = |pattern: &str| Regex::new(pattern).expect("it is valid").is_match(bytes);
+    has(&format!(r#""{MARK}"\s*:"#)) || (has(r#""redactor"\s*:\s*""#) && has(r#""calls"\s*:\s*\["#))
 }
 
 pub(super) fn read_bytes(path: &Path) -> Result<Option<Vec<u8>>> {

@@ -15,12 +15,12 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::call::Contents;
-use super::file;
 use super::surroundings::Surroundings;
+use super::{file, review};
 use crate::components::catalog::Catalog;
 use crate::recording::recorder::Writer;
 use crate::recording::traffic::{Apis, Paths};
-use crate::text::read_typed;
+use crate::text::{read_typed, warn};
 use exchange::Exchange;
 
 const MAX_BYTES: u64 = 256 << 20;
@@ -49,6 +49,10 @@ pub async fn import(
     let contents = Contents::new(&redactor, surroundings.volatile.clone());
     let writer = Writer::new(contents, normaliser, redactor, Vec::new());
     let contents = writer.run_on(logs).await.with_context(failed)?;
+
+    if let Some(warning) = review::warning_of_answers(&contents.calls, &file::shown(out)) {
+        warn(&warning);
+    }
 
     let call_count = contents.calls.len();
     file::write(out, contents)?;
