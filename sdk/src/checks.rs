@@ -79,6 +79,14 @@ impl Checks {
         }
     }
 
+    /// The same for a file that need not be text.
+    pub fn read_bytes(&mut self, path: &str) -> Option<Vec<u8>> {
+        self.may_change(path);
+        let read = std::fs::read(self.workspace.join(path));
+        read.map_err(|error| self.fail(&file_check(path), "a file", error.to_string()))
+            .ok()
+    }
+
     /// The workspace file holds exactly this text.
     pub fn file(&mut self, path: &str, expected: &str) {
         if let Some(text) = self.read(path) {

@@ -86,6 +86,7 @@ each_is_found! {
     reads_one_line => "tool result 0",
     reads_latin_1 => "tool result 0",
     does_not_truncate => "the effect of tool call 0",
+    edits_lossily => "the effect of tool call 0",
     writes_without_content => "the effect of tool call 0",
     returns_empty_texts => "POST /v1/messages",
 }

@@ -33,7 +33,7 @@ pub enum Action {
         name: &'static str,
         content: Content,
     },
-    /// Replaces a line of the file that the plain `Read` of the same number sets up.
+    /// Replaces a line of the file that the `Read` of the same number sets up.
     Edit(Content),
     /// Writes a shorter text over that same file.
     Overwrite,
@@ -142,9 +142,13 @@ impl Action {
         }
     }
 
-    /// Agents refuse to change a file that the model has not read.
-    pub fn needs_a_read(self) -> bool {
-        matches!(self, Self::Edit(_) | Self::Overwrite)
+    /// Agents refuse to change a file that the model has not read, so this must come before it.
+    pub fn read_before(self) -> Option<Self> {
+        match self {
+            Self::Edit(Content::NotUtf8) => Some(Self::read(Content::NotUtf8)),
+            Self::Edit(_) | Self::Overwrite => Some(Self::READ),
+            _ => None,
+        }
     }
 
     /// Actions that may well fail for the same cause, and say more about it. The simplest comes first.
@@ -209,6 +213,7 @@ impl Action {
             Self::ReadMissing => "a read of a missing file".into(),
             Self::ReadFolder => "a read of a folder".into(),
             Self::Write { name, content } => format!("a write of {}", file_in_words(name, content)),
+            Self::Edit(Content::NotUtf8) => "an edit of a file that is not UTF-8".into(),
             Self::Edit(content) => {
                 format!("an edit that gives {}", file_in_words(NAMES[0], content))
             }

@@ -133,7 +133,7 @@ impl Generator<'_> {
             // Two huge actions might make the agent compact its history, and the others need a turn of their own.
             actions.retain(|action| {
                 !action.is_huge()
-                    && !action.needs_a_read()
+                    && action.read_before().is_none()
                     && !matches!(action, Action::Slip(_, Slip::CutOff))
             });
             return self.pick(&actions);
@@ -159,21 +159,18 @@ impl Generator<'_> {
 
     fn around_action(&mut self, action: Action) -> Step {
         let mut turn = self.calling(&[action]);
-        match action {
-            _ if action.needs_a_read() => {
-                let reading = Turn {
-                    calls: vec![ToolCall::new(turn.calls[0].number, Action::READ)],
-                    ..Turn::default()
-                };
-                return Step::of(vec![reading, turn]);
-            }
-            Action::Slip(_, Slip::CutOff) => {}
-            _ if self.chance(0.4) => {
-                let filler = self.filler();
-                let position = self.random.random_range(0..=1);
-                turn.calls.insert(position, self.call(filler));
-            }
-            _ => {}
+        if let Some(read) = action.read_before() {
+            let reading = Turn {
+                calls: vec![ToolCall::new(turn.calls[0].number, read)],
+                ..Turn::default()
+            };
+            return Step::of(vec![reading, turn]);
+        }
+        let is_cut_off = matches!(action, Action::Slip(_, Slip::CutOff));
+        if !is_cut_off && self.chance(0.4) {
+            let filler = self.filler();
+            let position = self.random.random_range(0..=1);
+            turn.calls.insert(position, self.call(filler));
         }
         Step::of(vec![turn])
     }

@@ -120,7 +120,7 @@ pub fn actions(abilities: &Abilities) -> Vec<Action> {
     actions.extend(commands.map(Action::Run));
     actions.extend(read.map(Action::read));
     actions.extend(written.map(Action::write));
-    actions.extend([Content::NotAscii, Content::Special].map(Action::Edit));
+    actions.extend([Content::NotUtf8, Content::Special].map(Action::Edit));
     actions.push(Action::Overwrite);
     actions.extend([Pattern::Found, Pattern::NotFound, Pattern::Invalid].map(Action::Search));
     actions.extend(shell_slips.map(|slip| Action::Slip(Portable::Shell, slip)));

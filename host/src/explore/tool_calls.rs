@@ -1,5 +1,6 @@
 //! Spells out a sketch's tool call: what the model sends, the files that it needs, and what must come of it.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Map, Value, json};
 
 use super::abilities::{Abilities, placeholder};
@@ -11,8 +12,9 @@ use crate::model::Portable;
 const LINE: &str = "one of very many lines";
 /// The line that an edit replaces.
 const OLD_LINE: &str = "the old line";
-/// `café` in Latin-1, and a line feed.
-const NOT_UTF8_BASE64: &str = "Y2Fm6Qo=";
+const NEW_LINE: &str = "the new line";
+/// The first line of a file that is not UTF-8. An agent that guesses encodings needs a few words to go by.
+const LATIN_1_LINE: &[u8] = b"caf\xe9 au lait\n";
 /// What becomes of `naïve` if it is read as Latin-1, or as ASCII.
 const GARBLINGS: [&str; 4] = ["naÃ", "na\u{fffd}", "na?", "nave"];
 /// A command in two parts has this between them, for a fault to fall in.
@@ -63,6 +65,7 @@ pub fn spell(call: ToolCall, abilities: &Abilities) -> Spelt {
         Action::ReadFolder => Spelt::new(json!({ "use": "read", "path": "folder" }))
             .with_file("folder/note.txt", "A note.\n"),
         Action::Write { name, content } => call.write(name, content),
+        Action::Edit(Content::NotUtf8) => call.edit_beside_latin_1(),
         Action::Edit(content) => call.edit(content),
         Action::Overwrite => call.overwrite(),
         Action::Search(pattern) => call.search(pattern),
@@ -77,6 +80,11 @@ pub fn spell(call: ToolCall, abilities: &Abilities) -> Spelt {
 /// A command that runs until it is ended, once it has made the file `started`.
 pub fn endless_command(started: &str) -> Value {
     json!({ "use": "shell", "command": format!("touch {started}; sleep 30") })
+}
+
+/// The base64 of a file that has a line of Latin-1, and then this line.
+fn after_latin_1(line: &str) -> String {
+    BASE64_STANDARD.encode([LATIN_1_LINE, line.as_bytes(), b"\n"].concat())
 }
 
 impl ToolCall {
@@ -165,7 +173,9 @@ impl ToolCall {
         let path = self.path(name);
         let spelt = Spelt::new(json!({ "use": "read", "path": path }));
         match content {
-            Content::NotUtf8 => spelt.with_file(&path, json!({ "base64": NOT_UTF8_BASE64 })),
+            Content::NotUtf8 => {
+                spelt.with_file(&path, json!({ "base64": after_latin_1(OLD_LINE) }))
+            }
             // An agent may refuse a huge file.
             Content::Empty | Content::Huge => spelt.with_file(&path, self.text(content)),
             Content::Plain => spelt
@@ -199,11 +209,22 @@ impl ToolCall {
     fn edit(self, content: Content) -> Spelt {
         let path = self.path(NAMES[0]);
         let before = self.text(Content::Plain);
-        let text = self.text(content).replace(OLD_LINE, "the new line");
+        let text = self.text(content).replace(OLD_LINE, NEW_LINE);
         let new = text.lines().last().unwrap_or_default();
         Spelt::new(json!({ "use": "edit", "path": path, "old": OLD_LINE, "new": new }))
             .with_effect(&path, &before.replace(OLD_LINE, new))
             .with_file(&path, before)
+    }
+
+    /// An agent may refuse the file, but may not spoil the line that it was not asked to change.
+    fn edit_beside_latin_1(self) -> Spelt {
+        let path = self.path(NAMES[0]);
+        Spelt::new(json!({ "use": "edit", "path": path, "old": OLD_LINE, "new": NEW_LINE }))
+            .expecting(
+                "effect",
+                json!({ "file": path, "base64": after_latin_1(NEW_LINE) }),
+            )
+            .with_file(&path, json!({ "base64": after_latin_1(OLD_LINE) }))
     }
 
     fn search(self, pattern: Pattern) -> Spelt {

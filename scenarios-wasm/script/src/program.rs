@@ -238,11 +238,11 @@ pub enum Fact {
         index: usize,
         is_error: bool,
     },
-    /// The tool call with this index leaves just this text in the file, each time that it runs.
+    /// The tool call with this index leaves just this content in the file, each time that it runs.
     Effect {
         index: usize,
         path: String,
-        text: String,
+        content: Content,
     },
     /// The script answered this many requests.
     Requests(usize),
@@ -257,4 +257,20 @@ pub enum Fact {
     Events(Vec<ExpectedEvent>),
     /// Just these calls reached the MCP servers. A null `input` stands for any.
     McpCalls(Vec<McpCall>),
+}
+
+/// What a file holds.
+#[derive(Serialize, Deserialize)]
+pub enum Content {
+    Text(String),
+    Bytes(Vec<u8>),
+}
+
+impl Content {
+    pub fn as_bytes(&self) -> &[u8] {
+        match self {
+            Self::Text(text) => text.as_bytes(),
+            Self::Bytes(bytes) => bytes,
+        }
+    }
 }

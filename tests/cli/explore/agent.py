@@ -178,12 +178,14 @@ def run(name, values):
         os.makedirs(os.path.dirname(values[0]) or ".", exist_ok=True)
         text = values[1]
     else:
-        with open(values[0], encoding="latin-1" if "reads_latin_1" in FLAWS else "utf-8", errors="replace") as file:
+        encoding = "latin-1" if "reads_latin_1" in FLAWS else "utf-8"
+        errors = "replace" if name == "read_file" or "edits_lossily" in FLAWS else "surrogateescape"
+        with open(values[0], encoding=encoding if name == "read_file" else "utf-8", errors=errors) as file:
             text = file.read()
     if name == "read_file":
         return text.partition("\n")[0] if "reads_one_line" in FLAWS else text
     keeps_the_tail = "does_not_truncate" in FLAWS and name == "write_file" and os.path.exists(values[0])
-    with open(values[0], "r+" if keeps_the_tail else "w") as file:
+    with open(values[0], "r+" if keeps_the_tail else "w", errors="surrogateescape") as file:
         file.write(text.replace(*values[1:]) if name == "edit_file" else text)
     return "Saved."
 

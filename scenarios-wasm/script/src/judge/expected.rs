@@ -123,9 +123,20 @@ fn check_fact(fact: &Fact, main: &[Stretch], calls: &Calls, run: &Outcome, check
     match fact {
         Fact::Absent(path) => checks.absent(path),
         Fact::IsError { index, is_error } => check_is_error(*index, *is_error, calls, checks),
-        Fact::Effect { index, path, text } => {
+        Fact::Effect {
+            index,
+            path,
+            content,
+        } => {
             let name = format!("the effect of tool call {index}");
-            check_effect(&name, calls.fates[*index], path, text, run, checks);
+            check_effect(
+                &name,
+                calls.fates[*index],
+                path,
+                content.as_bytes(),
+                run,
+                checks,
+            );
         }
         Fact::Requests(count) => {
             checks.equal("the number of requests", run.turns().count(), *count);
@@ -187,7 +198,7 @@ fn check_effect(
     name: &str,
     fate: Fate,
     path: &str,
-    text: &str,
+    content: &[u8],
     run: &Outcome,
     checks: &mut Checks,
 ) {
@@ -196,21 +207,33 @@ fn check_effect(
     }
     if !run.changes.contains_key(path) {
         if let Some(result) = fate.result().filter(|result| !reads_as_an_error(result)) {
-            let expected = format!("{text:?} in {path}, or an error for a result");
+            let expected = format!("{} in {path}, or an error for a result", shown(content));
             let actual = format!("no effect, and the result {:?}", result.text);
             checks.fail(name, expected, actual);
         }
         return;
     }
 
-    let Some(found) = checks.read(path) else {
+    let Some(found) = checks.read_bytes(path) else {
         return;
     };
-    let actual = format!("{found:?} in {path}");
+    let actual = format!("{} in {path}", shown(&found));
     if matches!(fate, Fate::Denied) {
         checks.fail(name, "none, since the user denied it", actual);
-    } else if found != text {
-        checks.fail(name, format!("{text:?} in {path}, or none"), actual);
+    } else if found != content {
+        checks.fail(
+            name,
+            format!("{} in {path}, or none", shown(content)),
+            actual,
+        );
+    }
+}
+
+/// In quotes, with an escape for each byte if it is not text.
+fn shown(content: &[u8]) -> String {
+    match str::from_utf8(content) {
+        Ok(text) => format!("{text:?}"),
+        Err(_) => format!("\"{}\"", content.escape_ascii()),
     }
 }
 

@@ -6,7 +6,7 @@ use super::events;
 use super::text_tests::{TEST_KEYS, one_or_more, tests, text_or_tests};
 use super::values::{self, count, positive_count, usage, workspace_path};
 use crate::document::{Node, Read, Table};
-use crate::program::{Expect, ExpectedText, Fact, Subject, Turn};
+use crate::program::{Content, Expect, ExpectedText, Fact, Subject, Turn};
 
 /// The texts whose keys are a prefix and a test, such as `final_contains`.
 const SUBJECTS_BY_PREFIX: [(&str, Subject); 4] = [
@@ -144,12 +144,17 @@ fn add_tool_result(
 }
 
 fn effect(node: &Node, index: usize) -> Read<Fact> {
-    let table = node.table(&["file", "text"])?;
+    let table = node.table(&["file", "text", "base64"])?;
+    let content = match (table.get("text"), table.get("base64")) {
+        (Some(text), None) => Content::Text(text.plain()?),
+        (None, Some(encoded)) => Content::Bytes(values::base64(encoded)?),
+        _ => return node.fail("an effect has either a `text` or a `base64`"),
+    };
     let file = table.need("file")?;
     Ok(Fact::Effect {
         index,
         path: workspace_path(file, &file.filled()?)?,
-        text: table.need("text")?.plain()?,
+        content,
     })
 }
 

@@ -101,14 +101,9 @@ fn file(node: &Node) -> Read<File> {
 
 fn binary_file(node: &Node) -> Read<File> {
     let table = node.table(&["base64", "executable"])?;
-    let encoded = table.need("base64")?;
-    // The `base64` command breaks its lines.
-    let base64: String = encoded.plain()?.split_whitespace().collect();
-    if let Err(error) = BASE64_STANDARD.decode(&base64) {
-        return encoded.fail(format!("this is not base64: {error}"));
-    }
+    let bytes = values::base64(table.need("base64")?)?;
     Ok(File {
-        base64: Some(base64),
+        base64: Some(BASE64_STANDARD.encode(bytes)),
         executable: table.or_default("executable", Node::flag)?,
         ..File::default()
     })

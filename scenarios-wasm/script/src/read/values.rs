@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path};
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use parity_sdk::Value;
 use parity_sdk::model::Usage;
 
@@ -107,4 +108,11 @@ pub fn files<T>(node: &Node, read: impl Fn(&Node) -> Read<T>) -> Read<Vec<Listed
 /// TOML reads `note.txt = ""` as a table `note` with a key `txt`.
 fn may_lack_quotes(file: &Member) -> bool {
     file.node.is_table() && !file.name.contains('.')
+}
+
+pub fn base64(node: &Node) -> Read<Vec<u8>> {
+    // The `base64` command breaks its lines.
+    let encoded: String = node.plain()?.split_whitespace().collect();
+    let decoded = BASE64_STANDARD.decode(encoded);
+    decoded.or_else(|error| node.fail(format!("this is not base64: {error}")))
 }
