@@ -71,7 +71,7 @@ impl Condition {
     /// What it wants of the model, the system prompt or the tools, if the request lacks that.
     pub fn unmet_besides_prompt(&self, conversation: &Conversation) -> Option<String> {
         if let Some(pattern) = &self.model_pattern
-            && !pattern.matches(&conversation.model)
+            && !self.fits_model(&conversation.model)
         {
             let wanted = quoted(&pattern.to_string());
             return Some(format!(

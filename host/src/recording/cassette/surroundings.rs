@@ -56,8 +56,7 @@ impl Surroundings {
 
         let mut normaliser =
             Normaliser::new(catalog.clone(), self.agent.clone(), volatile, paths, &keys)?;
-        normaliser.equates_numbers = true;
-        normaliser.tells_apis_apart = true;
+        normaliser.is_for_a_test = true;
         Ok(normaliser)
     }
 }

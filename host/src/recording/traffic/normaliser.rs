@@ -41,10 +41,9 @@ pub struct Normaliser {
     /// This run's folders.
     pub paths: Arc<Paths>,
     pub catalog: Arc<Catalog>,
-    /// Whether `1.0` counts as `1`. It does in a test's cassette, where a formatter may write one for the other.
-    pub equates_numbers: bool,
-    /// Whether a request names its provider if its path alone would lead to another. A test's cassette has several APIs.
-    pub tells_apis_apart: bool,
+    /// Whether it is for a test's cassette. There `1.0` counts as `1`, since a formatter may write one for the other.
+    /// And as that has several APIs, a request names its provider if its path alone would lead to another.
+    pub is_for_a_test: bool,
     /// The agent that the user named. Without one, each request's User-Agent may name one.
     agent: Option<Arc<Profile>>,
     users_rules: Arc<Rules>,
@@ -86,8 +85,7 @@ impl Normaliser {
         let normaliser = Self {
             paths: paths.into(),
             catalog,
-            equates_numbers: false,
-            tells_apis_apart: false,
+            is_for_a_test: false,
             agent,
             users_rules: Rules::compile(volatile)?.into(),
             credentials: KnownCredentials::new(keys).into(),
@@ -111,7 +109,7 @@ impl Normaliser {
         let mut rules = Vec::new();
         let mut api = None;
         if let Routed::To(provider) = self.catalog.route(&head).await? {
-            if self.tells_apis_apart && !self.is_told_by_path(&provider.name, &head).await? {
+            if self.is_for_a_test && !self.is_told_by_path(&provider.name, &head).await? {
                 api = Some(provider.name.clone());
             }
             declared = provider.description().await?.recording.clone();
@@ -139,7 +137,7 @@ impl Normaliser {
             credentials,
             rules,
             api,
-            equates_numbers: self.equates_numbers,
+            equates_numbers: self.is_for_a_test,
         })
     }
 
